@@ -1,0 +1,68 @@
+cmake_minimum_required(VERSION 3.18)
+project(tacho VERSION 0.1.0 LANGUAGES C)
+
+option(TACHO_WERROR "Fail on a compiler warning" OFF)
+option(TACHO_TESTS "Build the tests and benchmarks" OFF)
+set(TACHO_SANITIZE "" CACHE STRING "What to pass to -fsanitize")
+
+if(NOT CMAKE_BUILD_TYPE)
+	set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE TACHO_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+	$<$<BOOL:${TACHO_WERROR}>:-Werror>)
+if(TACHO_SANITIZE)
+	add_compile_options(-fsanitize=${TACHO_SANITIZE} -fno-sanitize-recover=all -O1)
+	add_link_options(-fsanitize=${TACHO_SANITIZE})
+endif()
+include_directories(include src)
+
+find_package(Threads REQUIRED)
+
+# Sets VARIABLE to the library, or stops with the name of what is missing.
+function(require_library variable library header)
+	find_library(${variable} ${library})
+	find_path(${variable}_HEADERS ${header})
+	if(NOT ${variable} OR NOT ${variable}_HEADERS)
+		message(FATAL_ERROR "lib${library} or <${header}> is missing. `make setup` installs "
+			"it on Debian and Ubuntu, and tools/packages.txt lists what is needed.")
+	endif()
+	include_directories(SYSTEM ${${variable}_HEADERS})
+endfunction()
+require_library(ZSTD zstd zstd.h)
+require_library(ZLIB z zlib.h)
+require_library(IBERTY iberty libiberty/demangle.h)
+
+function(sources_in variable)
+	list(TRANSFORM ARGN REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
+	file(GLOB found CONFIGURE_DEPENDS ${patterns})
+	set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+sources_in(core_sources base system elf event ring)
+add_library(tacho-core STATIC ${core_sources})
+set_target_properties(tacho-core PROPERTIES OUTPUT_NAME tacho)
+target_link_libraries(tacho-core PUBLIC Threads::Threads)
+
+sources_in(profile_sources unwind process recording symbol recorder profile export)
+add_library(tacho-profile STATIC ${profile_sources})
+target_link_libraries(tacho-profile PUBLIC tacho-core ${ZSTD} ${ZLIB} ${IBERTY})
+
+sources_in(cli_sources cli)
+add_executable(tacho ${cli_sources})
+target_link_libraries(tacho PRIVATE tacho-profile)
+
+include(GNUInstallDirs)
+install(TARGETS tacho)
+
+add_subdirectory(workloads)
+if(TACHO_TESTS)
+	add_subdirectory(tests)
+	add_subdirectory(bench)
+endif()

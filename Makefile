@@ -1,0 +1,47 @@
+# A thin front for CMake. BUILD names the build directory, and CMAKE_FLAGS configures it.
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+# Debian's own, which sees the packages that tools/setup installs.
+PYTHON ?= /usr/bin/python3
+MAKEFLAGS += --no-print-directory
+
+compile = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) $(1) >/dev/null && \
+	cmake --build $(BUILD) --parallel $(JOBS) -- -s
+
+.PHONY: all setup demo test bench lint format install clean with-tests
+
+all:
+	@command -v cmake >/dev/null || { echo "cmake is missing: run 'make setup'" >&2; exit 1; }
+	@$(call compile)
+
+setup:
+	@tools/setup build
+
+demo: setup
+	@$(call compile)
+	$(BUILD)/tacho record -o $(BUILD)/demo.data -- $(BUILD)/workloads/split 2000
+	$(BUILD)/tacho report -i $(BUILD)/demo.data -g caller
+
+with-tests:
+	@tools/setup test
+	@$(call compile,-DTACHO_TESTS=ON)
+
+test: with-tests
+	TACHO_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests $(PYTEST_FLAGS)
+
+bench: with-tests
+	$(PYTHON) bench/run.py $(BUILD) $(BENCH_FLAGS)
+
+lint: with-tests
+	@tools/setup lint
+	tools/lint $(BUILD)
+
+format:
+	tools/lint --format
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,21 @@
+/* Untrusted names as harmless text. */
+#pragma once
+
+#include "base/buffer.h"
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool same_string(const char *a, const char *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+/* The length of the UTF-8 character at `text`, or 0 if it is malformed or the terminator. */
+size_t text_decode(const char *text, uint32_t *code_point);
+/* Adds `text` with control characters and malformed UTF-8 spelled as \n, \t or \xNN. */
+void text_add_printable(struct buffer *out, const char *text);
+/* Adds `text` as a quoted JSON string. */
+void text_add_json(struct buffer *out, const char *text);

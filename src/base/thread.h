@@ -1,0 +1,25 @@
+/* Background threads, and waking them from poll(). */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+struct thread {
+	pthread_t handle;
+	bool running;
+};
+
+/* The thread blocks every signal, so it never takes one that is meant for the program. */
+struct tacho_error *thread_start(struct thread *thread, const char *name, void *(*run)(void *),
+				 void *argument);
+/* Does nothing if the thread never started. */
+void thread_join(struct thread *thread);
+/* Asks for the calling thread to run soon after each wake-up. Needs no privilege. */
+void thread_prefer_low_latency(void);
+
+/* A doorbell is a descriptor that is readable from when it is rung until it is cleared. */
+struct tacho_error *doorbell_open(int *doorbell);
+void doorbell_ring(int doorbell);
+void doorbell_clear(int doorbell);

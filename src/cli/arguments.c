@@ -1,0 +1,169 @@
+/* Reads a command line against a command's table of options. */
+#include "cli/arguments.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "cli/help.h"
+#include "cli/messages.h"
+
+static struct tacho_error *point_to_help(const struct arguments *arguments,
+					 struct tacho_error *error)
+{
+	return error_advise(error, "`tacho %s --help` lists the options", arguments->command->name);
+}
+
+static struct tacho_error *unknown_option(const struct arguments *arguments)
+{
+	const struct command *command = arguments->command;
+	struct suggestion suggestion = { .typed = arguments->spelling + 2 };
+	char word[sizeof(arguments->spelling) + 2];
+
+	snprintf(word, sizeof(word), " %s ", arguments->spelling);
+	if (command->flags_of_perf && strstr(command->flags_of_perf, word))
+		return point_to_help(arguments,
+				     error_new(EINVAL, "tacho %s does not support perf's option %s",
+					       command->name, arguments->spelling));
+	struct tacho_error *error = error_new(EINVAL, "unknown option %s", arguments->spelling);
+
+	for (const struct option *option = command->options; option->help; option++)
+		if (option->name && arguments->spelling[1] == '-')
+			suggestion_offer(&suggestion, option->name);
+	return suggestion.best[0] ? error_advise(error, "did you mean --%s?", suggestion.best)
+				  : point_to_help(arguments, error);
+}
+
+static const struct option *find_option(const struct command *command, const char *spelling)
+{
+	for (const struct option *option = command->options; option->help; option++)
+		if (spelling[1] == '-' ? option->name && same_string(option->name, spelling + 2)
+				       : option->letter == spelling[1])
+			return option;
+	return NULL;
+}
+
+/* `attached` is the value that came in the same word, or NULL. */
+static struct tacho_error *take_value(struct arguments *arguments, const char *attached)
+{
+	enum option_value kind = arguments->option->value;
+	const char *next = *arguments->rest;
+
+	arguments->value = attached;
+	if (attached && kind == VALUE_NONE)
+		return point_to_help(arguments,
+				     error_new(EINVAL, "%s takes no value", arguments->spelling));
+	if (!attached && next &&
+	    ((kind == VALUE_REQUIRED && !same_string(next, "--")) ||
+	     (kind == VALUE_IF_NEXT && *next != '-')))
+		arguments->value = *arguments->rest++;
+	if (!arguments->value && kind == VALUE_REQUIRED)
+		return error_advise(error_new(EINVAL, "%s needs a value", arguments->spelling),
+				    "write %s %s", arguments->spelling,
+				    arguments->option->value_name);
+	return NULL;
+}
+
+/* Sets the spelling of the next option; false if the options are over. */
+static bool read_spelling(struct arguments *arguments, const char **attached)
+{
+	const char *word = *arguments->rest;
+
+	if (!arguments->letters || !*arguments->letters) {
+		if (!word || word[0] != '-' || !word[1])
+			return false;
+		arguments->rest++;
+		if (same_string(word, "--"))
+			return false;
+		if (word[1] == '-') {
+			size_t length = strcspn(word, "=");
+
+			snprintf(arguments->spelling, sizeof(arguments->spelling), "%.*s",
+				 (int)length, word);
+			*attached = word[length] ? word + length + 1 : NULL;
+			return true;
+		}
+		arguments->letters = word + 1;
+	}
+	snprintf(arguments->spelling, sizeof(arguments->spelling), "-%c", *arguments->letters++);
+	return true;
+}
+
+struct tacho_error *arguments_apply(struct arguments *arguments,
+				    struct tacho_error *(*apply)(const struct arguments *, void *),
+				    void *context)
+{
+	for (const char *attached = NULL; read_spelling(arguments, &attached); attached = NULL) {
+		if (same_string(arguments->spelling, "-h") ||
+		    same_string(arguments->spelling, "--help"))
+			exit(help_show(arguments->command));
+		arguments->option = find_option(arguments->command, arguments->spelling);
+		if (!arguments->option)
+			return unknown_option(arguments);
+		if (arguments->option->value != VALUE_NONE && arguments->letters &&
+		    *arguments->letters) {
+			attached = arguments->letters;
+			arguments->letters = NULL;
+		}
+		TRY(take_value(arguments, attached));
+		TRY(apply(arguments, context));
+	}
+	if (*arguments->rest && !arguments->command->runs_workload)
+		return error_advise(error_new(EINVAL, "unexpected argument '%s'", *arguments->rest),
+				    "to read a file, write -i %s", *arguments->rest);
+	return NULL;
+}
+
+struct tacho_error *arguments_bad_value(const struct arguments *arguments, const char *expected,
+					...)
+{
+	char text[256];
+	va_list args;
+
+	va_start(args, expected);
+	vsnprintf(text, sizeof(text), expected, args);
+	va_end(args);
+	return error_advise(
+		error_new(EINVAL, "%s cannot be '%s'", arguments->spelling, arguments->value),
+		"give %s", text);
+}
+
+struct tacho_error *arguments_number(const struct arguments *arguments, uint64_t least,
+				     uint64_t most, uint64_t *out)
+{
+	char *end;
+
+	errno = 0;
+	*out = strtoull(arguments->value, &end, 10);
+	if (!isdigit((unsigned char)*arguments->value) || *end || errno || *out < least ||
+	    *out > most)
+		return arguments_bad_value(arguments, "a whole number from %lu to %lu", least,
+					   most);
+	return NULL;
+}
+
+struct tacho_error *arguments_choice(const struct arguments *arguments, const char *const *choices,
+				     int *out)
+{
+	scoped_buffer list = { 0 };
+
+	for (*out = 0; choices[*out]; ++*out) {
+		if (same_string(choices[*out], arguments->value))
+			return NULL;
+		buffer_printf(&list, "%s%s",
+			      !*out		  ? ""
+			      : choices[*out + 1] ? ", "
+						  : " or ",
+			      choices[*out]);
+	}
+	*out = 0;
+	return arguments_bad_value(arguments, "%s", buffer_string(&list));
+}
+
+int arguments_fail(const struct arguments *arguments, struct tacho_error *error)
+{
+	return fail(error, arguments->command->runs_workload ? EXIT_OWN_FAILURE : EXIT_USAGE);
+}

@@ -1,0 +1,44 @@
+/* A command of the program: its options, its help and what it runs. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+	EXIT_USAGE = 2,
+	/* For commands that pass on their workload's status. */
+	EXIT_OWN_FAILURE = 125,
+};
+
+enum option_value {
+	VALUE_NONE,
+	VALUE_REQUIRED,
+	VALUE_ATTACHED, /* optional, and only as -z3 or --name=3 */
+	VALUE_IF_NEXT,	/* optional, and may be the next word */
+};
+
+struct option {
+	int id;
+	char letter;	  /* or 0 */
+	const char *name; /* or NULL */
+	enum option_value value;
+	const char *value_name, *help;
+};
+
+struct arguments;
+
+struct command {
+	const char *name, *summary, *usage;
+	const char *description, *examples; /* lines of at most 80 columns */
+	const struct option *options;	    /* ends in a zeroed one */
+	/* The flags of perf's command of this name that are refused, each between spaces. */
+	const char *flags_of_perf;
+	bool runs_workload;
+	int (*run)(struct arguments *arguments); /* gives the exit status */
+};
+
+extern const struct command command_record, command_report, command_script, command_export,
+	command_info;
+
+/* Ends in NULL. */
+extern const struct command *const commands[];

@@ -1,0 +1,114 @@
+/* tacho export */
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "export/folded.h"
+
+enum {
+	OPTION_FORMAT = FIRST_OWN_OPTION,
+	OPTION_OUTPUT,
+	OPTION_EVENT,
+	OPTION_WEIGHT
+};
+
+struct settings {
+	const char *output, *event;
+	int format, by_period;
+};
+
+static struct tacho_error *apply(const struct arguments *arguments, void *context)
+{
+	static const char *const formats[] = { "folded", NULL };
+	static const char *const weights[] = { "samples", "period", NULL };
+	struct settings *settings = context;
+
+	switch (arguments->option->id) {
+	case OPTION_FORMAT:
+		return arguments_choice(arguments, formats, &settings->format);
+	case OPTION_WEIGHT:
+		return arguments_choice(arguments, weights, &settings->by_period);
+	case OPTION_OUTPUT:
+		settings->output = same_string(arguments->value, "-") ? NULL : arguments->value;
+		return NULL;
+	default:
+		settings->event = arguments->value;
+		return NULL;
+	}
+}
+
+static bool is_recording(const char *path)
+{
+	scoped_fd fd = file_open_regular(path);
+	char magic[sizeof(FILE_MAGIC)] = "";
+
+	return fd >= 0 && file_read_at(fd, magic, strlen(FILE_MAGIC), 0) &&
+	       same_string(magic, FILE_MAGIC);
+}
+
+static struct tacho_error *redirect(struct sink *sink, const char *path)
+{
+	if (is_recording(path))
+		return error_advise(
+			error_new(EEXIST, "%s is a recording, and would be destroyed", path),
+			"-i names the recording to read, and -o another file");
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+
+	if (fd < 0)
+		return error_advise(error_os(errno, "cannot write %s", path),
+				    "use -o to name a file in a directory that you can write to");
+	sink->fd = fd;
+	sink->name = path;
+	return NULL;
+}
+
+static struct tacho_error *print(struct sample_source *source, void *context, struct sink *sink)
+{
+	const struct settings *settings = context;
+	const struct description *description = sample_source_description(source);
+	scoped(profile_deinit) struct profile profile = { 0 };
+	size_t event;
+
+	TRY(sample_source_find_event(source, settings->event, &event));
+	if (!settings->event && description->events.count > 1)
+		notice(&stderr_notices, "exporting %s; --event chooses another event",
+		       description->events.items[0].name);
+	TRY(profile_load(&profile, source));
+	if (settings->output)
+		TRY(redirect(sink, settings->output));
+	return export_folded(&profile, event, settings->by_period, sink);
+}
+
+static int run(struct arguments *arguments)
+{
+	return reading_run(arguments, &(struct reading){ apply, print, &(struct settings){ 0 } });
+}
+
+static const struct option options[] = {
+	INPUT_OPTION,
+	{ OPTION_FORMAT, 0, "format", VALUE_REQUIRED, "FORMAT", "folded (the default)" },
+	{ OPTION_OUTPUT, 'o', "output", VALUE_REQUIRED, "FILE",
+	  "write there, not to standard output" },
+	{ OPTION_EVENT, 0, "event", VALUE_REQUIRED, "NAME",
+	  "the event to export (default: the first)" },
+	{ OPTION_WEIGHT, 0, "weight", VALUE_REQUIRED, "UNIT",
+	  "samples (the default), or period: the event's own units, nanoseconds for a clock" },
+	NO_INLINE_OPTION,
+	{ 0 },
+};
+
+const struct command command_export = {
+	.name = "export",
+	.summary = "convert a recording for other tools",
+	.usage = "--format FORMAT [OPTIONS]",
+	.description =
+		"Converts a recording. Folded stacks, which flame graph tools read, are lines of\n"
+		"\"thread;outermost;...;innermost COUNT\".\n",
+	.examples = "  tacho export --format folded > stacks.txt\n"
+		    "  tacho export --format folded --event page-faults --weight period\n",
+	.options = options,
+	.run = run,
+};

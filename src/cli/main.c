@@ -1,0 +1,59 @@
+/* Picks the command. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/help.h"
+#include "cli/messages.h"
+
+const struct command *const commands[] = { &command_record, &command_report, &command_script,
+					   &command_export, &command_info,   NULL };
+
+/* Or a recording could become descriptor 2, and get the notices. A workload finds them closed. */
+static void occupy_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+static struct tacho_error *unknown_command(const char *name)
+{
+	struct tacho_error *error =
+		error_new(EINVAL, "unknown %s '%s'", *name == '-' ? "option" : "command", name);
+	struct suggestion suggestion = { .typed = name };
+
+	for (const struct command *const *command = commands; *command; command++)
+		suggestion_offer(&suggestion, (*command)->name);
+	if (suggestion.best[0])
+		return error_advise(error, "did you mean `tacho %s`?", suggestion.best);
+	return error_advise(error, "`tacho --help` lists the commands");
+}
+
+int main(int argc, char **argv)
+{
+	occupy_standard_descriptors();
+	if (argc < 2) {
+		help_show_overview(stderr);
+		return EXIT_USAGE;
+	}
+	if (same_string(argv[1], "--version") || same_string(argv[1], "-v") ||
+	    same_string(argv[1], "version"))
+		return puts("tacho " TACHO_VERSION) < 0;
+	bool wants_help = same_string(argv[1], "help") || same_string(argv[1], "--help") ||
+			  same_string(argv[1], "-h");
+	const char *name = argv[1 + wants_help];
+
+	if (!name)
+		return help_show_overview(stdout);
+	for (const struct command *const *command = commands; *command; command++)
+		if (same_string((*command)->name, name))
+			return wants_help
+				       ? help_show(*command)
+				       : (*command)->run(&(struct arguments){ .command = *command,
+									      .all = argv,
+									      .rest = argv + 2 });
+	return fail(unknown_command(name), EXIT_USAGE);
+}

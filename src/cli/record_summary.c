@@ -1,0 +1,85 @@
+/* What `tacho record` says at the end. */
+#include "cli/record_summary.h"
+
+#include "export/columns.h"
+
+/* Less is not worth a line of advice; the summary has the share in any case. */
+#define NOTABLE_PERCENT 0.5
+
+static void explain_truncation(const struct record_options *options,
+			       const struct record_summary *summary, uint64_t stacks)
+{
+	const uint64_t *by_end = summary->counts.stacks;
+
+	if (percent(by_end[WALK_OUT_OF_STACK], stacks) >= NOTABLE_PERCENT)
+		notice(options->notices,
+		       "%s of stacks run past what the kernel copied: at most %zu KiB, and nothing "
+		       "beyond a page that was never touched",
+		       share_text(by_end[WALK_OUT_OF_STACK], stacks).text,
+		       (summary->stack_copy + KIB / 2) / KIB);
+	if (percent(by_end[WALK_NO_WAY_ON], stacks) >= NOTABLE_PERCENT)
+		notice(options->notices,
+		       "%s of stacks end in code that tacho cannot unwind; build it with "
+		       "-fasynchronous-unwind-tables",
+		       share_text(by_end[WALK_NO_WAY_ON], stacks).text);
+	if (percent(by_end[WALK_TOO_DEEP], stacks) < NOTABLE_PERCENT)
+		return;
+	if (options->stacks == STACKS_UNWOUND)
+		notice(options->notices, "%s of stacks are deeper than %s frames",
+		       share_text(by_end[WALK_TOO_DEEP], stacks).text,
+		       grouped(WALK_MOST_FRAMES).text);
+	else
+		notice(options->notices,
+		       "%s of stacks reach kernel.perf_event_max_stack; -g goes deeper",
+		       share_text(by_end[WALK_TOO_DEEP], stacks).text);
+}
+
+static void explain_losses(const struct record_options *options,
+			   const struct record_summary *summary)
+{
+	const struct sample_counts *counts = &summary->counts;
+
+	if (percent(counts->lost, counts->lost + counts->samples) >= NOTABLE_PERCENT)
+		notice(options->notices,
+		       "%s of samples were lost; sample less often, or raise -m (and `ulimit -l` "
+		       "to allow it)",
+		       share_text(counts->lost, counts->lost + counts->samples).text);
+	if (summary->sideband_lost)
+		notice(options->notices,
+		       "%s records of mappings and threads were lost, so some names and stacks may "
+		       "be missing or wrong",
+		       grouped(summary->sideband_lost).text);
+	if (counts->throttles)
+		notice(options->notices,
+		       "the kernel paused sampling %s times to keep its cost down; sample less "
+		       "often",
+		       grouped(counts->throttles).text);
+	if (!counts->samples && !counts->lost)
+		notice(options->notices, "nothing was sampled; record a longer run, or sample more "
+					 "often with -F or -c");
+}
+
+void record_summary_show(const struct record_options *options, const struct record_summary *summary)
+{
+	const struct sample_counts *counts = &summary->counts;
+	scoped_buffer stacks = { 0 };
+	uint64_t user_stacks = 0;
+
+	for (size_t end = 0; end < WALK_END_COUNT; end++)
+		user_stacks += counts->stacks[end];
+	explain_losses(options, summary);
+	explain_truncation(options, summary, user_stacks);
+	if (options->stacks == STACKS_BY_FRAME_POINTER)
+		notice(options->notices, "code without frame pointers cuts stacks short, and such "
+					 "cuts cannot be marked");
+	if (options->stacks == STACKS_NONE)
+		buffer_text(&stacks, "no stacks");
+	else
+		buffer_printf(
+			&stacks, "%s of stacks truncated",
+			share_text(user_stacks - counts->stacks[WALK_WHOLE], user_stacks).text);
+	notice(options->notices, "%s sample%s, %s lost, %s, %s in %s",
+	       grouped(counts->samples).text, counts->samples == 1 ? "" : "s",
+	       grouped(counts->lost).text, buffer_string(&stacks),
+	       size_text(summary->file_size).text, options->output);
+}

@@ -1,0 +1,249 @@
+/* The headers of an ELF image. */
+#include "elf/image.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/scoped.h"
+#include "base/text.h"
+
+bool elf_is_unchanged(const struct elf_image *elf)
+{
+	struct stat now;
+
+	return elf->memory || (fstat(elf->fd, &now) == 0 && now.st_size == elf->status.st_size &&
+			       timespec_ns(now.st_mtim) == timespec_ns(elf->status.st_mtim));
+}
+
+static bool within(const struct elf_image *elf, uint64_t file_offset, uint64_t size)
+{
+	return file_offset <= elf->size && size <= elf->size - file_offset;
+}
+
+bool elf_read(const struct elf_image *elf, uint64_t file_offset, void *out, size_t size)
+{
+	if (!within(elf, file_offset, size))
+		return false;
+	if (!elf->memory)
+		return file_read_at(elf->fd, out, size, file_offset);
+	memcpy(out, elf->memory + file_offset, size);
+	return true;
+}
+
+void *elf_load(const struct elf_image *elf, uint64_t file_offset, uint64_t size)
+{
+	scoped_memory uint8_t *copy = within(elf, file_offset, size) ? malloc(size + 1) : NULL;
+
+	if (!copy || !elf_read(elf, file_offset, copy, size) || !elf_is_unchanged(elf))
+		return NULL;
+	copy[size] = 0;
+	return take(copy);
+}
+
+static bool read_header(const struct elf_image *elf, Elf64_Ehdr *header)
+{
+	Elf32_Ehdr narrow;
+
+	if (!elf_read(elf, 0, header, sizeof(*header)) ||
+	    memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+	    header->e_ident[EI_DATA] != ELFDATA2LSB)
+		return false;
+	if (header->e_ident[EI_CLASS] == ELFCLASS64)
+		return true;
+	memcpy(&narrow, header, sizeof(narrow));
+	header->e_entry = narrow.e_entry;
+	header->e_phoff = narrow.e_phoff;
+	header->e_phnum = narrow.e_phnum;
+	header->e_shoff = narrow.e_shoff;
+	header->e_shnum = narrow.e_shnum;
+	header->e_shstrndx = narrow.e_shstrndx;
+	return header->e_ident[EI_CLASS] == ELFCLASS32;
+}
+
+static Elf64_Phdr *load_segments(const struct elf_image *elf, uint64_t file_offset, size_t count)
+{
+	if (elf->is_64_bit)
+		return elf_load(elf, file_offset, count * sizeof(Elf64_Phdr));
+	scoped_memory Elf32_Phdr *narrow = elf_load(elf, file_offset, count * sizeof(*narrow));
+	Elf64_Phdr *wide = narrow ? calloc(count + 1, sizeof(*wide)) : NULL;
+
+	for (size_t i = 0; wide && i < count; i++)
+		wide[i] = (Elf64_Phdr){ .p_type = narrow[i].p_type,
+					.p_flags = narrow[i].p_flags,
+					.p_offset = narrow[i].p_offset,
+					.p_vaddr = narrow[i].p_vaddr,
+					.p_filesz = narrow[i].p_filesz };
+	return wide;
+}
+
+static Elf64_Shdr *load_sections(const struct elf_image *elf, uint64_t file_offset, size_t count)
+{
+	if (elf->is_64_bit)
+		return elf_load(elf, file_offset, count * sizeof(Elf64_Shdr));
+	scoped_memory Elf32_Shdr *narrow = elf_load(elf, file_offset, count * sizeof(*narrow));
+	Elf64_Shdr *wide = narrow ? calloc(count + 1, sizeof(*wide)) : NULL;
+
+	for (size_t i = 0; wide && i < count; i++)
+		wide[i] = (Elf64_Shdr){ .sh_name = narrow[i].sh_name,
+					.sh_type = narrow[i].sh_type,
+					.sh_flags = narrow[i].sh_flags,
+					.sh_addr = narrow[i].sh_addr,
+					.sh_offset = narrow[i].sh_offset,
+					.sh_size = narrow[i].sh_size,
+					.sh_link = narrow[i].sh_link };
+	return wide;
+}
+
+/* A program runs without section headers, so an image without them is still usable. */
+static void read_sections(struct elf_image *elf, const Elf64_Ehdr *header)
+{
+	if (header->e_shstrndx >= header->e_shnum)
+		return;
+	elf->sections = load_sections(elf, header->e_shoff, header->e_shnum);
+	if (!elf->sections)
+		return;
+	const Elf64_Shdr *names = &elf->sections[header->e_shstrndx];
+
+	if (names->sh_type == SHT_STRTAB)
+		elf->section_names = elf_load(elf, names->sh_offset, names->sh_size);
+	if (elf->section_names) {
+		elf->section_names_size = names->sh_size;
+		elf->section_count = header->e_shnum;
+	}
+}
+
+static void look_for_build_id(struct elf_image *elf, uint64_t file_offset, uint64_t size)
+{
+	if (elf->build_id.size)
+		return;
+	scoped_memory void *notes = elf_load(elf, file_offset, size);
+
+	if (notes)
+		elf->build_id = build_id_in_notes(cursor_over(notes, size));
+}
+
+static bool read_headers(struct elf_image *elf)
+{
+	Elf64_Ehdr header;
+
+	if (!read_header(elf, &header))
+		return false;
+	elf->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
+	elf->machine = header.e_machine;
+	elf->entry = header.e_entry;
+	elf->segments = load_segments(elf, header.e_phoff, header.e_phnum);
+	if (!elf->segments)
+		return false;
+	elf->segment_count = header.e_phnum;
+	read_sections(elf, &header);
+
+	/* The section first: the segments of a separate debug file may point at nothing. */
+	const Elf64_Shdr *section = elf_section(elf, ".note.gnu.build-id");
+
+	if (section)
+		look_for_build_id(elf, section->sh_offset, section->sh_size);
+	for (size_t i = 0; i < elf->segment_count; i++)
+		if (elf->segments[i].p_type == PT_NOTE)
+			look_for_build_id(elf, elf->segments[i].p_offset,
+					  elf->segments[i].p_filesz);
+	return true;
+}
+
+struct elf_image *elf_open(int fd)
+{
+	scoped(elf_release) struct elf_image *elf = fd >= 0 ? calloc(1, sizeof(*elf)) : NULL;
+
+	if (!elf) {
+		fd_release(&fd);
+		return NULL;
+	}
+	elf->fd = fd;
+	if (fstat(fd, &elf->status))
+		return NULL;
+	elf->size = (uint64_t)elf->status.st_size;
+	return read_headers(elf) ? take(elf) : NULL;
+}
+
+struct elf_image *elf_open_memory(const void *bytes, size_t size)
+{
+	scoped(elf_release) struct elf_image *elf = malloc(sizeof(*elf) + size);
+
+	if (!elf)
+		return NULL;
+	*elf = (struct elf_image){ .fd = -1, .memory = memcpy(elf + 1, bytes, size), .size = size };
+	return read_headers(elf) ? take(elf) : NULL;
+}
+
+void elf_close(struct elf_image *elf)
+{
+	if (!elf)
+		return;
+	fd_release(&elf->fd);
+	free(elf->segments);
+	free(elf->sections);
+	free(elf->section_names);
+	free(elf);
+}
+
+const Elf64_Shdr *elf_section(const struct elf_image *elf, const char *name)
+{
+	for (size_t i = 0; i < elf->section_count; i++) {
+		const Elf64_Shdr *section = &elf->sections[i];
+
+		if (section->sh_type != SHT_NOBITS && section->sh_size &&
+		    section->sh_name < elf->section_names_size &&
+		    same_string(elf->section_names + section->sh_name, name))
+			return section;
+	}
+	return NULL;
+}
+
+const Elf64_Shdr *elf_section_of_type(const struct elf_image *elf, uint32_t type)
+{
+	for (size_t i = 0; i < elf->section_count; i++)
+		if (elf->sections[i].sh_type == type)
+			return &elf->sections[i];
+	return NULL;
+}
+
+const Elf64_Phdr *elf_segment_of_type(const struct elf_image *elf, uint32_t type)
+{
+	for (size_t i = 0; i < elf->segment_count; i++)
+		if (elf->segments[i].p_type == type)
+			return &elf->segments[i];
+	return NULL;
+}
+
+const Elf64_Phdr *elf_segment_at(const struct elf_image *elf, uint64_t elf_address)
+{
+	for (size_t i = 0; i < elf->segment_count; i++) {
+		const Elf64_Phdr *segment = &elf->segments[i];
+
+		if (segment->p_type == PT_LOAD &&
+		    elf_address - segment->p_vaddr < segment->p_filesz)
+			return segment;
+	}
+	return NULL;
+}
+
+bool elf_address_of(const struct elf_image *elf, uint64_t file_offset, uint64_t *elf_address)
+{
+	for (size_t i = 0; i < elf->segment_count; i++) {
+		const Elf64_Phdr *segment = &elf->segments[i];
+
+		if (segment->p_type == PT_LOAD &&
+		    file_offset - segment->p_offset < segment->p_filesz) {
+			*elf_address = file_offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_offset_of(const struct elf_image *elf, uint64_t elf_address, uint64_t *file_offset)
+{
+	const Elf64_Phdr *segment = elf_segment_at(elf, elf_address);
+
+	if (segment)
+		*file_offset = elf_address - segment->p_vaddr + segment->p_offset;
+	return segment;
+}

@@ -1,0 +1,56 @@
+/*
+ * One little-endian ELF image, in a file or in memory. Files are read, not mapped: a program that
+ * is rebuilt in place would change under a mapping, or end the reader with SIGBUS.
+ */
+#pragma once
+
+#include <elf.h>
+#include <sys/stat.h>
+
+#include "elf/build_id.h"
+
+/* The headers of a 32-bit image are widened. Nothing changes after opening. */
+struct elf_image {
+	int fd;
+	struct stat status; /* of the file when it was opened */
+	const uint8_t *memory;
+	uint64_t size;
+	bool is_64_bit;
+	uint16_t machine;
+	uint64_t entry;
+	/* What a loader added to the addresses in the dynamic section of an image in memory. */
+	uint64_t load_bias;
+	Elf64_Phdr *segments;
+	Elf64_Shdr *sections;
+	size_t segment_count, section_count;
+	char *section_names;
+	size_t section_names_size;
+	struct build_id build_id;
+};
+
+/* These give NULL for what is not ELF. The first consumes `fd`; the second copies `bytes`. */
+struct elf_image *elf_open(int fd);
+struct elf_image *elf_open_memory(const void *bytes, size_t size);
+void elf_close(struct elf_image *elf);
+
+static inline void elf_release(struct elf_image **elf)
+{
+	elf_close(*elf);
+}
+
+/* False once the file has been written to since it was opened. */
+bool elf_is_unchanged(const struct elf_image *elf);
+/* Signal-safe. */
+bool elf_read(const struct elf_image *elf, uint64_t file_offset, void *out, size_t size);
+/* A copy with a zero byte after it, for the caller to free; NULL if out of bounds or changed. */
+void *elf_load(const struct elf_image *elf, uint64_t file_offset, uint64_t size);
+
+/* NULL if there is no such section, or it has no contents. */
+const Elf64_Shdr *elf_section(const struct elf_image *elf, const char *name);
+const Elf64_Shdr *elf_section_of_type(const struct elf_image *elf, uint32_t type);
+const Elf64_Phdr *elf_segment_of_type(const struct elf_image *elf, uint32_t type);
+/* The loaded segment whose file contents include `elf_address`. */
+const Elf64_Phdr *elf_segment_at(const struct elf_image *elf, uint64_t elf_address);
+
+bool elf_address_of(const struct elf_image *elf, uint64_t file_offset, uint64_t *elf_address);
+bool elf_offset_of(const struct elf_image *elf, uint64_t elf_address, uint64_t *file_offset);

@@ -1,0 +1,26 @@
+/* The functions that an image's symbol tables name, by ELF address. */
+#pragma once
+
+#include "base/array.h"
+#include "elf/symtab.h"
+
+struct elf_symbol {
+	uint64_t start;
+	uint64_t end; /* for a label, the end of its section: no more than an upper bound */
+	const char *name;
+	uint8_t binding;
+	bool is_label;	 /* its table gives no size */
+	bool is_stub;	 /* a PLT entry that leads to `name` */
+	bool is_dynamic; /* from a table that lists only exports */
+};
+
+struct elf_symbols {
+	/* Ascending, with one symbol for each start. */
+	ARRAY(struct elf_symbol) sorted;
+	struct elf_symtab dynamic, full;
+};
+
+/* `debug` is the image's separate debug file, or NULL. False when out of memory. */
+bool elf_symbols_load(const struct elf_image *elf, const struct elf_image *debug,
+		      struct elf_symbols *out);
+void elf_symbols_deinit(struct elf_symbols *symbols);

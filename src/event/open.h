@@ -1,0 +1,19 @@
+/* Opening one event on one thread or CPU. */
+#pragma once
+
+#include "event/event.h"
+
+struct event_place {
+	int tid;      /* 0 for the caller, -1 for all */
+	int cpu;      /* -1 for all */
+	int group_fd; /* -1 for none */
+};
+
+/*
+ * Drops optional features that the kernel is too old for, and narrows to user mode if privilege is
+ * lacking. `event` is changed to say what was opened, so later places open it the same way.
+ */
+struct tacho_error *event_open(struct event *event, struct event_place place, int *fd);
+
+/* Whether an error of event_open means that this machine has no such event. */
+bool event_is_unsupported(const struct tacho_error *error);

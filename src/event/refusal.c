@@ -1,0 +1,74 @@
+/* Why the kernel refused an event, and what would change its mind. */
+#include "event/refusal.h"
+
+static int paranoid_needed(const struct event *event, struct event_place place)
+{
+	if (place.tid == -1)
+		return 0;
+	return event->attr.exclude_kernel ? 2 : 1;
+}
+
+static struct tacho_error *explain_denial(const struct event *event, struct event_place place,
+					  int errnum, const struct allowance *allowance)
+{
+	int needed = paranoid_needed(event, place);
+	/* Debian's levels above 2 ask for more than CAP_PERFMON. */
+	bool exempt = allowance->paranoid > 2 ? allowance->has_sys_admin : allowance->has_perfmon;
+
+	if (errnum != EACCES && allowance->under_seccomp)
+		return error_advise(error_new(errnum, "a seccomp filter forbids perf_event_open"),
+				    "in Docker, run the container with --cap-add PERFMON; "
+				    "elsewhere, allow the system call in the filter");
+	if (errnum == ENOSYS)
+		return error_advise(error_new(errnum, "this kernel has no perf_event_open"),
+				    "use a kernel built with CONFIG_PERF_EVENTS");
+	if (allowance->paranoid > needed && !exempt)
+		return error_advise(
+			error_new(errnum,
+				  "kernel.perf_event_paranoid is %d, and this needs %d or less",
+				  allowance->paranoid, needed),
+			"run `sudo sysctl kernel.perf_event_paranoid=%d`, or run as root", needed);
+	if (!allowance->has_perfmon)
+		return error_advise(
+			error_new(errnum, "this needs the capability CAP_PERFMON"),
+			"run as root, or grant it with `sudo setcap cap_perfmon+ep PROGRAM`");
+	return error_advise(error_os(errnum, "the kernel denies it even with privilege"),
+			    "look in the kernel's log for a security module or lockdown");
+}
+
+static struct tacho_error *explain(const struct event *event, struct event_place place, int errnum,
+				   const struct allowance *allowance)
+{
+	switch (errnum) {
+	case EACCES:
+	case EPERM:
+	case ENOSYS:
+		return explain_denial(event, place, errnum, allowance);
+	case ENOENT:
+	case ENXIO:
+		return error_advise(error_new(errnum, "this machine has no counter for it"),
+				    "virtual machines often have no PMU: enable one, or use a "
+				    "software event such as cpu-clock");
+	case EOPNOTSUPP:
+		return error_advise(
+			error_new(errnum, "the hardware cannot do what is asked of it"),
+			"drop the modifiers, or use a software event such as cpu-clock");
+	case EMFILE:
+		return error_advise(error_os(errnum, "each event needs a descriptor on each CPU"),
+				    "raise `ulimit -n`");
+	case EBUSY:
+		return error_advise(
+			error_new(errnum, "another program has exclusive use of the counters"),
+			"stop the other profiler");
+	default:
+		return error_advise(error_os(errnum, "the kernel refuses it"),
+				    "check the event's modifiers and its period");
+	}
+}
+
+struct tacho_error *explain_refusal(const struct event *event, struct event_place place, int errnum,
+				    const struct allowance *allowance)
+{
+	return error_wrap(explain(event, place, errnum, allowance), "cannot open the event %s",
+			  event->name);
+}

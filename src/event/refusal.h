@@ -1,0 +1,8 @@
+/* Why the kernel refused an event, and what would change its mind. */
+#pragma once
+
+#include "event/open.h"
+#include "system/allowance.h"
+
+struct tacho_error *explain_refusal(const struct event *event, struct event_place place, int errnum,
+				    const struct allowance *allowance);

@@ -1,0 +1,141 @@
+/* Names and numbers that fit the columns of a terminal. */
+#include "export/columns.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <wchar.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+#define ELLIPSIS "..."
+
+/* Steps over one character of printable text. One that the locale does not know may be wide. */
+static size_t step(const char **text)
+{
+	uint32_t c;
+
+	*text += text_decode(*text, &c) ?: 1;
+	int width = c < 0x80 ? 1 : wcwidth((wchar_t)c);
+
+	return width < 0 ? 2 : (size_t)width;
+}
+
+static size_t measure(const char *text)
+{
+	size_t width = 0;
+
+	while (*text)
+		width += step(&text);
+	return width;
+}
+
+size_t columns_of(const char *name)
+{
+	scoped_buffer text = { 0 };
+
+	text_add_printable(&text, name);
+	return measure(buffer_string(&text));
+}
+
+/* Keeps `kept_depth` levels of angle brackets. False if they do not pair up, as in operator<. */
+static bool elide_arguments(const char *name, size_t kept_depth, struct buffer *out)
+{
+	size_t depth = 0;
+
+	out->size = 0;
+	for (const char *at = name; *at; at++) {
+		if (*at == '>' && !depth--)
+			return false;
+		if (depth <= kept_depth)
+			buffer_char(out, *at);
+		if (*at == '<' && depth++ == kept_depth)
+			buffer_text(out, "..");
+	}
+	return !depth;
+}
+
+/* The end says most, so it gets two thirds. */
+static size_t add_without_middle(struct buffer *out, const char *text, size_t width)
+{
+	size_t room = width - MIN(width, strlen(ELLIPSIS)), left = measure(text), head = 0;
+	const char *at = text;
+
+	for (const char *next = at; *at; at = next) {
+		size_t character = step(&next);
+
+		if (head + character > room / 3)
+			break;
+		head += character;
+	}
+	buffer_add(out, text, (size_t)(at - text));
+	buffer_text(out, ELLIPSIS);
+	for (left -= head; head + left > room;)
+		left -= step(&at);
+	buffer_text(out, at);
+	return head + strlen(ELLIPSIS) + left;
+}
+
+size_t columns_add(struct buffer *out, const char *name, size_t width)
+{
+	scoped_buffer whole = { 0 };
+	scoped_buffer elided = { 0 };
+
+	text_add_printable(&whole, name);
+	const char *text = buffer_string(&whole);
+
+	for (size_t depth = 2; depth-- && measure(text) > width;)
+		text = elide_arguments(buffer_string(&whole), depth, &elided)
+			       ? buffer_string(&elided)
+			       : buffer_string(&whole);
+	out->failed |= whole.failed || elided.failed;
+	if (measure(text) > width)
+		return add_without_middle(out, text, width);
+	buffer_text(out, text);
+	return measure(text);
+}
+
+struct number_text grouped(uint64_t number)
+{
+	struct number_text result;
+	char digits[24], *at = result.text;
+	int count = snprintf(digits, sizeof(digits), "%lu", number);
+
+	for (int i = 0; i < count; i++) {
+		if (i && (count - i) % 3 == 0)
+			*at++ = ',';
+		*at++ = digits[i];
+	}
+	*at = '\0';
+	return result;
+}
+
+PRINTF_LIKE(1) static struct number_text formatted(const char *format, ...)
+{
+	struct number_text result;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(result.text, sizeof(result.text), format, args);
+	va_end(args);
+	return result;
+}
+
+struct number_text duration_text(uint64_t nanoseconds)
+{
+	return nanoseconds >= SECOND ? formatted("%.2f s", (double)nanoseconds / 1e9)
+				     : formatted("%.1f ms", (double)nanoseconds / 1e6);
+}
+
+struct number_text size_text(uint64_t bytes)
+{
+	return bytes >= 1000000 ? formatted("%.1f MB", (double)bytes / 1e6)
+				: formatted("%.1f kB", (double)bytes / 1e3);
+}
+
+struct number_text share_text(uint64_t part, uint64_t whole)
+{
+	return part && percent(part, whole) < 0.005 ? formatted("<0.01%%")
+						    : formatted("%.2f%%", percent(part, whole));
+}

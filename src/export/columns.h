@@ -1,0 +1,22 @@
+/* Names and numbers that fit the columns of a terminal. */
+#pragma once
+
+#include "base/buffer.h"
+
+/*
+ * Adds `name`, made printable and shortened to at most `width` columns: first by leaving out
+ * template arguments, then its middle. Gives the columns used.
+ */
+size_t columns_add(struct buffer *out, const char *name, size_t width);
+/* The columns that `name` takes when it is made printable. */
+size_t columns_of(const char *name);
+
+struct number_text {
+	char text[32];
+};
+
+struct number_text grouped(uint64_t number); /* 1,234,567 */
+struct number_text duration_text(uint64_t nanoseconds);
+struct number_text size_text(uint64_t bytes);
+/* With two decimals, and never 0.00% for a part that is not nothing. */
+struct number_text share_text(uint64_t part, uint64_t whole);

@@ -1,0 +1,117 @@
+/* What a recording holds. */
+#include "export/info.h"
+
+#include "base/text.h"
+#include "export/columns.h"
+
+static void add_label(struct buffer *out, const char *label)
+{
+	buffer_printf(out, "%-12s", label);
+}
+
+static void add_line(struct buffer *out, const char *label, const char *text)
+{
+	if (!text)
+		return;
+	add_label(out, label);
+	text_add_printable(out, text);
+	buffer_char(out, '\n');
+}
+
+static void add_count(struct buffer *out, const char *label, uint64_t count, uint64_t whole)
+{
+	add_label(out, label);
+	buffer_printf(out, count ? "%s (%s)\n" : "%s\n", grouped(count).text,
+		      share_text(count, whole).text);
+}
+
+static void add_event(struct buffer *out, const struct described_event *event,
+		      const struct sample_totals *totals)
+{
+	add_label(out, "Event");
+	text_add_printable(out, event->name);
+	buffer_printf(out, event->attr.freq ? " at %s Hz" : " every %s",
+		      grouped(event->attr.sample_period).text);
+	buffer_printf(out, ", %s samples, %s stacks\n", grouped(totals->samples).text,
+		      event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ? "with" : "without");
+}
+
+void export_info(const struct sample_source *source, struct buffer *out)
+{
+	const struct recording_file *file = &source->reader.file;
+	const struct description *description = &file->description;
+	const struct recording_totals *totals = &source->totals;
+	scoped_buffer command = { 0 };
+
+	array_each(word, &description->command_line)
+		buffer_printf(&command, "%s%s", command.size ? " " : "", *word);
+	add_line(out, "File", file->path);
+	add_line(out, "Size", size_text(file->size).text);
+	add_line(out, "Command", command.size ? buffer_string(&command) : NULL);
+	add_line(out, "Recorder", description->version);
+	add_line(out, "Host", description->hostname);
+	add_line(out, "Kernel", description->os_release);
+	add_line(out, "Arch", description->arch);
+	add_line(out, "CPU", description->cpu);
+	add_line(out, "Duration", duration_text(totals->last_time - totals->first_time).text);
+	for (size_t i = 0; i < description->events.count; i++)
+		add_event(out, &description->events.items[i], &totals->by_event[i]);
+	add_line(out, "Samples", grouped(totals->all.samples).text);
+	add_count(out, "Lost", totals->lost, totals->lost + totals->all.samples);
+	add_count(out, "Truncated", totals->all.truncated, totals->all.with_user_stack);
+	if (totals->throttles)
+		add_line(out, "Throttles", grouped(totals->throttles).text);
+	add_line(out, "Names",
+		 file->has_names ? "stored in the recording"
+				 : "not stored; taken from binaries on this machine");
+	out->failed |= command.failed;
+}
+
+static void add_json_text(struct buffer *out, const char *key, const char *text)
+{
+	buffer_printf(out, "  \"%s\": ", key);
+	if (text)
+		text_add_json(out, text);
+	else
+		buffer_text(out, "null");
+	buffer_text(out, ",\n");
+}
+
+static void add_json_event(struct buffer *out, const struct described_event *event,
+			   const struct sample_totals *totals)
+{
+	buffer_text(out, "    {\"name\": ");
+	text_add_json(out, event->name);
+	buffer_printf(out, ", \"samples\": %lu, \"weight\": %lu, \"%s\": %llu, \"stacks\": %s}",
+		      totals->samples, totals->weight, event->attr.freq ? "frequency" : "period",
+		      event->attr.sample_period,
+		      event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ? "true" : "false");
+}
+
+void export_info_json(const struct sample_source *source, struct buffer *out)
+{
+	const struct description *description = sample_source_description(source);
+	const struct recording_totals *totals = &source->totals;
+
+	buffer_printf(out,
+		      "{\n  \"samples\": %lu,\n  \"lost\": %lu,\n  \"truncated\": %lu,\n  "
+		      "\"user_stacks\": %lu,\n  \"throttles\": %lu,\n  \"duration_ns\": %lu,\n",
+		      totals->all.samples, totals->lost, totals->all.truncated,
+		      totals->all.with_user_stack, totals->throttles,
+		      totals->last_time - totals->first_time);
+	add_json_text(out, "recorder", description->version);
+	add_json_text(out, "host", description->hostname);
+	add_json_text(out, "kernel", description->os_release);
+	add_json_text(out, "arch", description->arch);
+	buffer_text(out, "  \"command\": [");
+	array_each(word, &description->command_line) {
+		buffer_text(out, word == description->command_line.items ? "" : ", ");
+		text_add_json(out, *word);
+	}
+	buffer_text(out, "],\n  \"events\": [");
+	for (size_t i = 0; i < description->events.count; i++) {
+		buffer_text(out, i ? ",\n" : "\n");
+		add_json_event(out, &description->events.items[i], &totals->by_event[i]);
+	}
+	buffer_text(out, "\n  ]\n}\n");
+}

@@ -1,0 +1,42 @@
+/* What an MMAP record says about the file that was mapped. */
+#include "process/identity.h"
+
+#include "base/map.h"
+#include "base/text.h"
+
+struct identity identity_of(const struct tacho_mmap *mmap)
+{
+	return (struct identity){
+		.path = mmap->path,
+		.build_id = build_id_from(mmap->build_id.data, mmap->build_id.size),
+		.major = mmap->major,
+		.minor = mmap->minor,
+		.inode = mmap->inode,
+		.inode_generation = mmap->inode_generation,
+	};
+}
+
+bool identity_equal(const struct identity *a, const struct identity *b)
+{
+	return build_id_equal(&a->build_id, &b->build_id) && a->major == b->major &&
+	       a->minor == b->minor && a->inode == b->inode &&
+	       a->inode_generation == b->inode_generation && same_string(a->path, b->path);
+}
+
+uint64_t identity_hash(const struct identity *identity)
+{
+	return hash_text(hash_bytes(identity->inode, identity->build_id.bytes,
+				    sizeof(identity->build_id.bytes)),
+			 identity->path);
+}
+
+bool identity_is_anonymous(const struct identity *identity)
+{
+	static const char *const prefixes[] = { "//anon",    "[heap]",	       "[stack", "[anon",
+						"/dev/zero", "/anon_hugepage", "/SYSV" };
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (starts_with(identity->path, prefixes[i]))
+			return true;
+	return false;
+}

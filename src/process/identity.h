@@ -1,0 +1,24 @@
+/* What an MMAP record says about the file that was mapped. */
+#pragma once
+
+#include <tacho/record.h>
+
+#include "elf/build_id.h"
+
+/* The kernel gives either a build id or the four numbers; the others are zero. */
+struct identity {
+	const char *path;
+	struct build_id build_id;
+	uint32_t major, minor;
+	uint64_t inode, inode_generation;
+};
+
+#define KERNEL_PATH "[kernel.kallsyms]"
+#define VDSO_PATH "[vdso]"
+
+/* The path is borrowed from the record. */
+struct identity identity_of(const struct tacho_mmap *mmap);
+bool identity_equal(const struct identity *a, const struct identity *b);
+uint64_t identity_hash(const struct identity *identity);
+/* Whether the mapping is plain memory, so that its code was generated at run time. */
+bool identity_is_anonymous(const struct identity *identity);

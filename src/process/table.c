@@ -1,0 +1,206 @@
+/* The address spaces of all processes through time. */
+#include "process/table.h"
+
+#define FOREVER UINT64_MAX
+
+void process_table_init(struct process_table *table)
+{
+	pthread_mutexattr_t attributes;
+
+	*table = (struct process_table){ .generation = 1 };
+	/* A real-time reader may wait for this lock, and must not starve its holder. */
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
+	if (pthread_mutex_init(&table->lock, &attributes))
+		pthread_mutex_init(&table->lock, NULL);
+	pthread_mutexattr_destroy(&attributes);
+}
+
+void process_table_deinit(struct process_table *table)
+{
+	map_each(slot, &table->processes)
+		free(((struct process *)slot->value.pointer)->mappings.items);
+	map_deinit_owning(&table->processes);
+	free(table->with_past.items);
+	pthread_mutex_destroy(&table->lock);
+}
+
+static struct process *find_or_add(struct process_table *table, uint32_t pid)
+{
+	struct process *process = map_get(&table->processes, pid).pointer;
+
+	if (process)
+		return process;
+	process = calloc(1, sizeof(*process));
+	if (!process || !map_put(&table->processes, pid, process)) {
+		free(process);
+		return NULL;
+	}
+	process->threads = 1;
+	return process;
+}
+
+static bool begin_mapping(struct process *process, struct code_region region, uint64_t time)
+{
+	return array_add(&process->mappings, (struct mapping){ region, time, FOREVER });
+}
+
+static bool note_past(struct process_table *table, struct process *process, uint32_t pid)
+{
+	if (!process->has_past)
+		process->has_past = array_add(&table->with_past, pid);
+	return process->has_past;
+}
+
+/* Ends what is mapped in [start, end). The parts of a mapping outside that range live on. */
+static bool unmap(struct process_table *table, uint32_t pid, uint64_t start, uint64_t end,
+		  uint64_t time)
+{
+	struct process *process = find_or_add(table, pid);
+	bool ok = process;
+
+	for (size_t i = 0, count = ok ? process->mappings.count : 0; ok && i < count; i++) {
+		struct mapping *old = &process->mappings.items[i];
+		struct code_region below = old->region, above = old->region;
+
+		if (old->until != FOREVER || below.end <= start || below.start >= end)
+			continue;
+		old->until = time;
+		below.end = start;
+		above.file_offset = region_file_offset(&above, end);
+		above.start = end;
+		ok = note_past(table, process, pid) &&
+		     (below.start >= below.end || begin_mapping(process, below, time)) &&
+		     (above.start >= above.end || begin_mapping(process, above, time));
+	}
+	if (process)
+		process->version = ++table->generation;
+	return ok;
+}
+
+/* A JIT compiler reports the same memory again each time it changes its protection. */
+static bool is_mapped_already(const struct process *process, const struct code_region *region)
+{
+	array_each(old, &process->mappings)
+		if (old->until == FOREVER && old->region.code == region->code &&
+		    old->region.start <= region->start && old->region.end >= region->end &&
+		    region_file_offset(&old->region, region->start) == region->file_offset)
+			return true;
+	return false;
+}
+
+struct tacho_error *process_table_map(struct process_table *table,
+				      const struct tacho_record *record, const struct code *code)
+{
+	const struct tacho_mmap *mmap = &record->mmap;
+	struct code_region region = { mmap->start, mmap->start + MIN(mmap->size, ~mmap->start),
+				      mmap->file_offset, code };
+
+	if (code->is_generated || mmap->pid == KERNEL_PID)
+		region.file_offset = region.start;
+	pthread_mutex_lock(&table->lock);
+	struct process *process = find_or_add(table, mmap->pid);
+	bool ok = process && (region.start == region.end || is_mapped_already(process, &region) ||
+			      (unmap(table, mmap->pid, region.start, region.end, record->time) &&
+			       begin_mapping(process, region, record->time)));
+
+	pthread_mutex_unlock(&table->lock);
+	return ok ? NULL : error_no_memory();
+}
+
+/* For a new process, which may have the pid of an old one, or a new program. */
+static struct process *start_afresh(struct process_table *table, uint32_t pid, uint64_t time)
+{
+	struct process *process =
+		unmap(table, pid, 0, UINT64_MAX, time) ? find_or_add(table, pid) : NULL;
+
+	if (process)
+		process->threads = 1;
+	return process;
+}
+
+static bool follow_fork(struct process_table *table, const struct tacho_record *record)
+{
+	const struct tacho_task *task = &record->task;
+	struct process *parent = map_get(&table->processes, task->parent_pid).pointer;
+
+	if (task->pid == task->parent_pid) {
+		if (parent)
+			parent->threads++;
+		return true;
+	}
+	struct process *child = start_afresh(table, task->pid, record->time);
+
+	/* That flag marks a process that was already running, whose own mappings follow. */
+	if (!child || !parent || (record->misc & PERF_RECORD_MISC_FORK_EXEC))
+		return child;
+	array_each(mapping, &parent->mappings)
+		if (mapping->until == FOREVER &&
+		    !begin_mapping(child, mapping->region, record->time))
+			return false;
+	return true;
+}
+
+static bool follow_exit(struct process_table *table, const struct tacho_record *record)
+{
+	/* A CPU-wide event can still sample a process while the kernel takes it apart. */
+	const uint64_t grace = 1000000000;
+	uint32_t pid = record->task.pid;
+	struct process *process = map_get(&table->processes, pid).pointer;
+
+	if (!process || !process->threads || --process->threads)
+		return true;
+	process->ends_at = record->time + grace;
+	return note_past(table, process, pid);
+}
+
+struct tacho_error *process_table_follow(struct process_table *table,
+					 const struct tacho_record *record)
+{
+	bool ok = true;
+
+	pthread_mutex_lock(&table->lock);
+	if (record->type == PERF_RECORD_FORK)
+		ok = follow_fork(table, record);
+	else if (record->type == PERF_RECORD_EXIT)
+		ok = follow_exit(table, record);
+	else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+		ok = start_afresh(table, record->comm.pid, record->time);
+	pthread_mutex_unlock(&table->lock);
+	return ok ? NULL : error_no_memory();
+}
+
+/* Gives whether the process still has something to forget later. */
+static bool forget_in(struct process_table *table, uint32_t pid, uint64_t time)
+{
+	struct process *process = map_get(&table->processes, pid).pointer;
+	size_t kept = 0;
+
+	if (!process->threads && process->ends_at <= time) {
+		map_remove(&table->processes, pid);
+		free(process->mappings.items);
+		free(process);
+		return false;
+	}
+	process->has_past = !process->threads;
+	array_each(mapping, &process->mappings) {
+		if (mapping->until <= time && mapping->until != FOREVER)
+			continue;
+		process->has_past |= mapping->until != FOREVER;
+		process->mappings.items[kept++] = *mapping;
+	}
+	process->mappings.count = kept;
+	return process->has_past;
+}
+
+void process_table_forget(struct process_table *table, uint64_t time)
+{
+	size_t kept = 0;
+
+	pthread_mutex_lock(&table->lock);
+	array_each(pid, &table->with_past)
+		if (forget_in(table, *pid, time))
+			table->with_past.items[kept++] = *pid;
+	table->with_past.count = kept;
+	pthread_mutex_unlock(&table->lock);
+}

@@ -1,0 +1,66 @@
+/* One thread's copies of address spaces. */
+#include "process/view.h"
+
+void views_deinit(struct views *views)
+{
+	for (size_t i = 0; i < COUNT_OF(views->slots); i++)
+		free(views->slots[i].storage.items);
+}
+
+static int compare_regions(const void *a, const void *b)
+{
+	return COMPARE(((const struct code_region *)a)->start,
+		       ((const struct code_region *)b)->start);
+}
+
+static void stop_at_change(struct view *view, uint64_t change, uint64_t time)
+{
+	if (change <= time)
+		view->from = MAX(view->from, change);
+	else
+		view->until = MIN(view->until, change);
+}
+
+static bool rebuild(struct view *view, const struct process *process, uint64_t time)
+{
+	view->from = view->stamp = view->storage.count = view->code.count = 0;
+	view->until = UINT64_MAX;
+	for (size_t i = 0; process && i < process->mappings.count; i++) {
+		const struct mapping *mapping = &process->mappings.items[i];
+
+		stop_at_change(view, mapping->from, time);
+		stop_at_change(view, mapping->until, time);
+		if (mapping->from <= time && time < mapping->until &&
+		    !array_add(&view->storage, mapping->region)) {
+			view->until = 0;
+			return false;
+		}
+	}
+	array_sort(&view->storage, compare_regions);
+	view->code = (struct code_map){ view->storage.items, view->storage.count };
+	/* By content, so that a forked child shares all that is cached for its parent. */
+	view->stamp = hash_bytes(0, view->storage.items,
+				 view->storage.count * sizeof(*view->storage.items));
+	return true;
+}
+
+const struct view *views_find(struct views *views, uint32_t pid, uint64_t time)
+{
+	struct process_table *table = views->table;
+	struct view *view = &views->slots[hash_slot(pid, VIEW_BITS)];
+	bool covers = view->pid == pid && view->from <= time && time < view->until;
+
+	if (covers &&
+	    view->generation == atomic_load_explicit(&table->generation, memory_order_acquire))
+		return view;
+	pthread_mutex_lock(&table->lock);
+	const struct process *process = map_get(&table->processes, pid).pointer;
+	uint64_t version = process ? process->version : 0;
+	bool ok = (covers && view->version == version) || rebuild(view, process, time);
+
+	view->pid = pid;
+	view->version = version;
+	view->generation = table->generation;
+	pthread_mutex_unlock(&table->lock);
+	return ok ? view : NULL;
+}

@@ -1,0 +1,36 @@
+/* The functions of a profile. Those with one name in one file are one, as overloads are. */
+#pragma once
+
+#include "base/array.h"
+#include "base/map.h"
+
+enum function_kind {
+	FUNCTION_USER,
+	FUNCTION_KERNEL,
+	FUNCTION_TRUNCATED, /* stands for the missing callers */
+};
+
+enum naming {
+	NAMED_BY_SYMBOL,
+	NAMED_BY_ADDRESS, /* as "[file+0x1a20]" */
+	NAMED_BY_FILE,	  /* as "[file]": all of it that is in no known function */
+};
+
+struct function {
+	uint32_t index; /* in its table */
+	enum function_kind kind;
+	enum naming naming;
+	const char *file; /* without directories */
+	char name[];	  /* demangled, and not yet made safe to print */
+};
+
+/* A zeroed one is empty. */
+struct function_table {
+	ARRAY(struct function *) all;
+	struct map by_hash;
+};
+
+void function_table_deinit(struct function_table *table);
+/* Copies both strings. NULL when out of memory. */
+const struct function *function_table_add(struct function_table *table, enum function_kind kind,
+					  const char *file, const char *name, enum naming naming);

@@ -1,0 +1,262 @@
+/* Names the addresses of a recording. */
+#include "profile/resolver.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "process/locate.h"
+#include "symbol/binary.h"
+#include "symbol/demangle.h"
+
+enum {
+	CACHE_BITS = 14
+};
+
+struct cached_frame {
+	uint64_t stamp, lookup_address;
+	struct frame frame; /* for the lookup address */
+};
+
+/* A file that is mapped somewhere in the recording. */
+struct object {
+	struct code code;
+	struct identity identity;
+	const struct named_object *names;
+	struct binary *local; /* opened on first use, if the recording has no names */
+	char path[];
+};
+
+struct tacho_error *resolver_init(struct resolver *resolver, const struct recording_file *file,
+				  const struct notices *notices)
+{
+	*resolver = (struct resolver){
+		.file = file,
+		.notices = notices,
+		.views.table = &resolver->processes,
+		.kernel_views.table = &resolver->processes,
+		.kernel_names = names_find_object(&file->names,
+						  &(struct identity){ .path = KERNEL_PATH }, 0),
+		.local_kernel.root = "",
+		.cache = calloc(BIT(CACHE_BITS), sizeof(*resolver->cache)),
+	};
+	process_table_init(&resolver->processes);
+	return resolver->cache ? NULL : error_no_memory();
+}
+
+void resolver_deinit(struct resolver *resolver)
+{
+	if (!resolver->file)
+		return;
+	map_each(slot, &resolver->objects)
+		binary_free(((struct object *)slot->value.pointer)->local);
+	map_deinit_owning(&resolver->objects);
+	map_deinit(&resolver->functions_by_extent);
+	function_table_deinit(&resolver->functions);
+	views_deinit(&resolver->views);
+	views_deinit(&resolver->kernel_views);
+	process_table_deinit(&resolver->processes);
+	kernel_symbols_deinit(&resolver->local_kernel);
+	buffer_deinit(&resolver->text);
+	free(resolver->cache);
+}
+
+static bool is_same_object(const void *entry, const void *wanted)
+{
+	const struct object *a = entry, *b = wanted;
+
+	return a->names == b->names && identity_equal(&a->identity, &b->identity);
+}
+
+static struct object *find_or_add_object(struct resolver *resolver, const struct identity *identity,
+					 uint64_t time)
+{
+	struct object wanted = { .identity = *identity,
+				 .names = names_find_object(&resolver->file->names, identity,
+							    time) };
+	uint64_t key = identity_hash(identity);
+	struct object *object = map_find(&resolver->objects, &key, is_same_object, &wanted);
+	size_t path_size = strlen(identity->path) + 1;
+
+	if (object)
+		return object;
+	object = malloc(sizeof(*object) + path_size);
+	if (!object || !map_put(&resolver->objects, key, object)) {
+		free(object);
+		return NULL;
+	}
+	*object = wanted;
+	object->identity.path = memcpy(object->path, identity->path, path_size);
+	object->code.is_generated = identity_is_anonymous(identity);
+	return object;
+}
+
+static struct build_id build_id_of(const struct resolver *resolver, const struct identity *identity)
+{
+	if (identity->build_id.size)
+		return identity->build_id;
+	array_each(binary, &resolver->file->description.binaries)
+		if (same_string(binary->path, identity->path))
+			return binary->build_id;
+	return identity->build_id;
+}
+
+/* The same build at the same address. */
+static bool is_running_kernel(struct resolver *resolver, const struct identity *identity,
+			      uint64_t start)
+{
+	struct build_id recorded = build_id_of(resolver, identity), running = kernel_build_id("");
+
+	return recorded.size && build_id_equal(&recorded, &running) &&
+	       start == kernel_text_start(&resolver->local_kernel);
+}
+
+struct tacho_error *resolver_follow(struct resolver *resolver, const struct tacho_record *record)
+{
+	if (record->type == PERF_RECORD_EXIT)
+		process_table_forget(&resolver->processes, record->time);
+	if (record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2)
+		return process_table_follow(&resolver->processes, record);
+	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
+		return NULL;
+	struct identity identity = identity_of(&record->mmap);
+
+	if (starts_with(identity.path, KERNEL_PATH)) {
+		identity.path = KERNEL_PATH;
+		resolver->kernel_is_local =
+			!resolver->file->has_names &&
+			is_running_kernel(resolver, &identity, record->mmap.file_offset);
+	}
+	struct object *object = find_or_add_object(resolver, &identity, record->time);
+
+	return object ? process_table_map(&resolver->processes, record, &object->code)
+		      : error_no_memory();
+}
+
+static struct tacho_error *open_local(struct resolver *resolver, struct object *object)
+{
+	struct identity identity = object->identity;
+
+	identity.build_id = build_id_of(resolver, &identity);
+	object->local = binary_new(&identity, locate_by_path(&identity), "");
+	if (!object->local)
+		return error_no_memory();
+	if (!object->local->code.elf && identity.path[0] == '/' && !object->code.is_generated)
+		notice(resolver->notices,
+		       "no names for %s: no file with the recorded build id is there",
+		       identity.path);
+	return NULL;
+}
+
+/* `object` is NULL for the kernel. Leaves out->size 0 if nothing is known of the offset. */
+static struct tacho_error *find_extent(struct resolver *resolver, struct object *object,
+				       uint64_t offset, struct extent *out)
+{
+	const struct named_object *names = object ? object->names : resolver->kernel_names;
+	const struct extent *stored = names ? named_object_find(names, offset) : NULL;
+
+	*out = stored ? *stored : (struct extent){ .name = "" };
+	if (resolver->file->has_names)
+		return NULL;
+	if (!object)
+		return resolver->kernel_is_local
+			       ? kernel_find_extent(&resolver->local_kernel, offset, out)
+			       : NULL;
+	if (!object->local)
+		TRY(open_local(resolver, object));
+	return binary_find_extent(object->local, offset, out);
+}
+
+static void add_nameless(struct buffer *text, const char *file, uint64_t address)
+{
+	size_t length = strlen(file);
+	bool has_brackets = length > 2 && file[0] == '[' && file[length - 1] == ']';
+
+	buffer_char(text, '[');
+	buffer_add(text, file + has_brackets, length - (has_brackets ? 2 : 0));
+	buffer_printf(text, "+0x%lx]", address);
+}
+
+static const struct function *function_of(struct resolver *resolver, enum function_kind kind,
+					  const char *path, const struct extent *extent)
+{
+	const char *file = file_base_name(path);
+	struct buffer *text = &resolver->text;
+	enum naming naming = *extent->name  ? NAMED_BY_SYMBOL
+			     : extent->size ? NAMED_BY_ADDRESS
+					    : NAMED_BY_FILE;
+
+	text->size = 0;
+	if (naming == NAMED_BY_SYMBOL)
+		demangle(extent->name, text);
+	else if (naming == NAMED_BY_ADDRESS)
+		add_nameless(text, file, extent->elf_address);
+	else
+		buffer_printf(text, *file == '[' ? "%s" : "[%s]", file);
+	if (extent->is_stub)
+		buffer_text(text, "@plt");
+	const char *name = buffer_string(text);
+
+	return text->failed ? NULL
+			    : function_table_add(&resolver->functions, kind, file, name, naming);
+}
+
+static struct tacho_error *name_slowly(struct resolver *resolver, const struct view *view,
+				       bool in_kernel, uint64_t address, struct frame *out)
+{
+	const struct code_region *region = code_map_find(&view->code, address);
+	struct object *object = region ? (struct object *)region->code : NULL;
+	struct extent extent = { .name = "" };
+
+	*out = (struct frame){ .path = object	   ? object->path
+				       : in_kernel ? KERNEL_PATH
+						   : NULL,
+			       .address = address,
+			       .file_offset =
+				       region ? region_file_offset(region, address) : address };
+	if (object || in_kernel)
+		TRY(find_extent(resolver, in_kernel ? NULL : object,
+				in_kernel ? address : out->file_offset, &extent));
+	uint64_t key = hash_mix(hash_mix(in_kernel, (uintptr_t)object),
+				extent.size ? extent.start : UINT64_MAX);
+
+	out->function_offset = out->file_offset - (extent.start - extent.lead);
+	out->function = map_get(&resolver->functions_by_extent, key).pointer;
+	if (out->function)
+		return NULL;
+	out->function = function_of(resolver, in_kernel ? FUNCTION_KERNEL : FUNCTION_USER,
+				    out->path ?: "[unknown]", &extent);
+	return out->function && map_put(&resolver->functions_by_extent, key, (void *)out->function)
+		       ? NULL
+		       : error_no_memory();
+}
+
+struct tacho_error *resolver_name(struct resolver *resolver, const struct view *view,
+				  const struct callchain_frame *raw, struct frame *out)
+{
+	bool in_kernel = raw->context == PERF_CONTEXT_KERNEL;
+	uint64_t stamp = in_kernel ? 1 : view->stamp, back = raw->address - raw->lookup_address;
+	struct cached_frame *slot =
+		&resolver->cache[hash_slot(stamp ^ raw->lookup_address, CACHE_BITS)];
+
+	if (raw->address == CALLCHAIN_TRUNCATED) {
+		*out = (struct frame){ .path = "[truncated]",
+				       .address = raw->address,
+				       .file_offset = raw->address };
+		out->function = function_table_add(&resolver->functions, FUNCTION_TRUNCATED, "",
+						   out->path, NAMED_BY_ADDRESS);
+		return out->function ? NULL : error_no_memory();
+	}
+	if (!slot->frame.function || slot->stamp != stamp ||
+	    slot->lookup_address != raw->lookup_address) {
+		if (in_kernel &&
+		    !(view = views_find(&resolver->kernel_views, KERNEL_PID, UINT64_MAX - 1)))
+			return error_no_memory();
+		TRY(name_slowly(resolver, view, in_kernel, raw->lookup_address, &slot->frame));
+		slot->stamp = stamp;
+		slot->lookup_address = raw->lookup_address;
+	}
+	*out = slot->frame;
+	out->address += back;
+	out->file_offset += back;
+	out->function_offset += back;
+	return NULL;
+}

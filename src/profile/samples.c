@@ -1,0 +1,191 @@
+/* The samples of a recording, with names. */
+#include "profile/samples.h"
+
+#include "base/text.h"
+#include "ring/decode.h"
+
+struct tacho_error *sample_source_open(const char *path, const struct notices *notices,
+				       struct sample_source **out)
+{
+	struct sample_source *source = *out = calloc(1, sizeof(*source));
+
+	if (!source)
+		return error_no_memory();
+	const struct recording_file *file = &source->reader.file;
+
+	TRY(recording_reader_open(&source->reader, path, notices));
+	array_each(event, &file->description.events) {
+		if (event->attr.sample_type & PERF_SAMPLE_STACK_USER) {
+			notice(notices,
+			       "%s has perf's raw stacks, which tacho does not unwind; they are "
+			       "shown as truncated",
+			       path);
+			break;
+		}
+	}
+	if (file->names.sideband_lost)
+		notice(notices,
+		       "%lu records of mappings and threads were lost while recording, so some "
+		       "names and stacks may be missing or wrong",
+		       file->names.sideband_lost);
+	source->totals.by_event =
+		calloc(file->description.events.count, sizeof(*source->totals.by_event));
+	return source->totals.by_event ? resolver_init(&source->resolver, file, notices)
+				       : error_no_memory();
+}
+
+void sample_source_close(struct sample_source *source)
+{
+	if (!source)
+		return;
+	resolver_deinit(&source->resolver);
+	thread_names_deinit(&source->threads);
+	recording_reader_close(&source->reader);
+	free(source->totals.by_event);
+	free(source->frames.items);
+	free(source);
+}
+
+static uint64_t context_of(const struct tacho_record *record)
+{
+	return record_in_kernel(record) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+}
+
+static bool has_raw_stack(const struct tacho_sample *sample)
+{
+	return sample->user_registers.abi && sample->user_stack.size;
+}
+
+static bool has_user_stack(const struct tacho_record *record)
+{
+	const struct tacho_sample *sample = &record->sample;
+
+	for (size_t i = 0; i + 1 < sample->callchain_length; i++)
+		if (sample->callchain[i] == PERF_CONTEXT_USER)
+			return true;
+	return has_raw_stack(sample);
+}
+
+static void add_to_totals(struct sample_totals *totals, const struct tacho_record *record,
+			  bool with_user_stack)
+{
+	const struct tacho_sample *sample = &record->sample;
+
+	totals->samples++;
+	totals->weight += sample->period;
+	totals->with_user_stack += with_user_stack;
+	totals->truncated += has_raw_stack(sample) ||
+			     callchain_is_truncated(sample->callchain, sample->callchain_length);
+}
+
+static void count(struct sample_source *source, const struct tacho_record *record)
+{
+	struct recording_totals *totals = &source->totals;
+
+	if (record->type == PERF_RECORD_SAMPLE) {
+		bool with_user_stack = has_user_stack(record);
+
+		if (!totals->all.samples || record->time < totals->first_time)
+			totals->first_time = record->time;
+		totals->last_time = MAX(totals->last_time, record->time);
+		add_to_totals(&totals->all, record, with_user_stack);
+		add_to_totals(&totals->by_event[source->reader.event], record, with_user_stack);
+	} else if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
+		*(record->type == PERF_RECORD_LOST ? &source->lost_in_rings
+						   : &source->lost_by_events) += record->lost.count;
+		/* perf writes both for the same loss. */
+		totals->lost = MAX(source->lost_in_rings, source->lost_by_events);
+	} else if (record->type == PERF_RECORD_THROTTLE) {
+		totals->throttles++;
+	}
+}
+
+static struct tacho_error *add_frames(struct sample_source *source, const struct view *view,
+				      struct callchain_cursor cursor)
+{
+	for (struct callchain_frame raw; callchain_next(&cursor, &raw);) {
+		struct frame frame;
+
+		TRY(resolver_name(&source->resolver, view, &raw, &frame));
+		if (!array_add(&source->frames, frame))
+			return error_no_memory();
+	}
+	return NULL;
+}
+
+static struct tacho_error *name_sample(struct sample_source *source,
+				       const struct tacho_record *record)
+{
+	static const uint64_t truncated = CALLCHAIN_TRUNCATED;
+	const struct tacho_sample *sample = &record->sample;
+	const struct view *view = views_find(&source->resolver.views, record->pid, UINT64_MAX - 1);
+	const char *thread = thread_name(&source->threads, record->tid);
+
+	if (!view || !thread)
+		return error_no_memory();
+	source->frames.count = 0;
+	TRY(add_frames(
+		source, view,
+		callchain_begin(sample->callchain, sample->callchain_length, context_of(record))));
+	if (!source->frames.count)
+		TRY(add_frames(source, view, callchain_begin(&sample->ip, 1, context_of(record))));
+	if (has_raw_stack(sample))
+		TRY(add_frames(source, view, callchain_begin(&truncated, 1, PERF_CONTEXT_USER)));
+	source->sample = (struct named_sample){ record, source->reader.event, thread,
+						source->frames.items, source->frames.count };
+	return NULL;
+}
+
+struct tacho_error *sample_source_next(struct sample_source *source,
+				       const struct named_sample **out)
+{
+	const struct tacho_record *record;
+
+	for (*out = NULL;;) {
+		TRY(recording_reader_next(&source->reader, &record));
+		if (!record)
+			return NULL;
+		count(source, record);
+		if (record->type == PERF_RECORD_SAMPLE)
+			break;
+		TRY(thread_names_follow(&source->threads, record));
+		TRY(resolver_follow(&source->resolver, record));
+	}
+	TRY(name_sample(source, record));
+	*out = &source->sample;
+	return NULL;
+}
+
+struct tacho_error *sample_source_count(struct sample_source *source)
+{
+	for (const struct tacho_record *record;; count(source, record)) {
+		TRY(recording_reader_next(&source->reader, &record));
+		if (!record)
+			return NULL;
+	}
+}
+
+struct tacho_error *sample_source_find_event(const struct sample_source *source, const char *name,
+					     size_t *event)
+{
+	const struct description *description = sample_source_description(source);
+	scoped_buffer names = { 0 };
+
+	*event = name ? SIZE_MAX : 0;
+	for (size_t i = description->events.count; name && i--;) {
+		const char *candidate = description->events.items[i].name;
+
+		if (starts_with(candidate, name) && candidate[strlen(name)] == ':')
+			*event = i;
+	}
+	for (size_t i = description->events.count; name && i--;)
+		if (same_string(description->events.items[i].name, name))
+			*event = i;
+	if (*event != SIZE_MAX)
+		return NULL;
+	array_each(candidate, &description->events)
+		buffer_printf(&names, "%s%s", names.size ? ", " : "", candidate->name);
+	return error_advise(
+		error_new(ENOENT, "%s has no event '%s'", source->reader.file.path, name),
+		"its events are %s", buffer_string(&names));
+}

@@ -1,0 +1,87 @@
+/* Stacks, interned. */
+#include "profile/tree.h"
+
+#include "base/scoped.h"
+
+void tree_deinit(struct tree *tree)
+{
+	free(tree->nodes.items);
+	map_deinit(&tree->children);
+}
+
+bool tree_descend(struct tree *tree, uint32_t *node, uint32_t label)
+{
+	uint64_t key = (uint64_t)*node << 32 | label, child = map_get(&tree->children, key).number;
+
+	if (!child) {
+		if (tree->nodes.count == NO_NODE ||
+		    !array_add(&tree->nodes, (struct tree_node){ .parent = *node, .label = label }))
+			return false;
+		child = tree->nodes.count;
+		if (!map_put_number(&tree->children, key, child))
+			return false;
+	}
+	*node = (uint32_t)(child - 1);
+	return true;
+}
+
+struct sibling_order {
+	const struct tree *tree;
+	int (*compare)(const void *context, uint32_t a, uint32_t b);
+	const void *context;
+};
+
+static int compare_nodes(const void *left, const void *right, void *context)
+{
+	const struct sibling_order *order = context;
+	const struct tree_node *nodes = order->tree->nodes.items;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return COMPARE(nodes[a].parent, nodes[b].parent) ?: order->compare(order->context, a, b);
+}
+
+bool tree_walk_init(struct tree_walk *walk, const struct tree *tree,
+		    int (*compare)(const void *context, uint32_t a, uint32_t b),
+		    const void *context)
+{
+	size_t count = tree->nodes.count, size = (count + 1) * sizeof(uint32_t);
+	scoped_memory uint32_t *sorted = malloc(size);
+
+	*walk = (struct tree_walk){ tree, NO_NODE, malloc(size), malloc(size) };
+	if (!sorted || !walk->first_child || !walk->next_sibling)
+		return false;
+	for (uint32_t node = 0; node < count; node++) {
+		sorted[node] = node;
+		walk->first_child[node] = NO_NODE;
+	}
+	qsort_r(sorted, count, sizeof(*sorted), compare_nodes,
+		&(struct sibling_order){ tree, compare, context });
+	while (count--) {
+		uint32_t node = sorted[count], parent = tree->nodes.items[node].parent;
+		uint32_t *first =
+			parent == NO_NODE ? &walk->first_root : &walk->first_child[parent];
+
+		walk->next_sibling[node] = *first;
+		*first = node;
+	}
+	return true;
+}
+
+void tree_walk_deinit(struct tree_walk *walk)
+{
+	free(walk->first_child);
+	free(walk->next_sibling);
+}
+
+uint32_t tree_walk_next(const struct tree_walk *walk, uint32_t node)
+{
+	return walk->first_child[node] != NO_NODE ? walk->first_child[node]
+						  : tree_walk_skip(walk, node);
+}
+
+uint32_t tree_walk_skip(const struct tree_walk *walk, uint32_t node)
+{
+	while (node != NO_NODE && walk->next_sibling[node] == NO_NODE)
+		node = walk->tree->nodes.items[node].parent;
+	return node == NO_NODE ? NO_NODE : walk->next_sibling[node];
+}

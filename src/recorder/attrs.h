@@ -1,0 +1,18 @@
+/* What the recorder asks of the kernel for each event, and what it then says in the file. */
+#pragma once
+
+#include "event/open.h"
+#include "recorder/plan.h"
+#include "recorder/recorder.h"
+#include "system/allowance.h"
+
+/* Sets up the events for sampling, and tries each at `place` to settle its fallbacks. */
+struct tacho_error *attrs_choose(const struct record_options *options,
+				 const struct allowance *allowance, struct event_place place);
+void attrs_apply_plan(struct event_list *events, const struct ring_plan *plan);
+/* Samples a second on a busy CPU; 0 if that depends on how often an event happens. */
+uint64_t attrs_sample_rate(const struct event_list *events);
+struct event attrs_sideband_event(void);
+/* The first event of the file stands in for the side-band event, given as `sideband`. */
+struct perf_event_attr attrs_as_stored(const struct perf_event_attr *opened,
+				       const struct perf_event_attr *sideband);

@@ -1,0 +1,162 @@
+/* The command being profiled. */
+#include "recorder/workload.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/scoped.h"
+
+enum {
+	STATUS_NOT_RUNNABLE = 126,
+	STATUS_NOT_FOUND,
+	STATUS_SIGNALLED
+};
+
+struct signal_settings {
+	sigset_t mask;
+	struct sigaction child_action;
+};
+
+static void run_when_released(int gate, char *const *command,
+			      const struct signal_settings *original)
+{
+	char go;
+
+	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
+		sigaction(SIGCHLD, &original->child_action, NULL);
+		sigprocmask(SIG_SETMASK, &original->mask, NULL);
+		execvp(command[0], command);
+		int errnum = errno;
+
+		send(gate, &errnum, sizeof(errnum), MSG_NOSIGNAL);
+	}
+	_exit(STATUS_NOT_FOUND);
+}
+
+static int take_over_signals(struct signal_settings *original)
+{
+	struct sigaction hangup;
+	sigset_t taken;
+
+	sigemptyset(&taken);
+	sigaddset(&taken, SIGCHLD);
+	sigaddset(&taken, SIGINT);
+	sigaddset(&taken, SIGTERM);
+	/* Under nohup it is meant to go unnoticed. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&taken, SIGHUP);
+	sigprocmask(SIG_BLOCK, &taken, &original->mask);
+	/* If it were ignored, the child's status would be thrown away. */
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &original->child_action);
+	return signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+struct tacho_error *workload_prepare(struct workload *workload, char *const *command)
+{
+	struct signal_settings original;
+	int ends[2];
+
+	*workload = (struct workload){ .name = command[0],
+				       .gate = -1,
+				       .signals = take_over_signals(&original) };
+	if (workload->signals < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return error_advise(error_os(errno, "cannot prepare to run %s", command[0]),
+				    "raise `ulimit -n`");
+	scoped_fd childs_end = ends[1];
+
+	workload->gate = ends[0];
+	pid_t pid = fork();
+
+	if (pid < 0)
+		return error_advise(error_os(errno, "cannot start %s", command[0]),
+				    "raise `ulimit -u`");
+	if (pid == 0) {
+		close(workload->gate);
+		run_when_released(childs_end, command, &original);
+	}
+	workload->pid = pid;
+	/* A closed terminal or a limit on file size is an error to report, not the end of us. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	return NULL;
+}
+
+static void reap(struct workload *workload, int options)
+{
+	int status;
+
+	if (!workload->pid ||
+	    TEMP_FAILURE_RETRY(waitpid(workload->pid, &status, options)) != workload->pid)
+		return;
+	workload->pid = 0;
+	workload->exit_status =
+		WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+struct tacho_error *workload_start(struct workload *workload)
+{
+	scoped_fd gate = fd_take(&workload->gate);
+	int errnum;
+
+	/* A successful exec closes the other end. */
+	if (send(gate, "", 1, MSG_NOSIGNAL) != 1 ||
+	    TEMP_FAILURE_RETRY(read(gate, &errnum, sizeof(errnum))) != sizeof(errnum))
+		return NULL;
+	reap(workload, 0);
+	workload->exit_status = errnum == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
+	if (errnum == ENOENT && !strchr(workload->name, '/'))
+		return error_advise(
+			error_new(errnum, "cannot run %s: command not found", workload->name),
+			"check its spelling; a program in this directory is ./%s", workload->name);
+	return error_advise(
+		error_os(errnum, "cannot run %s", workload->name),
+		errnum == ENOENT
+			? "check the path, and the interpreter if it is a script"
+			: "check that it is a program, and that you may execute it (chmod +x)");
+}
+
+/* Gives whether a request to stop came. */
+static bool handle_signals(struct workload *workload, bool pass_on)
+{
+	struct signalfd_siginfo received;
+	bool interrupted = false;
+
+	while (read(workload->signals, &received, sizeof(received)) == sizeof(received)) {
+		if (received.ssi_signo == SIGCHLD)
+			continue;
+		interrupted = true;
+		/* What the terminal sends reaches the child by itself. */
+		if (pass_on && workload->pid && received.ssi_code != SI_KERNEL)
+			kill(workload->pid, (int)received.ssi_signo);
+	}
+	reap(workload, WNOHANG);
+	return interrupted;
+}
+
+void workload_poll(struct workload *workload)
+{
+	workload->was_interrupted |= handle_signals(workload, true);
+}
+
+void workload_finish(struct workload *workload)
+{
+	if (!workload->name)
+		return;
+	if (workload->gate >= 0) {
+		fd_release(&workload->gate);
+		reap(workload, 0);
+	}
+	if (workload->pid)
+		kill(workload->pid, SIGTERM);
+	/* One that shrugs that off is waited for, until we are asked to stop once more. */
+	while (workload->pid) {
+		poll(&(struct pollfd){ .fd = workload->signals, .events = POLLIN }, 1, -1);
+		if (handle_signals(workload, false) && workload->pid)
+			kill(workload->pid, SIGKILL);
+	}
+	fd_release(&workload->signals);
+}

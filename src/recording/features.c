@@ -1,0 +1,231 @@
+/* The feature sections of perf.data. */
+#include "recording/features.h"
+
+#include <stddef.h>
+#include <time.h>
+
+#include "base/scoped.h"
+
+enum {
+	STRING_ALIGNMENT = 64,
+	BUILD_ID_HAS_SIZE = 0x8000,
+	ZSTD_METHOD = 1
+};
+
+static void add_padded(struct buffer *out, const char *text, size_t padded_size)
+{
+	buffer_text(out, text);
+	buffer_fill(out, 0, padded_size - strlen(text));
+}
+
+static void add_string(struct buffer *out, const char *text)
+{
+	size_t size = align_up(strlen(text) + 1, STRING_ALIGNMENT);
+
+	buffer_u32(out, (uint32_t)size);
+	add_padded(out, text, size);
+}
+
+static const char *keep_text(struct cursor *c, size_t size, struct description *description)
+{
+	const char *bytes = cursor_take(c, size, 1);
+	scoped_memory char *text = bytes ? strndup(bytes, size) : NULL;
+	const char *kept = text ? intern(&description->strings, text) : NULL;
+
+	c->failed |= !kept;
+	return kept;
+}
+
+static const char *take_string(struct cursor *c, struct description *description)
+{
+	return keep_text(c, cursor_u32(c), description);
+}
+
+void attr_encode(const struct perf_event_attr *attr, struct buffer *out)
+{
+	struct perf_event_attr stored = *attr;
+
+	_Static_assert(sizeof(stored) >= WRITTEN_ATTR_SIZE, "needs the headers of Linux 5.13");
+	stored.size = WRITTEN_ATTR_SIZE;
+	buffer_add(out, &stored, WRITTEN_ATTR_SIZE);
+}
+
+static void encode_build_ids(const struct description *description, struct buffer *out)
+{
+	array_each(binary, &description->binaries) {
+		size_t path_size = align_up(strlen(binary->path) + 1, STRING_ALIGNMENT);
+		struct perf_event_header header = {
+			.misc = BUILD_ID_HAS_SIZE | (binary->in_kernel ? PERF_RECORD_MISC_KERNEL
+								       : PERF_RECORD_MISC_USER),
+			.size = (uint16_t)(sizeof(header) + 28 + path_size),
+		};
+
+		buffer_add(out, &header, sizeof(header));
+		buffer_u32(out, UINT32_MAX); /* of the host, not of a guest */
+		buffer_add(out, binary->build_id.bytes, sizeof(binary->build_id.bytes));
+		buffer_u32(out, binary->build_id.size);
+		add_padded(out, binary->path, path_size);
+	}
+}
+
+static void decode_build_ids(struct cursor *c, struct description *description)
+{
+	while (cursor_has_more(c)) {
+		struct perf_event_header header;
+		struct described_binary binary;
+		uint8_t id[20];
+
+		cursor_copy(c, &header, sizeof(header));
+		struct cursor entry = cursor_split(c, header.size - sizeof(header));
+
+		cursor_u32(&entry);
+		cursor_copy(&entry, id, sizeof(id));
+		uint8_t size = (uint8_t)cursor_u32(&entry);
+
+		binary.build_id =
+			build_id_from(id, header.misc & BUILD_ID_HAS_SIZE ? size : sizeof(id));
+		binary.in_kernel =
+			(header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+		binary.path = keep_text(&entry, entry.left, description);
+		c->failed |= entry.failed || !array_add(&description->binaries, binary);
+	}
+}
+
+static void encode_cpu_counts(const struct description *description, struct buffer *out)
+{
+	buffer_u32(out, description->cpus_present);
+	buffer_u32(out, description->cpus_online);
+}
+
+static void decode_cpu_counts(struct cursor *c, struct description *description)
+{
+	description->cpus_present = cursor_u32(c);
+	description->cpus_online = cursor_u32(c);
+}
+
+static void encode_memory(const struct description *description, struct buffer *out)
+{
+	buffer_u64(out, description->memory_kib);
+}
+
+static void encode_command_line(const struct description *description, struct buffer *out)
+{
+	buffer_u32(out, (uint32_t)description->command_line.count);
+	array_each(word, &description->command_line)
+		add_string(out, *word);
+}
+
+static void decode_command_line(struct cursor *c, struct description *description)
+{
+	for (uint32_t count = cursor_u32(c); count && !c->failed; count--) {
+		const char *word = take_string(c, description);
+
+		c->failed |= !word || !array_add(&description->command_line, word);
+	}
+}
+
+static void encode_events(const struct description *description, struct buffer *out)
+{
+	buffer_u32(out, (uint32_t)description->events.count);
+	buffer_u32(out, WRITTEN_ATTR_SIZE);
+	array_each(event, &description->events) {
+		attr_encode(&event->attr, out);
+		buffer_u32(out, (uint32_t)event->ids.count);
+		add_string(out, event->name);
+		buffer_add(out, event->ids.items, event->ids.count * sizeof(uint64_t));
+	}
+}
+
+static void decode_events(struct cursor *c, struct description *description)
+{
+	uint32_t count = cursor_u32(c), attr_size = cursor_u32(c);
+
+	for (size_t i = 0; i < MIN(count, description->events.count) && !c->failed; i++) {
+		cursor_take(c, attr_size, 1);
+		uint32_t id_count = cursor_u32(c);
+
+		description->events.items[i].name = take_string(c, description);
+		cursor_take(c, id_count, sizeof(uint64_t));
+	}
+}
+
+static void encode_sample_times(const struct description *description, struct buffer *out)
+{
+	buffer_u64(out, description->first_sample_time);
+	buffer_u64(out, description->last_sample_time);
+}
+
+static void encode_clock_resolution(const struct description *description, struct buffer *out)
+{
+	if (description->monotonic_time)
+		buffer_u64(out, 1);
+}
+
+static void encode_compression(const struct description *description, struct buffer *out)
+{
+	uint32_t fields[] = { 0, ZSTD_METHOD, description->compression_level,
+			      description->compression_ratio, COMPRESSED_RECORD_EXPANSION };
+
+	if (description->compression_level)
+		buffer_add(out, fields, sizeof(fields));
+}
+
+static void encode_clock_data(const struct description *description, struct buffer *out)
+{
+	if (!description->monotonic_time)
+		return;
+	buffer_u32(out, 1); /* the version */
+	buffer_u32(out, CLOCK_MONOTONIC);
+	buffer_u64(out, description->wall_time);
+	buffer_u64(out, description->monotonic_time);
+}
+
+#define STRING(field) .string_at = offsetof(struct description, field)
+
+static const struct {
+	void (*encode)(const struct description *, struct buffer *);
+	void (*decode)(struct cursor *, struct description *);
+	size_t string_at; /* if the feature is a single string */
+} codecs[FEATURE_LIMIT] = {
+	[FEATURE_BUILD_ID] = { encode_build_ids, decode_build_ids, 0 },
+	[FEATURE_HOSTNAME] = { STRING(hostname) },
+	[FEATURE_OS_RELEASE] = { STRING(os_release) },
+	[FEATURE_VERSION] = { STRING(version) },
+	[FEATURE_ARCH] = { STRING(arch) },
+	[FEATURE_CPU_COUNTS] = { encode_cpu_counts, decode_cpu_counts, 0 },
+	[FEATURE_CPU_DESCRIPTION] = { STRING(cpu) },
+	[FEATURE_TOTAL_MEMORY] = { .encode = encode_memory },
+	[FEATURE_COMMAND_LINE] = { encode_command_line, decode_command_line, 0 },
+	[FEATURE_EVENT_DESCRIPTIONS] = { encode_events, decode_events, 0 },
+	[FEATURE_SAMPLE_TIMES] = { .encode = encode_sample_times },
+	[FEATURE_CLOCK_RESOLUTION] = { .encode = encode_clock_resolution },
+	[FEATURE_COMPRESSED] = { .encode = encode_compression },
+	[FEATURE_CLOCK_DATA] = { .encode = encode_clock_data },
+};
+
+static const char **string_of(unsigned feature, const struct description *description)
+{
+	return (const char **)((const char *)description + codecs[feature].string_at);
+}
+
+void feature_encode(unsigned feature, const struct description *description, struct buffer *out)
+{
+	if (codecs[feature].encode)
+		codecs[feature].encode(description, out);
+	else if (codecs[feature].string_at && *string_of(feature, description))
+		add_string(out, *string_of(feature, description));
+}
+
+bool feature_is_understood(unsigned feature)
+{
+	return codecs[feature].decode || codecs[feature].string_at;
+}
+
+bool feature_decode(unsigned feature, struct cursor section, struct description *description)
+{
+	if (codecs[feature].decode)
+		codecs[feature].decode(&section, description);
+	else if (codecs[feature].string_at)
+		*string_of(feature, description) = take_string(&section, description);
+	return !section.failed;
+}

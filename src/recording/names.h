@@ -1,0 +1,49 @@
+/*
+ * The names that a recording carries: a list of entries, in checksummed blocks, in the trailer or
+ * the journal. docs/file-format.md is the specification.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/map.h"
+#include "process/identity.h"
+
+/* A stretch of one function, by file offset; in the kernel, by runtime address. */
+struct extent {
+	uint64_t start, size;
+	uint64_t lead;	      /* bytes of the function before the stretch */
+	uint64_t elf_address; /* of the function */
+	const char *name;     /* mangled; "" if it has none */
+	bool is_stub;	      /* a PLT entry that leads to `name` */
+};
+
+/* These append one entry each. Objects are numbered from 0 in the order of their entries. */
+void names_add_object(struct buffer *entries, const struct identity *identity, uint64_t since);
+void names_add_extent(struct buffer *entries, uint32_t object, const struct extent *extent);
+void names_add_owner(struct buffer *entries, uint32_t attrs_checksum);
+void names_add_sideband_loss(struct buffer *entries, uint64_t records);
+
+struct named_object {
+	struct identity identity;
+	uint64_t
+		since; /* when it was first mapped: a file can be rewritten and keep its identity */
+	uint64_t hash; /* of the identity */
+	ARRAY(struct extent) extents; /* ascending */
+};
+
+/* A zeroed one is empty. */
+struct names {
+	struct buffer entries; /* what the strings point into */
+	ARRAY(struct named_object) objects;
+	uint32_t owner;
+	uint64_t sideband_lost;
+};
+
+/* Fills in `names` from its entries. */
+struct tacho_error *names_parse(struct names *names);
+void names_deinit(struct names *names);
+/* The object that a record of this time mapped; NULL if no sample hit it. */
+const struct named_object *names_find_object(const struct names *names,
+					     const struct identity *identity, uint64_t time);
+const struct extent *named_object_find(const struct named_object *object, uint64_t offset);

@@ -1,0 +1,30 @@
+/* The records of a file's data section, uncompressed, in the order in which they are stored. */
+#pragma once
+
+#include "recording/compress.h"
+#include "recording/file.h"
+
+struct byte_window {
+	struct buffer bytes;
+	size_t used;
+};
+
+/* Zero all but `file` to start. */
+struct record_stream {
+	const struct recording_file *file;
+	uint64_t consumed; /* of the data section */
+	struct byte_window stored, expanded;
+	struct expander expander;
+};
+
+/* An unaligned record, with a copy of its header. */
+struct stored_record {
+	struct perf_event_header header;
+	const uint8_t *bytes; /* NULL at the end */
+};
+
+/* The record is valid until the next call. EBADMSG means that the rest is damaged. */
+struct tacho_error *record_stream_next(struct record_stream *stream, struct stored_record *out);
+/* Where in the file the stream has got to. */
+uint64_t record_stream_offset(const struct record_stream *stream);
+void record_stream_deinit(struct record_stream *stream);

@@ -1,0 +1,46 @@
+/*
+ * The one writer of perf.data. It links nothing but libc, so compression is plugged in. After each
+ * round the file and its journal are valid as they stand.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "recording/description.h"
+#include "recording/destination.h"
+
+struct compressor {
+	/* Both append to `out`: compressed records of one stream, and a frame that stands alone. */
+	struct tacho_error *(*pack_records)(struct compressor *, const void *records, size_t size,
+					    struct buffer *out);
+	struct tacho_error *(*pack_whole)(struct compressor *, const void *bytes, size_t size,
+					  struct buffer *out);
+	int level;
+};
+
+/* A zeroed one can be closed. */
+struct writer {
+	struct destination destination;
+	struct description *description;
+	struct compressor *compressor; /* NULL for none */
+	struct buffer records;	       /* for the caller to append whole records to */
+	struct buffer names;	       /* and the entries of names.h */
+	struct buffer scratch;
+	uint64_t attrs_offset, data_offset, data_size, plain_size, size_at_round;
+	uint64_t journal_size;
+	size_t names_in_journal;
+	uint64_t file_size; /* once finished */
+};
+
+struct tacho_error *writer_open(struct writer *writer, const char *path,
+				struct compressor *compressor);
+/* The description's events are fixed from here; the rest is read on finishing. */
+struct tacho_error *writer_begin(struct writer *writer, struct description *description);
+/* Writes the appended records if they are worth a system call. */
+struct tacho_error *writer_flush_if_full(struct writer *writer);
+/*
+ * Promises that no later record is older than the newest that came before the previous round's
+ * end, and makes everything so far survive a crash.
+ */
+struct tacho_error *writer_end_round(struct writer *writer);
+struct tacho_error *writer_finish(struct writer *writer);
+void writer_close(struct writer *writer);

@@ -1,0 +1,29 @@
+/* The one decoder of the kernel's records, for rings and files alike. It never allocates. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <tacho/record.h>
+
+/* Types from here up are written by tools, and have no trailing sample id. */
+enum {
+	RECORD_FIRST_OF_TOOLS = 64
+};
+
+/*
+ * `header` is 8-aligned and has header->size bytes. A record of an unknown type gets its common
+ * fields only. False if the record is too short for its contents.
+ */
+bool record_decode(const struct perf_event_header *header, const struct perf_event_attr *attr,
+		   struct tacho_record *out);
+
+/* The record's event id, if events like `attr` put one at a fixed place; else 0. Needs no
+ * alignment. */
+uint64_t record_peek_id(const void *record, const struct perf_event_attr *attr);
+/* Likewise its time. */
+uint64_t record_peek_time(const void *record, const struct perf_event_attr *attr);
+
+static inline bool record_in_kernel(const struct tacho_record *record)
+{
+	return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+}

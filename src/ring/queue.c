@@ -1,0 +1,77 @@
+/* Copies of records from several rings, given back in order of time. */
+#include "ring/queue.h"
+
+#include "base/numbers.h"
+
+void record_queue_deinit(struct record_queue *queue)
+{
+	buffer_deinit(&queue->bytes);
+	buffer_deinit(&queue->spare_bytes);
+	free(queue->records.items);
+	*queue = (struct record_queue){ 0 };
+}
+
+static const struct perf_event_header *record_at(const struct record_queue *queue,
+						 const struct queued_record *entry)
+{
+	return (const void *)(queue->bytes.bytes + entry->offset);
+}
+
+static uint64_t store(struct buffer *bytes, const void *record, size_t size)
+{
+	uint64_t offset = bytes->size;
+
+	buffer_add(bytes, record, size);
+	if (size % 8)
+		buffer_fill(bytes, 0, 8 - size % 8);
+	return offset;
+}
+
+static void forget_given(struct record_queue *queue)
+{
+	struct buffer kept = queue->spare_bytes;
+
+	kept.size = 0;
+	queue->records.count -= queue->given;
+	for (size_t i = 0; i < queue->records.count; i++) {
+		struct queued_record entry = queue->records.items[queue->given + i];
+		const struct perf_event_header *record = record_at(queue, &entry);
+
+		queue->records.items[i] =
+			(struct queued_record){ entry.time, store(&kept, record, record->size) };
+	}
+	queue->given = 0;
+	queue->spare_bytes = queue->bytes;
+	queue->bytes = kept;
+	if (kept.failed)
+		queue->records.count = 0;
+}
+
+bool record_queue_push(struct record_queue *queue, const void *record, size_t size, uint64_t time)
+{
+	if (queue->given)
+		forget_given(queue);
+	struct queued_record entry = { time, store(&queue->bytes, record, size) };
+
+	queue->unsorted |= time < queue->latest;
+	queue->latest = MAX(queue->latest, time);
+	return !queue->bytes.failed && array_add(&queue->records, entry);
+}
+
+/* Records of equal time keep the order in which they came. */
+static int compare_times(const void *left, const void *right)
+{
+	const struct queued_record *a = left, *b = right;
+
+	return COMPARE(a->time, b->time) ?: COMPARE(a->offset, b->offset);
+}
+
+const struct perf_event_header *record_queue_pop(struct record_queue *queue, uint64_t horizon)
+{
+	if (queue->unsorted)
+		array_sort(&queue->records, compare_times);
+	queue->unsorted = false;
+	if (record_queue_is_empty(queue) || queue->records.items[queue->given].time > horizon)
+		return NULL;
+	return record_at(queue, &queue->records.items[queue->given++]);
+}

@@ -1,0 +1,30 @@
+/* Copies of records from several rings, given back in order of time. A zeroed queue is empty. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/array.h"
+#include "base/buffer.h"
+
+struct queued_record {
+	uint64_t time, offset;
+};
+
+struct record_queue {
+	struct buffer bytes, spare_bytes;
+	ARRAY(struct queued_record) records;
+	size_t given; /* how many of them have been popped */
+	bool unsorted;
+	uint64_t latest; /* the greatest time ever pushed */
+};
+
+void record_queue_deinit(struct record_queue *queue);
+/* `record` need not be aligned. False when out of memory. */
+bool record_queue_push(struct record_queue *queue, const void *record, size_t size, uint64_t time);
+/* The earliest record, if its time is at most `horizon`. It is valid until the next push. */
+const struct perf_event_header *record_queue_pop(struct record_queue *queue, uint64_t horizon);
+
+static inline bool record_queue_is_empty(const struct record_queue *queue)
+{
+	return queue->given == queue->records.count;
+}

@@ -1,0 +1,37 @@
+/*
+ * A thread that reads what happens around the samples: mappings, names, forks and exits. It has
+ * rings of its own, wakes on their first byte, and hands on their records in order of time.
+ */
+#pragma once
+
+#include "ring/decode.h"
+#include "ring/ring.h"
+
+struct sideband;
+
+/* Both run on the side-band thread. */
+struct sideband_handler {
+	void (*on_record)(void *context, const struct tacho_record *record);
+	void (*on_batch_end)(void *context); /* may be NULL */
+	void *context;
+};
+
+/* Makes an attr fit for the side-band thread. Call it before opening the event. */
+void sideband_prepare(struct perf_event_attr *attr);
+
+struct tacho_error *sideband_new(struct sideband_handler handler, struct sideband **out);
+/* Stops the thread first. Accepts NULL. */
+void sideband_free(struct sideband *sideband);
+/* Before the start only. The descriptor and the ring stay the caller's, and must outlive this. */
+struct tacho_error *sideband_watch(struct sideband *sideband, int fd, struct ring *ring);
+struct tacho_error *sideband_start(struct sideband *sideband);
+/* Hands on all that is left, then ends the thread. Gives the thread's first failure. */
+struct tacho_error *sideband_stop(struct sideband *sideband);
+
+/*
+ * Catching up, for any thread; none of these waits or locks. Once sideband_is_current() is true, or
+ * a ticket is served, every record written before that call or request has been handled.
+ */
+bool sideband_is_current(const struct sideband *sideband);
+uint64_t sideband_request(struct sideband *sideband);
+bool sideband_has_served(const struct sideband *sideband, uint64_t ticket);

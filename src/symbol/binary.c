@@ -1,0 +1,151 @@
+/* A mapped file, and the function at each of its offsets. */
+#include "symbol/binary.h"
+
+#include "symbol/debug_file.h"
+
+static void load_debug_frame(struct binary *binary)
+{
+	const struct elf_image *elf = binary->code.elf;
+	size_t size = 0;
+	void *bytes = debug_section_load(elf, ".debug_frame", &size);
+
+	if (!bytes && binary->debug)
+		bytes = debug_section_load(binary->debug, ".debug_frame", &size);
+	if (bytes)
+		cfi_table_adopt_debug_frame(&binary->code.debug_frame, elf, bytes, size);
+}
+
+struct binary *binary_new(const struct identity *identity, struct elf_image *elf, const char *root)
+{
+	size_t path_size = strlen(identity->path) + 1;
+	struct binary *binary = calloc(1, sizeof(*binary) + path_size);
+
+	if (!binary) {
+		elf_close(elf);
+		return NULL;
+	}
+	binary->identity = *identity;
+	binary->identity.path = memcpy(binary->path, identity->path, path_size);
+	binary->code.elf = elf;
+	if (!elf)
+		return binary;
+	binary->debug = debug_file_find(elf, root, identity->path);
+	if (elf->is_64_bit) {
+		cfi_table_load_eh_frame(&binary->code.eh_frame, elf);
+		load_debug_frame(binary);
+	}
+	return binary;
+}
+
+void binary_free(struct binary *binary)
+{
+	if (!binary)
+		return;
+	cfi_table_deinit(&binary->code.eh_frame);
+	cfi_table_deinit(&binary->code.debug_frame);
+	elf_symbols_deinit(&binary->symbols);
+	elf_close(binary->code.elf);
+	elf_close(binary->debug);
+	free(binary);
+}
+
+bool binary_load_symbols(struct binary *binary)
+{
+	if (binary->has_symbols || !binary->code.elf)
+		return true;
+	binary->has_symbols = true;
+	return elf_symbols_load(binary->code.elf, binary->debug, &binary->symbols);
+}
+
+/* By ELF address. */
+struct span {
+	uint64_t start, end;
+};
+
+/* A function's symbol may have smaller ones inside it. */
+static const struct elf_symbol *enclosing_symbol(const struct elf_symbol *symbols, size_t below,
+						 uint64_t address, struct span *stretch)
+{
+	enum {
+		MOST_NESTED = 16
+	};
+
+	for (size_t i = below; i && below - i < MOST_NESTED; i--) {
+		const struct elf_symbol *symbol = &symbols[i - 1];
+
+		if (!symbol->is_label && address < symbol->end)
+			return symbol;
+		stretch->start =
+			MAX(stretch->start, symbol->is_label ? symbol->start : symbol->end);
+	}
+	return NULL;
+}
+
+/*
+ * A label has no size, so it names only what nothing else claims: the rest of the FDE that it is
+ * in, or of the gap between FDEs. An exported one may be far from the next, so it needs an FDE.
+ */
+static bool label_covers(const struct elf_symbol *label, uint64_t address, struct span frame,
+			 bool described)
+{
+	return label->is_label && address < label->end && label->start >= frame.start &&
+	       (!label->is_dynamic || (described && label->start == frame.start));
+}
+
+/* The FDE around the address, or else the gap between FDEs. */
+static bool find_frame(const struct code *code, uint64_t address, struct span *frame)
+{
+	struct cfi_entry entry;
+
+	if (code_find_entry(code, address, &entry)) {
+		*frame = (struct span){ entry.start, entry.end };
+		return true;
+	}
+	*frame = (struct span){ 0, UINT64_MAX };
+	cfi_table_narrow_to_gap(&code->eh_frame, address, &frame->start, &frame->end);
+	cfi_table_narrow_to_gap(&code->debug_frame, address, &frame->start, &frame->end);
+	return false;
+}
+
+static void narrow(struct span *span, uint64_t start, uint64_t end)
+{
+	*span = (struct span){ MAX(span->start, start), MIN(span->end, end) };
+}
+
+struct tacho_error *binary_find_extent(struct binary *binary, uint64_t file_offset,
+				       struct extent *out)
+{
+	uint64_t address;
+
+	*out = (struct extent){ .name = "" };
+	if (!binary_load_symbols(binary))
+		return error_no_memory();
+	if (!binary->code.elf || !elf_address_of(binary->code.elf, file_offset, &address))
+		return NULL;
+	const struct elf_symbol *symbols = binary->symbols.sorted.items;
+	size_t count = binary->symbols.sorted.count,
+	       below = count_up_to(symbols, count, start, address);
+	struct span stretch = { 0, below < count ? symbols[below].start : UINT64_MAX }, frame;
+	const struct elf_symbol *symbol = enclosing_symbol(symbols, below, address, &stretch);
+
+	if (!symbol) {
+		bool described = find_frame(&binary->code, address, &frame);
+
+		if (below && label_covers(&symbols[below - 1], address, frame, described))
+			symbol = &symbols[below - 1];
+		else if (!described)
+			frame = (struct span){ address, address + 1 };
+		narrow(&stretch, frame.start, frame.end);
+		out->elf_address = frame.start;
+	}
+	if (symbol) {
+		narrow(&stretch, symbol->start, symbol->end);
+		out->elf_address = symbol->start;
+		out->name = symbol->name;
+		out->is_stub = symbol->is_stub;
+	}
+	out->start = file_offset - (address - stretch.start);
+	out->size = stretch.end - stretch.start;
+	out->lead = stretch.start - out->elf_address;
+	return NULL;
+}

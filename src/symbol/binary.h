@@ -1,0 +1,32 @@
+/* A mapped file with what is needed to unwind through it and to name its functions. */
+#pragma once
+
+#include "elf/symbols.h"
+#include "recording/names.h"
+#include "unwind/code.h"
+
+struct binary {
+	struct code code;
+	struct identity identity;
+	uint64_t since; /* when it was first mapped */
+	/* Once the binary is shared, the rest belongs to the one thread that names functions. */
+	struct elf_image *debug;
+	struct elf_symbols symbols;
+	bool has_symbols;
+	char path[];
+};
+
+/* Consumes `elf`, which may be NULL. Debug files are sought under `root`. NULL if out of memory. */
+struct binary *binary_new(const struct identity *identity, struct elf_image *elf, const char *root);
+void binary_free(struct binary *binary);
+
+static inline struct binary *binary_of(const struct code *code)
+{
+	return (struct binary *)code;
+}
+
+/* Happens by itself on first use. Doing it sooner guards against the file being overwritten. */
+bool binary_load_symbols(struct binary *binary);
+/* The function at an offset, named or not. Leaves out->size 0 if the file is unreadable. */
+struct tacho_error *binary_find_extent(struct binary *binary, uint64_t file_offset,
+				       struct extent *out);

@@ -1,0 +1,13 @@
+/* Separate debug files, and the debug sections of any image. */
+#pragma once
+
+#include "elf/image.h"
+
+/*
+ * Looks by build id and by .gnu_debuglink, under `root` and then on this machine, and takes only a
+ * file whose build id or checksum matches. `path` is the image's own, as seen under `root`.
+ */
+struct elf_image *debug_file_find(const struct elf_image *elf, const char *root, const char *path);
+
+/* The uncompressed contents of the section, for the caller to free; NULL if it is absent. */
+void *debug_section_load(const struct elf_image *elf, const char *name, size_t *size);

@@ -1,0 +1,62 @@
+/* Symbol names as people read them, through libiberty. */
+#include "symbol/demangle.h"
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+#include "base/numbers.h"
+#include "base/scoped.h"
+#include "base/text.h"
+
+/* The demanglers take stack in proportion to the input, and their output can be exponential. */
+#define LONGEST_MANGLED (16 * KIB)
+#define LONGEST_DEMANGLED (256 * KIB)
+
+struct sink {
+	struct buffer *out;
+	size_t start;
+	jmp_buf too_long;
+};
+
+static void add_piece(const char *piece, size_t size, void *context)
+{
+	struct sink *sink = context;
+
+	/* They allocate nothing while they print, so nothing leaks. */
+	if (sink->out->size - sink->start > LONGEST_DEMANGLED)
+		longjmp(sink->too_long, 1);
+	buffer_add(sink->out, piece, size);
+}
+
+static bool try_with(int (*demangler)(const char *, int, demangle_callbackref, void *),
+		     const char *name, int options, struct buffer *out)
+{
+	struct sink sink = { .out = out, .start = out->size };
+
+	if (!setjmp(sink.too_long) && demangler(name, options, add_piece, &sink))
+		return true;
+	out->size = sink.start;
+	return false;
+}
+
+void demangle(const char *symbol, struct buffer *out)
+{
+	/* Link-time optimisation adds a number that changes with every build. */
+	const char *build_number = strstr(symbol, ".llvm.");
+	size_t length = strcspn(symbol, "@");
+
+	if (build_number)
+		length = MIN(length, (size_t)(build_number - symbol));
+	if (length <= LONGEST_MANGLED && (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))) {
+		scoped_memory char *name = strndup(symbol, length);
+
+		out->failed |= !name;
+		/* Rust first, as its older names are also valid C++. */
+		if (name && (try_with(rust_demangle_callback, name, 0, out) ||
+			     try_with(cplus_demangle_v3_callback, name,
+				      DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, out)))
+			return;
+	}
+	buffer_add(out, symbol, length ?: strlen(symbol));
+}

@@ -1,0 +1,32 @@
+/* The running kernel's symbols. /proc/kallsyms is slow, so it is read only as far as needed. */
+#pragma once
+
+#include "recording/names.h"
+
+struct kernel_symbol {
+	uint64_t address;
+	uint32_t name;	 /* an offset in the text */
+	uint32_t module; /* likewise; 0 for the kernel itself */
+	bool is_code;
+};
+
+/* Zero all but `root` to start. */
+struct kernel_symbols {
+	const char *root;
+	int fd;
+	bool is_open, is_complete;
+	struct buffer text;
+	size_t parsed;
+	ARRAY(struct kernel_symbol) sorted;
+	uint64_t text_start;
+	const char *start_symbol; /* what is at text_start */
+};
+
+void kernel_symbols_deinit(struct kernel_symbols *symbols);
+/* Where the kernel's code starts; 0 if addresses are hidden from this user. */
+uint64_t kernel_text_start(struct kernel_symbols *symbols);
+/* Leaves out->size 0 if no function is there. The name is valid until the next call. */
+struct tacho_error *kernel_find_extent(struct kernel_symbols *symbols, uint64_t address,
+				       struct extent *out);
+
+struct build_id kernel_build_id(const char *root);

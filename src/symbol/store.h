@@ -1,0 +1,15 @@
+/* The binaries that running processes map, each opened once. One thread adds to it. */
+#pragma once
+
+#include "symbol/binary.h"
+
+/* A zeroed one is empty. */
+struct binary_store {
+	struct map current; /* by identity */
+	ARRAY(struct binary *) all;
+};
+
+void binary_store_deinit(struct binary_store *store);
+/* For an MMAP2 record that has just arrived. The binary lives as long as the store. */
+struct tacho_error *binary_store_open(struct binary_store *store, const struct tacho_record *record,
+				      struct binary **out);

@@ -1,0 +1,24 @@
+/* What the kernel allows this process to do with perf events. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	PARANOID_UNKNOWN = -2
+};
+
+struct allowance {
+	int paranoid;
+	bool has_perfmon; /* CAP_PERFMON or CAP_SYS_ADMIN */
+	bool has_sys_admin;
+	bool under_seccomp;
+	uint64_t max_sample_rate;
+	uint32_t max_stack;
+	/* Memory for rings, control pages included, if this user's other processes hold none. */
+	uint64_t ring_bytes;
+};
+
+struct allowance allowance_read(const char *root);
+/* Raises the soft limit on descriptors to the hard one. */
+void allowance_raise_descriptors(void);

@@ -1,0 +1,51 @@
+/* The mappings of a running process. */
+#include "system/maps.h"
+
+#include "system/sysfile.h"
+
+/* Reads a number, and steps over the separator after it. */
+static uint64_t next_number(char **at, int base)
+{
+	uint64_t number = strtoull(*at, at, base);
+
+	*at += **at != '\0';
+	return number;
+}
+
+static bool parse_line(char *at, struct maps_entry *entry)
+{
+	entry->start = next_number(&at, 16);
+	entry->end = next_number(&at, 16);
+	if (strnlen(at, 4) < 4)
+		return false;
+	entry->readable = at[0] == 'r';
+	entry->writable = at[1] == 'w';
+	entry->executable = at[2] == 'x';
+	at += 4;
+	entry->file_offset = next_number(&at, 16);
+	entry->major = (uint32_t)next_number(&at, 16);
+	entry->minor = (uint32_t)next_number(&at, 16);
+	entry->inode = next_number(&at, 10);
+	entry->path = at + strspn(at, " ");
+	return entry->start < entry->end;
+}
+
+bool maps_read(const char *root, int pid, struct maps *out)
+{
+	*out = (struct maps){ 0 };
+	if (!sysfile_text(&out->text, root, "/proc/%d/maps", pid))
+		return false;
+	for (char *rest = (char *)out->text.bytes, *line; (line = strsep(&rest, "\n"));) {
+		struct maps_entry entry;
+
+		if (parse_line(line, &entry) && !array_add(&out->entries, entry))
+			return false;
+	}
+	return true;
+}
+
+void maps_deinit(struct maps *maps)
+{
+	free(maps->entries.items);
+	buffer_deinit(&maps->text);
+}

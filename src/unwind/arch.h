@@ -1,0 +1,70 @@
+/* What differs between architectures. Every build has them all, to read each other's files. */
+#pragma once
+
+#include "unwind/code.h"
+#include "unwind/machine.h"
+
+enum {
+	NO_REGISTER = REGISTER_COUNT,
+	CALL_WINDOW = 8
+};
+
+/* The innermost frame of a function that has no CFI. */
+struct bare_leaf {
+	struct registers *registers;
+	const struct stack *stack;
+	const struct code_region *region;
+	bool (*follows_call)(void *context, uint64_t address);
+	void *context;
+};
+
+struct arch {
+	uint16_t elf_machine;
+	uint8_t pc, sp, fp, link; /* DWARF numbers */
+
+	uint64_t perf_register_mask;
+	const uint8_t *dwarf_by_perf_number;
+
+	/* The two instructions that return from a signal handler, and the registers they restore.
+	 */
+	const char *sigreturn_code;
+	size_t sigreturn_size;
+	size_t signal_context_offset; /* from the stack pointer */
+	const uint8_t *signal_context_order;
+	size_t signal_context_count;
+
+	/* `before` is the code that ends at some address. `distance` is 0 if the call is indirect.
+	 */
+	bool (*ends_in_call)(const uint8_t before[CALL_WINDOW], int64_t *distance);
+	bool (*ends_in_syscall)(const uint8_t before[CALL_WINDOW]);
+	/*
+	 * If the function has not linked its frame into the chain of frame pointers, or has
+	 * unlinked it again, sets the registers to its caller's and gives true.
+	 */
+	bool (*step_unlinked)(const struct bare_leaf *leaf);
+	/* The bits of a return address that are not a signature. */
+	uint64_t (*address_mask)(void);
+};
+
+extern const struct arch arch_x86_64, arch_arm64;
+
+#if defined(__x86_64__)
+#define ARCH_NATIVE (&arch_x86_64)
+#elif defined(__aarch64__)
+#define ARCH_NATIVE (&arch_arm64)
+#else
+#error "tacho runs on x86-64 and arm64"
+#endif
+
+/* Imports the registers of a sample, which has one value for each bit of `mask`. */
+static inline void arch_import_registers(const struct arch *arch, uint64_t mask,
+					 const uint64_t *values, struct registers *out)
+{
+	out->known = 0;
+	for (; mask; mask &= mask - 1, values++) {
+		int number = __builtin_ctzll(mask);
+
+		if (arch->perf_register_mask & BIT(number))
+			registers_set(out, arch->dwarf_by_perf_number[number], *values);
+	}
+}

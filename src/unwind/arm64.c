@@ -1,0 +1,136 @@
+/* Registers, calls and signal frames on arm64. */
+#include "unwind/arch.h"
+
+enum {
+	FP = 29,
+	LR,
+	SP,
+	PC
+};
+
+/* DWARF, perf and the signal context all number the registers alike. */
+static const uint8_t in_order[] = { 0,	1,  2,	3,  4,	5,  6,	7,  8,	9,  10,
+				    11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+				    22, 23, 24, 25, 26, 27, 28, FP, LR, SP, PC };
+
+static uint32_t last_instruction(const uint8_t before[CALL_WINDOW])
+{
+	uint32_t instruction;
+
+	memcpy(&instruction, before + CALL_WINDOW - 4, sizeof(instruction));
+	return instruction;
+}
+
+static int64_t branch_distance(uint32_t instruction)
+{
+	return (int32_t)(instruction << 6) / 16;
+}
+
+static bool is_direct_call(uint32_t instruction)
+{
+	return (instruction & 0xfc000000) == 0x94000000;
+}
+
+/* bl, or blr with or without authentication. */
+static bool is_call(uint32_t instruction)
+{
+	return is_direct_call(instruction) || (instruction & 0xfefff000) == 0xd63f0000;
+}
+
+static bool ends_in_call(const uint8_t before[CALL_WINDOW], int64_t *distance)
+{
+	uint32_t instruction = last_instruction(before);
+
+	*distance = is_direct_call(instruction) ? branch_distance(instruction) - 4 : 0;
+	return is_call(instruction);
+}
+
+static bool ends_in_syscall(const uint8_t before[CALL_WINDOW])
+{
+	return last_instruction(before) == 0xd4000001;
+}
+
+enum link_state {
+	UNDECIDED,
+	IN_REGISTER,
+	IN_FRAME
+};
+
+/* What an instruction that is yet to run says of where the return address is now. */
+static enum link_state judge(uint32_t instruction)
+{
+	bool is_pair_with_lr = (instruction & 0xfe007c00) == 0xa8007800;
+	bool is_load = instruction & BIT(22);
+	bool is_return = (instruction & 0xfffff000) == 0xd65f0000;
+	bool is_plt_jump = instruction == 0xd61f0220; /* br x17 */
+	bool sets_frame_pointer = (instruction & 0xffc003ff) == 0x910003fd;
+
+	if (is_call(instruction) || (is_pair_with_lr && is_load))
+		return IN_FRAME;
+	return is_pair_with_lr || is_return || is_plt_jump || sets_frame_pointer ? IN_REGISTER
+										 : UNDECIDED;
+}
+
+/* Reads ahead, through unconditional branches. */
+static enum link_state find_return_address(const struct bare_leaf *leaf)
+{
+	uint64_t file_offset = region_file_offset(leaf->region, leaf->registers->values[PC]);
+
+	for (int stretch = 0; stretch < 8; stretch++) {
+		uint32_t code[32];
+		size_t i = 0;
+
+		if (!elf_read(leaf->region->code->elf, file_offset, code, sizeof(code)))
+			break;
+		for (; i < COUNT_OF(code) && (code[i] & 0xfc000000) != 0x14000000; i++)
+			if (judge(code[i]) != UNDECIDED)
+				return judge(code[i]);
+		file_offset +=
+			4 * i + (i < COUNT_OF(code) ? (uint64_t)branch_distance(code[i]) : 0);
+	}
+	return UNDECIDED;
+}
+
+static bool step_unlinked(const struct bare_leaf *leaf)
+{
+	uint64_t address;
+
+	if (!registers_get(leaf->registers, LR, &address) ||
+	    find_return_address(leaf) == IN_FRAME || !leaf->follows_call(leaf->context, address))
+		return false;
+	registers_set(leaf->registers, PC, address);
+	/* The function may have moved the stack pointer by any amount. */
+	leaf->registers->known &= ~BIT(SP);
+	return true;
+}
+
+static uint64_t address_mask(void)
+{
+#if defined(__aarch64__)
+	register uint64_t address __asm__("x30") = BIT(52) - 1;
+
+	__asm__("hint #7" : "+r"(address)); /* xpaclri, which does nothing without signatures */
+	return address;
+#else
+	return BIT(48) - 1;
+#endif
+}
+
+const struct arch arch_arm64 = {
+	.elf_machine = EM_AARCH64,
+	.pc = PC,
+	.sp = SP,
+	.fp = FP,
+	.link = LR,
+	.perf_register_mask = BIT(PC + 1) - 1,
+	.dwarf_by_perf_number = in_order,
+	.sigreturn_code = "\x68\x11\x80\xd2\x01\x00\x00\xd4", /* mov x8, #139; svc #0 */
+	.sigreturn_size = 8,
+	.signal_context_offset = 312,
+	.signal_context_order = in_order,
+	.signal_context_count = COUNT_OF(in_order),
+	.ends_in_call = ends_in_call,
+	.ends_in_syscall = ends_in_syscall,
+	.step_unlinked = step_unlinked,
+	.address_mask = address_mask,
+};

@@ -1,0 +1,48 @@
+/* What a walk knows of the sampled thread: its registers and a stretch of its stack. */
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/numbers.h"
+
+/* By DWARF number. The program counter is column 16 on x86-64 and 32 on arm64. */
+enum {
+	REGISTER_COUNT = 33
+};
+
+struct registers {
+	uint64_t values[REGISTER_COUNT];
+	uint64_t known; /* a bit for each */
+};
+
+struct stack {
+	uint64_t start; /* runtime address */
+	const uint8_t *bytes;
+	size_t size;
+};
+
+static inline bool registers_get(const struct registers *registers, uint64_t number,
+				 uint64_t *value)
+{
+	if (number >= REGISTER_COUNT || !(registers->known & BIT(number)))
+		return false;
+	*value = registers->values[number];
+	return true;
+}
+
+static inline void registers_set(struct registers *registers, unsigned number, uint64_t value)
+{
+	registers->values[number] = value;
+	registers->known |= BIT(number);
+}
+
+static inline bool stack_read(const struct stack *stack, uint64_t address, uint64_t *value)
+{
+	uint64_t offset = address - stack->start;
+
+	if (offset >= stack->size || stack->size - offset < sizeof(*value))
+		return false;
+	memcpy(value, stack->bytes + offset, sizeof(*value));
+	return true;
+}

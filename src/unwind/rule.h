@@ -1,0 +1,37 @@
+/* All that a walk usually needs to know about one address, in eight bytes. Signal-safe. */
+#pragma once
+
+#include "unwind/arch.h"
+
+enum rule_kind {
+	RULE_FROM_SP, /* the CFA is the stack pointer plus an offset */
+	RULE_FROM_FP,
+	RULE_OUTERMOST,
+	RULE_GENERAL, /* too rich to reduce: interpret the CFI each time */
+	RULE_SIGNAL_RETURN,
+	RULE_NO_CFI,
+	RULE_NO_CFI_NEAR_ENTRY, /* perhaps the code that a process starts in */
+	RULE_BEFORE_PLANTED, /* the next address is where makecontext() has its function return to
+			      */
+	RULE_UNREADABLE,
+};
+
+struct rule {
+	int32_t cfa_offset : 24;
+	uint32_t kind : 8;
+	/* From the CFA; 0 if the value is still in its register. */
+	int16_t return_address_offset, fp_offset;
+};
+_Static_assert(sizeof(struct rule) == 8, "four cached rules to a cache line");
+
+/* What precedes an address that may be a return address. */
+enum call_site {
+	NOT_A_CALL,
+	CALL,
+	CALL_TO_DESCRIBED_FRAME, /* to a function that has both CFI and a frame pointer */
+	SYSTEM_CALL,
+};
+
+struct rule rule_make(const struct arch *arch, const struct code *code, uint64_t file_offset);
+enum call_site call_site_before(const struct arch *arch, const struct code *code,
+				uint64_t file_offset);

@@ -1,0 +1,47 @@
+/*
+ * The unwinder: from registers and a stack to a callchain. A walk neither allocates nor locks, so
+ * a signal handler can run it. One thread uses a walker at a time.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "unwind/rule.h"
+
+enum {
+	WALK_MOST_FRAMES = 1024,
+	/* Each frame may have a marker before it, and the last the mark of a cut after it. */
+	WALK_MOST_ENTRIES = 2 * WALK_MOST_FRAMES + 1,
+};
+
+enum walk_end {
+	WALK_WHOLE,
+	WALK_OUT_OF_STACK, /* the rest is not in the copy */
+	WALK_TOO_DEEP,
+	WALK_NO_WAY_ON, /* no usable unwind information, or it led nowhere */
+	WALK_END_COUNT,
+};
+
+struct walker {
+	const struct arch *arch;
+	uint64_t address_mask;
+	struct cached_rule *cache;
+};
+
+struct walk_input {
+	const struct code_map *code;
+	const struct registers *registers;
+	struct stack stack;
+};
+
+struct tacho_error *walker_init(struct walker *walker, const struct arch *arch);
+void walker_deinit(struct walker *walker);
+
+/*
+ * Writes the user part of a callchain, as callchain.h describes it, to `entries`, which has room
+ * for WALK_MOST_ENTRIES. It ends in CALLCHAIN_TRUNCATED unless the walk is whole.
+ */
+enum walk_end walker_walk(struct walker *walker, const struct walk_input *input, uint64_t *entries,
+			  size_t *count);
+
+/* Whether the instruction before the runtime address is a system call. */
+bool walker_is_after_syscall(struct walker *walker, const struct code_map *code, uint64_t address);

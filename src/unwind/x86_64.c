@@ -1,0 +1,143 @@
+/* Registers, calls and signal frames on x86-64. */
+#include "unwind/arch.h"
+
+enum {
+	RAX,
+	RDX,
+	RCX,
+	RBX,
+	RSI,
+	RDI,
+	RBP,
+	RSP,
+	R8,
+	R9,
+	R10,
+	R11,
+	R12,
+	R13,
+	R14,
+	R15,
+	RIP
+};
+
+static const uint8_t dwarf_by_perf_number[] = {
+	RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, [16] = R8, R9, R10, R11, R12, R13, R14, R15
+};
+static const uint8_t signal_context_order[] = { R8,  R9,  R10, R11, R12, R13, R14, R15, RDI,
+						RSI, RBP, RBX, RDX, RAX, RCX, RSP, RIP };
+
+/* The length of "call r/m64" from its opcode on. */
+static size_t indirect_call_size(uint8_t modrm, uint8_t sib)
+{
+	static const size_t displacement_sizes[] = { 0, 1, 4, 0 };
+	unsigned mode = modrm >> 6, base = modrm & 7;
+	bool has_sib = mode != 3 && base == 4;
+
+	if (mode == 0 && (has_sib ? sib & 7U : base) == 5)
+		return 2 + has_sib + 4;
+	return 2 + has_sib + displacement_sizes[mode];
+}
+
+static bool ends_in_call(const uint8_t before[CALL_WINDOW], int64_t *distance)
+{
+	int32_t relative = 0;
+	bool is_call = before[CALL_WINDOW - 5] == 0xe8;
+
+	if (is_call)
+		memcpy(&relative, before + CALL_WINDOW - 4, sizeof(relative));
+	*distance = relative;
+	for (size_t size = 2; size < CALL_WINDOW && !is_call; size++) {
+		const uint8_t *call = before + CALL_WINDOW - size;
+
+		is_call = call[0] == 0xff && (call[1] & 0x38) == 0x10 &&
+			  indirect_call_size(call[1], size > 2 ? call[2] : 0) == size;
+	}
+	return is_call;
+}
+
+static bool ends_in_syscall(const uint8_t before[CALL_WINDOW])
+{
+	return before[CALL_WINDOW - 2] == 0x0f && before[CALL_WINDOW - 1] == 0x05;
+}
+
+static bool return_through(const struct bare_leaf *leaf, uint64_t slot)
+{
+	uint64_t address;
+
+	if (!stack_read(leaf->stack, slot, &address) || !leaf->follows_call(leaf->context, address))
+		return false;
+	registers_set(leaf->registers, RIP, address);
+	registers_set(leaf->registers, RSP, slot + 8);
+	return true;
+}
+
+/* The header of a lazy PLT: push GOT+8(%rip), then jmp *GOT+16(%rip). */
+static bool is_plt_header(const struct bare_leaf *leaf, uint64_t file_offset)
+{
+	uint8_t code[8];
+
+	return elf_read(leaf->region->code->elf, file_offset, code, sizeof(code)) &&
+	       memcmp(code, "\xff\x35", 2) == 0 && memcmp(code + 6, "\xff\x25", 2) == 0;
+}
+
+/* How many words a lazy PLT has pushed at this instruction. Some linkers give it no CFI. */
+static unsigned words_pushed_by_plt(const struct bare_leaf *leaf, uint64_t file_offset,
+				    const uint8_t code[5])
+{
+	int32_t distance;
+
+	memcpy(&distance, code + 1, sizeof(distance));
+	if (code[0] == 0xe9)
+		return is_plt_header(leaf, file_offset + 5 + (uint64_t)distance);
+	if (code[0] != 0xff)
+		return 0;
+	return is_plt_header(leaf, file_offset) ? 1 : 2 * is_plt_header(leaf, file_offset - 6);
+}
+
+/*
+ * The ABI puts every return address 8 bytes off a 16-byte boundary, and a function with a frame
+ * keeps its stack pointer on one. So a stale return address among the locals is not taken for a
+ * live one.
+ */
+static bool step_unlinked(const struct bare_leaf *leaf)
+{
+	const uint64_t *values = leaf->registers->values;
+	uint64_t sp = values[RSP], file_offset = region_file_offset(leaf->region, values[RIP]), top;
+	uint8_t code[5] = { 0 };
+
+	elf_read(leaf->region->code->elf, file_offset, code, sizeof(code));
+	unsigned pushed = words_pushed_by_plt(leaf, file_offset, code);
+
+	if (pushed)
+		return return_through(leaf, sp + 8 * (uint64_t)pushed);
+	if ((sp % 16 == 8 || code[0] == 0xc3) && return_through(leaf, sp))
+		return true;
+	/* Between push %rbp and mov %rsp, %rbp. */
+	return sp % 16 == 0 && stack_read(leaf->stack, sp, &top) && top == values[RBP] &&
+	       return_through(leaf, sp + 8);
+}
+
+static uint64_t address_mask(void)
+{
+	return UINT64_MAX;
+}
+
+const struct arch arch_x86_64 = {
+	.elf_machine = EM_X86_64,
+	.pc = RIP,
+	.sp = RSP,
+	.fp = RBP,
+	.link = NO_REGISTER,
+	.perf_register_mask = 0xff01ff,
+	.dwarf_by_perf_number = dwarf_by_perf_number,
+	.sigreturn_code = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", /* mov $15, %rax; syscall */
+	.sigreturn_size = 9,
+	.signal_context_offset = 40,
+	.signal_context_order = signal_context_order,
+	.signal_context_count = COUNT_OF(signal_context_order),
+	.ends_in_call = ends_in_call,
+	.ends_in_syscall = ends_in_syscall,
+	.step_unlinked = step_unlinked,
+	.address_mask = address_mask,
+};
