@@ -11,18 +11,26 @@ void tree_deinit(struct tree *tree)
 
 bool tree_descend(struct tree *tree, uint32_t *node, uint32_t label)
 {
-	uint64_t key = (uint64_t)*node << 32 | label, child = map_get(&tree->children, key).number;
+	uint32_t parent = *node,
+		 eldest = parent == NO_NODE ? NO_NODE : tree->nodes.items[parent].eldest;
+	bool is_childless = parent != NO_NODE && eldest == NO_NODE;
+	uint64_t key = (uint64_t)parent << 32 | label;
 
-	if (!child) {
-		if (tree->nodes.count == NO_NODE ||
-		    !array_add(&tree->nodes, (struct tree_node){ .parent = *node, .label = label }))
-			return false;
-		child = tree->nodes.count;
-		if (!map_put_number(&tree->children, key, child))
-			return false;
+	if (eldest != NO_NODE && tree->nodes.items[eldest].label == label) {
+		*node = eldest;
+		return true;
 	}
-	*node = (uint32_t)(child - 1);
-	return true;
+	uint64_t known = is_childless ? 0 : map_get(&tree->children, key).number;
+
+	*node = (uint32_t)(known ? known - 1 : tree->nodes.count);
+	if (known)
+		return true;
+	if (*node == NO_NODE ||
+	    !array_add(&tree->nodes, (struct tree_node){ parent, label, NO_NODE, 0, 0 }))
+		return false;
+	if (is_childless)
+		tree->nodes.items[parent].eldest = *node;
+	return is_childless || map_put_number(&tree->children, key, tree->nodes.count);
 }
 
 struct sibling_order {

@@ -9,12 +9,13 @@
 struct tree_node {
 	uint32_t parent; /* NO_NODE for a root; always less than the node's own index */
 	uint32_t label;	 /* a function's index; what it is in a root is the user's choice */
+	uint32_t eldest; /* its first child, or NO_NODE */
 	uint64_t samples, weight; /* of the stacks that end here */
 };
 
 struct tree {
 	ARRAY(struct tree_node) nodes;
-	struct map children;
+	struct map children; /* all but the eldest, since most nodes have only one */
 };
 
 void tree_deinit(struct tree *tree);
