@@ -8,6 +8,20 @@ void namer_deinit(struct namer *namer)
 	map_deinit(&namer->named);
 }
 
+static void mention_if_unreadable(struct namer *namer, const struct binary *binary)
+{
+	enum {
+		MOST_MENTIONED = 3
+	};
+
+	if (binary && !binary->code.elf && !binary->code.is_generated &&
+	    namer->unreadable++ < MOST_MENTIONED)
+		notice(namer->notices,
+		       "%s was gone, changed or unreadable, so its code has no names and no "
+		       "callers",
+		       binary->path);
+}
+
 /* Even a binary that could not be read is listed, lest a reader take another build for it. */
 static struct tacho_error *find_object(struct namer *namer, const struct binary *binary,
 				       uint32_t *object)
@@ -19,6 +33,7 @@ static struct tacho_error *find_object(struct namer *namer, const struct binary 
 	*object = (uint32_t)(known ? known - 1 : namer->objects.count);
 	if (known)
 		return NULL;
+	mention_if_unreadable(namer, binary);
 	names_add_object(namer->entries, identity, binary ? binary->since : 0);
 	struct described_binary described = { .path = identity->path,
 					      .build_id = identity->build_id };

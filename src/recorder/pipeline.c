@@ -79,6 +79,7 @@ struct tacho_error *pipeline_start(struct pipeline *pipeline, const struct recor
 		.tracker = { .processes = &pipeline->processes, .outbox = &pipeline->outbox },
 		.namer = { .entries = &writer->names,
 			   .description = &pipeline->description,
+			   .notices = options->notices,
 			   .kernel.root = "" },
 	};
 	process_table_init(&pipeline->processes);

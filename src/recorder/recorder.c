@@ -30,7 +30,7 @@ struct recording {
 
 /* Times; 0 until they happen. */
 struct ending {
-	uint64_t interrupted, command_ended, last_sample, samples;
+	uint64_t interrupted, hung_up, command_ended, last_sample, samples;
 };
 
 static bool should_stop(struct recording *recording, struct ending *ending)
@@ -42,10 +42,17 @@ static bool should_stop(struct recording *recording, struct ending *ending)
 		ending->interrupted = ending->interrupted ?: now;
 		return !workload->pid || now - ending->interrupted >= INTERRUPT_GRACE;
 	}
+	if (pipeline_is_hung_up(&recording->pipeline)) {
+		if (!ending->hung_up && workload_is_alive(workload))
+			notice(recording->options->notices,
+			       "the kernel stopped sampling %s, which ran a setuid or unreadable "
+			       "program; record it as root",
+			       workload->name);
+		ending->hung_up = now;
+		return !workload->pid;
+	}
 	if (workload->pid)
 		return false;
-	if (pipeline_is_hung_up(&recording->pipeline))
-		return true;
 	if (!ending->command_ended || ending->samples != recording->pipeline.samples_written)
 		ending->last_sample = now;
 	ending->command_ended = ending->command_ended ?: now;

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/scoped.h"
+#include "system/sysfile.h"
 
 enum {
 	STATUS_NOT_RUNNABLE = 126,
@@ -140,6 +141,19 @@ static bool handle_signals(struct workload *workload, bool pass_on)
 void workload_poll(struct workload *workload)
 {
 	workload->was_interrupted |= handle_signals(workload, true);
+}
+
+bool workload_is_alive(const struct workload *workload)
+{
+	scoped_buffer storage = { 0 };
+	const unsigned long exiting = 4;
+	const char *stat = sysfile_text(&storage, "", "/proc/%d/stat", workload->pid);
+	/* The flags are the seventh field after the name, which may hold anything. */
+	const char *field = stat ? strrchr(stat, ')') : NULL;
+
+	for (int i = 0; field && i < 7; i++)
+		field = strchr(field + 1, ' ');
+	return field && !(strtoul(field, NULL, 10) & exiting);
 }
 
 void workload_finish(struct workload *workload)
