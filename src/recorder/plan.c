@@ -15,7 +15,7 @@
 enum {
 	/* How long a reader may be kept from running before samples are lost. */
 	WANTED_SLACK_MS = 60,
-	LEAST_SLACK_MS = 16,
+	LEAST_SLACK_MS = 10,
 	FEWEST_SAMPLES_IN_RING = 4,
 	/* A stand-in for a rate that cannot be known. */
 	EVENT_DRIVEN_RATE = 1000,
