@@ -1,0 +1,68 @@
+"""Fixtures of the command-line tests. TACHO_BUILD names the build to test."""
+import os
+import pwd
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("driver", "outputs", "toolchain")
+
+from driver import Tacho  # noqa: E402
+from machine import IS_ROOT, PARANOID  # noqa: E402
+from toolchain import Programs  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def scratch():
+    """Unlike pytest's own directories, it is open to other users."""
+    mask = os.umask(0o022)
+    with tempfile.TemporaryDirectory(prefix="tacho-tests-") as directory:
+        os.chmod(directory, 0o755)
+        yield Path(directory).resolve()
+    os.umask(mask)
+
+
+@pytest.fixture(scope="session")
+def programs(scratch):
+    return Programs(scratch)
+
+
+@contextmanager
+def tacho_as(account, programs):
+    with tempfile.TemporaryDirectory(dir=programs.directory) as directory:
+        tacho = Tacho(programs.from_build("tacho"), Path(directory), account)
+        yield tacho
+        tacho.kill_leftovers()
+
+
+@pytest.fixture
+def tacho(programs):
+    """As whoever runs the tests."""
+    with tacho_as(None, programs) as tacho:
+        yield tacho
+
+
+@pytest.fixture(scope="module")
+def module_tacho(programs):
+    """For a recording that the tests of one file share."""
+    with tacho_as(None, programs) as tacho:
+        yield tacho
+
+
+@pytest.fixture
+def unprivileged(programs):
+    """As nobody if the tests run as root."""
+    if PARANOID > 2:
+        pytest.skip(f"perf_event_paranoid={PARANOID} lets only root record")
+    with tacho_as(pwd.getpwnam("nobody") if IS_ROOT else None, programs) as tacho:
+        yield tacho
+
+
+@pytest.fixture(params=["root", "unprivileged"])
+def anyone(request):
+    """Once as root and once without privilege."""
+    if request.param == "root" and not IS_ROOT:
+        pytest.skip("needs root")
+    return request.getfixturevalue("tacho" if request.param == "root" else "unprivileged")

@@ -1,0 +1,144 @@
+"""Runs tacho as some user in a directory of its own, and checks how every run ends."""
+import json
+import os
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from collections import namedtuple
+from contextlib import suppress
+from functools import cached_property
+
+from outputs import Stacks, parse_script, parse_summary
+
+TIMEOUT = 120
+# Not the default event, so that a machine with a PMU gives the same results.
+FAST = ("-e", "cpu-clock", "-F", "4000")
+# Slow enough for the longest copy of a stack to fit an ordinary user's rings.
+SLOW = ("-e", "cpu-clock", "-F", "450")
+EVERY_FAULT = ("-e", "page-faults", "-c", "1")
+SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
+
+Result = namedtuple("Result", "status stdout stderr")
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+
+
+class Tacho:
+    def __init__(self, program, directory, account=None):
+        self.program = program
+        self.directory = directory
+        self.account = account
+        self.started = []
+        self.own(directory)
+
+    def own(self, path):
+        if self.account:
+            os.chown(path, self.account.pw_uid, self.account.pw_gid)
+
+    def copy_in(self, source, name=None):
+        path = self.directory / (name or source.name)
+        path.parent.mkdir(exist_ok=True)
+        shutil.copy(source, path)
+        self.own(path)
+        return path
+
+    def files(self):
+        return sorted(path.name for path in self.directory.iterdir())
+
+    def start(self, *arguments, limits=None, environment=None, prepare=None, **streams):
+        def set_up():
+            # A test run in the background inherits these as ignored.
+            for number in signal.SIGINT, signal.SIGHUP:
+                signal.signal(number, signal.SIG_DFL)
+            for kind, limit in {resource.RLIMIT_CORE: 0, **(limits or {})}.items():
+                resource.setrlimit(kind, limit if isinstance(limit, tuple) else (limit, limit))
+            if prepare:
+                prepare()
+            if self.account:
+                os.setgroups([])
+                os.setgid(self.account.pw_gid)
+                os.setuid(self.account.pw_uid)
+
+        variables = {name: value for name, value in os.environ.items() if "SAN_" in name}
+        variables.update(PATH="/usr/bin:/bin", HOME=str(self.directory),
+                         TMPDIR=str(self.directory), **(environment or {}))
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        words = [word if isinstance(word, bytes) else str(word) for word in arguments]
+        process = subprocess.Popen([self.program, *words], cwd=self.directory, env=variables,
+                                   preexec_fn=set_up, start_new_session=True,
+                                   **{**pipes, **streams})
+        self.started.append(process)
+        return process
+
+    def finish(self, process, status=0, typed=None):
+        """`status` is the one to expect, or a set. All output must be valid UTF-8."""
+        stdout, stderr = process.communicate(typed, timeout=TIMEOUT)
+        self.started.remove(process)
+        result = Result(process.returncode, (stdout or b"").decode(), (stderr or b"").decode())
+        assert not SANITIZER_REPORT.search(result.stderr), result.stderr
+        assert result.status in (status if isinstance(status, set) else {status}), result.stderr
+        return result
+
+    def kill_leftovers(self):
+        for process in self.started:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.communicate()
+
+    def run(self, *arguments, status=0, typed=None, **options):
+        return self.finish(self.start(*arguments, **options), status, typed)
+
+    def output(self, *arguments, **options):
+        """What a run prints that has nothing to warn of."""
+        result = self.run(*arguments, **options)
+        assert result.stderr == ""
+        return result.stdout
+
+    def record(self, *command, flags=FAST, **options):
+        return Recording(self, self.run("record", *flags, "--", *command, **options))
+
+    def record_shell(self, script, **options):
+        return self.record("sh", "-ec", script, **options)
+
+
+class Recording:
+    """A sound recording: reading it must give no warning."""
+
+    def __init__(self, tacho, result=None, name="perf.data"):
+        self.tacho = tacho
+        self.result = result
+        self.path = tacho.directory / name
+
+    def read(self, command, *flags, **options):
+        return self.tacho.output(command, "-i", self.path, *flags, **options)
+
+    @property
+    def notices(self):
+        return self.result.stderr
+
+    @property
+    def summary(self):
+        return parse_summary(self.notices)
+
+    @cached_property
+    def info(self):
+        return json.loads(self.read("info", "--json"))
+
+    @cached_property
+    def stacks(self):
+        return self.export()
+
+    @cached_property
+    def samples(self):
+        return parse_script(self.read("script"))
+
+    def export(self, *flags):
+        return Stacks.parse(self.read("export", "--format", "folded", *flags))

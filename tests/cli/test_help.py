@@ -1,0 +1,43 @@
+"""--help and --version."""
+import re
+
+import pytest
+
+FLAGS = {
+    "record": "-e -F -c -g --call-graph -m -z -o -q --no-realtime",
+    "report": "-i -g --percent-limit --stdio --no-inline",
+    "script": "-i --no-inline",
+    "export": "-i -o --format --event --weight",
+    "info": "-i --json",
+}
+
+
+def assert_fits_and_has_examples(text, start):
+    assert text.startswith(f"Usage: {start} ")
+    assert f"\nExamples:\n  {start}" in text
+    assert max(map(len, text.splitlines())) <= 80
+
+
+def test_overview(tacho):
+    text = tacho.output("--help")
+    assert_fits_and_has_examples(text, "tacho")
+    assert set(FLAGS) <= set(re.findall(r"^  (\w+)  ", text, re.M))
+    assert tacho.output("-h") == tacho.output("help") == text
+
+
+def test_no_arguments_is_a_usage_error(tacho):
+    assert tacho.run(status=2)[1:] == ("", tacho.output("--help"))
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_command(tacho, command):
+    text = tacho.output(command, "--help")
+    assert_fits_and_has_examples(text, f"tacho {command}")
+    listed = re.findall(r"^ {2,6}(-\w)?(?:, )?(--[\w-]+)?", text, re.M)
+    assert set(FLAGS[command].split()) <= {flag for pair in listed for flag in pair}
+    assert tacho.output(command, "-h") == tacho.output("help", command) == text
+    assert tacho.files() == []
+
+
+def test_version(tacho):
+    assert re.fullmatch(r"tacho \d+\.\d+\.\d+\n", tacho.output("--version"))
