@@ -13,10 +13,11 @@ static void explain_truncation(const struct record_options *options,
 
 	if (percent(by_end[WALK_OUT_OF_STACK], stacks) >= NOTABLE_PERCENT)
 		notice(options->notices,
-		       "%s of stacks run past what the kernel copied: at most %zu KiB, and nothing "
+		       "%s of stacks run past what the kernel copied: at most %s bytes, and "
+		       "nothing "
 		       "beyond a page that was never touched",
 		       share_text(by_end[WALK_OUT_OF_STACK], stacks).text,
-		       (summary->stack_copy + KIB / 2) / KIB);
+		       grouped(summary->stack_copy).text);
 	if (percent(by_end[WALK_NO_WAY_ON], stacks) >= NOTABLE_PERCENT)
 		notice(options->notices,
 		       "%s of stacks end in code that tacho cannot unwind; build it with "

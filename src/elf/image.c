@@ -8,10 +8,22 @@
 
 bool elf_is_unchanged(const struct elf_image *elf)
 {
+	const struct stat *then = &elf->status;
+	struct build_id id = elf->build_id;
 	struct stat now;
 
-	return elf->memory || (fstat(elf->fd, &now) == 0 && now.st_size == elf->status.st_size &&
-			       timespec_ns(now.st_mtim) == timespec_ns(elf->status.st_mtim));
+	if (elf->memory)
+		return true;
+	if (fstat(elf->fd, &now) || now.st_size != then->st_size ||
+	    timespec_ns(now.st_mtim) != timespec_ns(then->st_mtim))
+		return false;
+	if (timespec_ns(now.st_ctim) == timespec_ns(then->st_ctim))
+		return true;
+	/* It was renamed, linked or unlinked, or else overwritten and given its old time back. */
+	if (!id.size)
+		return now.st_nlink != then->st_nlink;
+	return elf_read(elf, elf->build_id_offset, id.bytes, id.size) &&
+	       build_id_equal(&id, &elf->build_id);
 }
 
 static bool within(const struct elf_image *elf, uint64_t file_offset, uint64_t size)
@@ -115,10 +127,15 @@ static void look_for_build_id(struct elf_image *elf, uint64_t file_offset, uint6
 {
 	if (elf->build_id.size)
 		return;
-	scoped_memory void *notes = elf_load(elf, file_offset, size);
+	scoped_memory uint8_t *notes = elf_load(elf, file_offset, size);
 
-	if (notes)
-		elf->build_id = build_id_in_notes(cursor_over(notes, size));
+	if (!notes)
+		return;
+	elf->build_id = build_id_in_notes(cursor_over(notes, size));
+	elf->build_id_offset =
+		file_offset +
+		(uint64_t)((uint8_t *)memmem(notes, size, elf->build_id.bytes, elf->build_id.size) -
+			   notes);
 }
 
 static bool read_headers(struct elf_image *elf)

@@ -26,6 +26,7 @@ struct elf_image {
 	char *section_names;
 	size_t section_names_size;
 	struct build_id build_id;
+	uint64_t build_id_offset;
 };
 
 /* These give NULL for what is not ELF. The first consumes `fd`; the second copies `bytes`. */

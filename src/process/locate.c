@@ -28,8 +28,14 @@ struct search {
 	int pid;
 };
 
+enum route {
+	BY_PATH,
+	BY_DESCRIPTOR,
+	AS_RUNNING_PROGRAM
+};
+
 static bool is_same_inode(const struct search *search, const struct elf_image *elf,
-			  bool by_its_path)
+			  enum route route)
 {
 	const struct identity *wanted = &search->identity;
 	const struct stat *status = &elf->status;
@@ -37,17 +43,20 @@ static bool is_same_inode(const struct search *search, const struct elf_image *e
 
 	/* Overlays and subvolumes give stat() a device other than the one in the record. */
 	if (status->st_ino != wanted->inode ||
-	    (!by_its_path && status->st_dev != makedev(wanted->major, wanted->minor)))
+	    (route != BY_PATH && status->st_dev != makedev(wanted->major, wanted->minor)))
 		return false;
 	if (wanted->inode_generation && ioctl(elf->fd, FS_IOC_GETVERSION, &generation) == 0 &&
 	    (uint32_t)generation != (uint32_t)wanted->inode_generation)
 		return false;
-	/* Both times, as one may be set in the future and the other moves on a mere unlink. */
-	return MIN(timespec_ns(status->st_mtim), timespec_ns(status->st_ctim)) <= search->mapped_at;
+	if (timespec_ns(status->st_ctim) <= search->mapped_at)
+		return true;
+	/* Unlinking moves that time too, and a program cannot be written to while it runs. */
+	return (!status->st_nlink || route == AS_RUNNING_PROGRAM) &&
+	       timespec_ns(status->st_mtim) <= search->mapped_at;
 }
 
 PRINTF_LIKE(3)
-static struct elf_image *try_path(const struct search *search, bool by_its_path, const char *format,
+static struct elf_image *try_path(const struct search *search, enum route route, const char *format,
 				  ...)
 {
 	char path[PATH_MAX + 64];
@@ -62,7 +71,7 @@ static struct elf_image *try_path(const struct search *search, bool by_its_path,
 		return NULL;
 	if (search->identity.build_id.size
 		    ? build_id_equal(&elf->build_id, &search->identity.build_id)
-		    : is_same_inode(search, elf, by_its_path))
+		    : is_same_inode(search, elf, route))
 		return take(elf);
 	return NULL;
 }
@@ -84,7 +93,7 @@ static struct elf_image *try_descriptors(const struct search *search)
 		 * disturb it. */
 		if (readlinkat(dirfd(directory), entry->d_name, target, sizeof(target) - 1) > 0 &&
 		    starts_with(target, search->identity.path))
-			elf = try_path(search, false, "%s/%s", path, entry->d_name);
+			elf = try_path(search, BY_DESCRIPTOR, "%s/%s", path, entry->d_name);
 	}
 	closedir(directory);
 	return elf;
@@ -179,11 +188,11 @@ struct elf_image *locate_mapped_file(const struct tacho_mmap *mmap, uint64_t map
 	if (mmap->path[0] != '/')
 		return NULL;
 	struct elf_image *elf =
-		try_path(&search, true, "/proc/%d/map_files/%lx-%lx", search.pid, start, end);
+		try_path(&search, BY_PATH, "/proc/%d/map_files/%lx-%lx", search.pid, start, end);
 
-	elf = elf ?: try_path(&search, true, "/proc/%d/root%s", search.pid, mmap->path);
-	elf = elf ?: try_path(&search, true, "%s", mmap->path);
-	elf = elf ?: try_path(&search, false, "/proc/%d/exe", search.pid);
+	elf = elf ?: try_path(&search, BY_PATH, "/proc/%d/root%s", search.pid, mmap->path);
+	elf = elf ?: try_path(&search, BY_PATH, "%s", mmap->path);
+	elf = elf ?: try_path(&search, AS_RUNNING_PROGRAM, "/proc/%d/exe", search.pid);
 	elf = elf ?: try_descriptors(&search);
 	return elf ?: try_memory(&search, mmap);
 }
@@ -193,6 +202,6 @@ struct elf_image *locate_by_path(const struct identity *identity)
 	struct search search = { .identity = *identity, .mapped_at = UINT64_MAX };
 
 	return identity->path[0] == '/' && identity->build_id.size
-		       ? try_path(&search, true, "%s", identity->path)
+		       ? try_path(&search, BY_PATH, "%s", identity->path)
 		       : NULL;
 }
