@@ -140,9 +140,9 @@ static struct tacho_error *open_local(struct resolver *resolver, struct object *
 	if (!object->local)
 		return error_no_memory();
 	if (!object->local->code.elf && identity.path[0] == '/' && !object->code.is_generated)
-		notice(resolver->notices,
-		       "no names for %s: no file with the recorded build id is there",
-		       identity.path);
+		notice(resolver->notices, "no names for %s: %s", identity.path,
+		       identity.build_id.size ? "no file with the recorded build id is there"
+					      : "the recording has no build id to check it by");
 	return NULL;
 }
 
