@@ -21,6 +21,17 @@ enum {
 	RIP
 };
 
+enum {
+	LOOKAHEAD = 32, /* bytes of code */
+	RET = 0xc3
+};
+
+#define R10_FROM_SP "\x4c\x8d\x54\x24\x08"	    /* lea 8(%rsp), %r10 */
+#define PUSH_FROM_R10 "\x41\xff\x72\xf8"	    /* push -8(%r10) */
+#define SP_FROM_R10 "\x49\x8d\x62\xf8"		    /* lea -8(%r10), %rsp */
+#define RESERVE_WORD "\x48\x83\xec\x08"		    /* sub $8, %rsp */
+#define DROP_WORD_AND_RETURN "\x48\x83\xc4\x08\xc3" /* add $8, %rsp; ret */
+
 static const uint8_t dwarf_by_perf_number[] = {
 	RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, [16] = R8, R9, R10, R11, R12, R13, R14, R15
 };
@@ -95,6 +106,16 @@ static unsigned words_pushed_by_plt(const struct bare_leaf *leaf, uint64_t file_
 	return is_plt_header(leaf, file_offset) ? 1 : 2 * is_plt_header(leaf, file_offset - 6);
 }
 
+/* Whether `closing` is ahead. After a return or an `opening` it would be another function's. */
+static bool is_between(const uint8_t code[LOOKAHEAD], const char *opening, const char *closing)
+{
+	const uint8_t *found = memmem(code, LOOKAHEAD, closing, strlen(closing));
+	size_t distance = found ? (size_t)(found - code) : 0;
+
+	return found && !memchr(code, RET, distance) &&
+	       !memmem(code, distance, opening, strlen(opening));
+}
+
 /*
  * The ABI puts every return address 8 bytes off a 16-byte boundary, and a function with a frame
  * keeps its stack pointer on one. So a stale return address among the locals is not taken for a
@@ -104,17 +125,23 @@ static bool step_unlinked(const struct bare_leaf *leaf)
 {
 	const uint64_t *values = leaf->registers->values;
 	uint64_t sp = values[RSP], file_offset = region_file_offset(leaf->region, values[RIP]), top;
-	uint8_t code[5] = { 0 };
+	uint8_t code[LOOKAHEAD] = { 0 };
 
 	elf_read(leaf->region->code->elf, file_offset, code, sizeof(code));
 	unsigned pushed = words_pushed_by_plt(leaf, file_offset, code);
 
 	if (pushed)
 		return return_through(leaf, sp + 8 * (uint64_t)pushed);
-	if ((sp % 16 == 8 || code[0] == 0xc3) && return_through(leaf, sp))
+	/* While GCC realigns the stack, and while it undoes that, only r10 has the CFA. */
+	if ((is_between(code, R10_FROM_SP, PUSH_FROM_R10) || memcmp(code, SP_FROM_R10, 4) == 0) &&
+	    return_through(leaf, values[R10] - 8))
 		return true;
-	/* Between push %rbp and mov %rsp, %rbp. */
-	return sp % 16 == 0 && stack_read(leaf->stack, sp, &top) && top == values[RBP] &&
+	if ((sp % 16 == 8 || code[0] == RET) && return_through(leaf, sp))
+		return true;
+	if (sp % 16 || !stack_read(leaf->stack, sp, &top))
+		return false;
+	/* Between push %rbp and mov %rsp, %rbp; or in _init or _fini, which make no frame. */
+	return (top == values[RBP] || is_between(code, RESERVE_WORD, DROP_WORD_AND_RETURN)) &&
 	       return_through(leaf, sp + 8);
 }
 
