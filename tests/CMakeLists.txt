@@ -1,0 +1,22 @@
+# Each unit/test_TOPIC.c is a cmocka program of its own. test_unit.py runs them.
+require_library(CMOCKA cmocka cmocka.h)
+require_library(DW dw elfutils/libdwfl.h)
+require_library(ELF elf libelf.h)
+
+add_subdirectory(unit/programs)
+
+file(GLOB support_sources CONFIGURE_DEPENDS unit/support/*.c)
+add_library(test-support STATIC ${support_sources})
+target_link_libraries(test-support PUBLIC tacho-profile ${CMOCKA})
+target_compile_definitions(test-support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+file(GLOB test_sources CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${test_sources})
+	get_filename_component(name ${source} NAME_WE)
+	add_executable(${name} ${source})
+	target_link_libraries(${name} PRIVATE test-support)
+	if(name MATCHES "_libdw$")
+		target_link_libraries(${name} PRIVATE ${DW} ${ELF})
+	endif()
+endforeach()
+add_dependencies(test_stepping traced-programs)

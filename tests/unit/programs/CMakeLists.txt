@@ -1,0 +1,26 @@
+# Programs for the tests to trace, built without the project's own flags.
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "" COMPILE_DEFINITIONS "" LINK_OPTIONS "")
+include(CheckLinkerFlag)
+add_custom_target(traced-programs)
+
+# A variant that this toolchain cannot link is left out, and its test is skipped.
+function(add_tour variant)
+	cmake_parse_arguments(PARSE_ARGV 1 tour "" "" "COMPILE;LINK")
+	set(CMAKE_REQUIRED_QUIET ON)
+	check_linker_flag(C "${tour_LINK}" can_link_${variant})
+	if(can_link_${variant})
+		add_executable(tour-${variant} tour.c)
+		target_compile_options(tour-${variant} PRIVATE -O2 -fomit-frame-pointer ${tour_COMPILE})
+		target_link_options(tour-${variant} PRIVATE -Wl,-z,lazy ${tour_LINK})
+		add_dependencies(traced-programs tour-${variant})
+	endif()
+endfunction()
+
+set(no_eh_frame -fno-asynchronous-unwind-tables -fno-unwind-tables)
+add_tour(bfd LINK -fuse-ld=bfd)
+add_tour(lld LINK -fuse-ld=lld)
+add_tour(mold LINK -fuse-ld=mold)
+add_tour(static LINK -static)
+add_tour(debug-frame COMPILE -g ${no_eh_frame})
+add_tour(frame-pointers COMPILE -g0 -fno-omit-frame-pointer ${no_eh_frame})
+add_tour(no-header LINK -Wl,--no-eh-frame-hdr)

@@ -1,0 +1,51 @@
+/* cmocka, and the few things that every test adds to it. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/buffer.h"
+#include "base/numbers.h"
+
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+
+/* test_unit.py looks for the prefix. */
+#define skip_because(format, ...)                                      \
+	do {                                                           \
+		print_message("skipped: " format "\n", ##__VA_ARGS__); \
+		skip();                                                \
+	} while (0)
+
+#define assert_ok(call)                                              \
+	do {                                                         \
+		struct tacho_error *error_ = (call);                 \
+		if (error_)                                          \
+			fail_msg("%s", tacho_error_message(error_)); \
+	} while (0)
+
+#define assert_fails(call, errnum)                                   \
+	do {                                                         \
+		struct tacho_error *error_ = (call);                 \
+		assert_non_null(error_);                             \
+		assert_int_equal(tacho_error_errno(error_), errnum); \
+		tacho_error_free(error_);                            \
+	} while (0)
+
+#define assert_contains(text, part)                              \
+	do {                                                     \
+		if (!strstr(text, part))                         \
+			fail_msg("'%s' lacks '%s'", text, part); \
+	} while (0)
+
+/* The same sequence on every run, so that a failure can be repeated. */
+static inline uint64_t random_below(uint64_t *seed, uint64_t limit)
+{
+	return hash_mix(0, hash_mix(0, ++*seed)) % limit;
+}
+
+/* A copy with nothing after it, so that the address sanitizer sees a read past its end. */
+void *exact_copy(const void *bytes, size_t size);

@@ -1,0 +1,100 @@
+/* Demangling, and the limits that keep a hostile name harmless. */
+#include "support/check.h"
+#include "symbol/demangle.h"
+
+static void assert_demangles(const char *symbol, const char *expected)
+{
+	scoped_buffer out = { 0 };
+
+	buffer_char(&out, '>');
+	demangle(symbol, &out);
+	assert_string_equal(buffer_string(&out) + 1, expected);
+}
+
+TEST(c_and_cxx)
+{
+	assert_demangles("main", "main");
+	assert_demangles("memcpy@@GLIBC_2.14", "memcpy");
+	assert_demangles("helper.llvm.123456", "helper");
+	assert_demangles("_ZN12_GLOBAL__N_14spinEv", "(anonymous namespace)::spin");
+	assert_demangles("_ZN3BoxIiE3getEv@V1", "Box<int>::get");
+	assert_demangles("_ZN3BoxIiE3getEv.cold", "Box<int>::get");
+}
+
+TEST(rust_in_both_manglings)
+{
+	assert_demangles("_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write");
+	assert_demangles("_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar");
+}
+
+TEST(what_is_malformed_stays)
+{
+	assert_demangles("", "");
+	assert_demangles("@", "@");
+	assert_demangles("_Z", "_Z");
+	assert_demangles("_ZN3Box99short", "_ZN3Box99short");
+	assert_demangles("_RNvNt", "_RNvNt");
+}
+
+TEST(a_name_of_several_kilobytes)
+{
+	scoped_buffer symbol = { 0 };
+	scoped_buffer expected = { 0 };
+
+	buffer_text(&symbol, "_ZN");
+	for (int i = 0; i < 300; i++) {
+		buffer_text(&symbol, "9namespace");
+		buffer_text(&expected, "namespace::");
+	}
+	buffer_text(&symbol, "1fEv");
+	buffer_text(&expected, "f");
+	assert_demangles(buffer_string(&symbol), buffer_string(&expected));
+}
+
+TEST(deep_nesting_does_not_overflow_the_stack)
+{
+	for (size_t depth = 4000; depth <= 1024000; depth *= 2) {
+		scoped_buffer symbol = { 0 };
+
+		buffer_text(&symbol, "_Z1fI");
+		buffer_fill(&symbol, 'P', depth);
+		buffer_text(&symbol, "iEvv");
+		assert_demangles(buffer_string(&symbol), buffer_string(&symbol));
+	}
+}
+
+/* Each argument is a pair of the one before it. */
+static const char *doubling_name(struct buffer *symbol, int doublings)
+{
+	static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+	buffer_text(symbol, "_Z1fI1PIiiE");
+	for (int i = 1; i <= doublings; i++)
+		buffer_printf(symbol, "S0_IS%c_S%c_E", digits[i], digits[i]);
+	buffer_text(symbol, "Evv");
+	return buffer_string(symbol);
+}
+
+TEST(exponential_output_is_given_up)
+{
+	scoped_buffer small = { 0 };
+	scoped_buffer huge = { 0 };
+	const char *symbol = doubling_name(&huge, 35);
+
+	assert_demangles(doubling_name(&small, 1), "f<P<int, int>, P<P<int, int>, P<int, int> > >");
+	assert_demangles(symbol, symbol);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(c_and_cxx),
+		cmocka_unit_test(rust_in_both_manglings),
+		cmocka_unit_test(what_is_malformed_stays),
+		cmocka_unit_test(a_name_of_several_kilobytes),
+		cmocka_unit_test(deep_nesting_does_not_overflow_the_stack),
+		cmocka_unit_test(exponential_output_is_given_up),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

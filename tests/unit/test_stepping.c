@@ -1,0 +1,234 @@
+/*
+ * The walker at every instruction of a program, against a shadow stack that is kept from the calls
+ * and returns that were executed.
+ */
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "support/binaries.h"
+#include "support/check.h"
+#include "support/tracee.h"
+
+enum instruction {
+	OTHER,
+	CALLS,
+	RETURNS,
+	ENTERS_KERNEL
+};
+
+#if defined(__x86_64__)
+/* addr32, bnd, rep, notrack or REX. */
+static bool is_prefix(uint8_t byte)
+{
+	return byte == 0x67 || byte == 0xf2 || byte == 0xf3 || byte == 0x3e || byte >> 4 == 4;
+}
+
+static enum instruction classify(uint64_t code)
+{
+	while (is_prefix((uint8_t)code))
+		code >>= 8;
+	if ((uint8_t)code == 0xe8 || (code & 0x38ff) == 0x10ff)
+		return CALLS;
+	if ((uint8_t)code == 0xc3)
+		return RETURNS;
+	return (uint16_t)code == 0x050f ? ENTERS_KERNEL : OTHER;
+}
+
+/* At the first instruction of a function. */
+static uint64_t return_address(const struct tracee *tracee)
+{
+	return tracee_peek(tracee, tracee->registers.values[ARCH_NATIVE->sp]);
+}
+#else
+static enum instruction classify(uint64_t code)
+{
+	if ((code & 0xfc000000) == 0x94000000 || (code & 0xfffffc1f) == 0xd63f0000)
+		return CALLS;
+	if ((code & 0xfffff000) == 0xd65f0000)
+		return RETURNS;
+	return (uint32_t)code == 0xd4000001 ? ENTERS_KERNEL : OTHER;
+}
+
+static uint64_t return_address(const struct tracee *tracee)
+{
+	return tracee->registers.values[ARCH_NATIVE->link];
+}
+#endif
+
+struct shadow_frame {
+	uint64_t resumes_at;
+	enum {
+		IN_CALL,
+		TRAMPOLINE,
+		INTERRUPTED
+	} kind;
+};
+
+struct run {
+	struct tracee tracee;
+	struct shadow_frame shadow[64];
+	size_t depth;
+	size_t steps, truncated, signals, steps_in_vdso;
+};
+
+static uint64_t pc_of(const struct run *run)
+{
+	return run->tracee.registers.values[ARCH_NATIVE->pc];
+}
+
+static void push(struct run *run, struct shadow_frame frame)
+{
+	assert_true(run->depth < COUNT_OF(run->shadow));
+	run->shadow[run->depth++] = frame;
+}
+
+static void pop(struct run *run)
+{
+	assert_true(run->depth > 0);
+	assert_int_equal(run->shadow[--run->depth].resumes_at, pc_of(run));
+}
+
+static void compare_with_shadow(struct run *run)
+{
+	static struct backtrace walked, expected = { .is_whole = true };
+
+	expected.frames[0] = pc_of(run);
+	expected.depth = 1;
+	for (size_t i = run->depth; i--;)
+		expected.frames[expected.depth++] =
+			run->shadow[i].resumes_at - (run->shadow[i].kind == IN_CALL);
+	tracee_walk(&run->tracee, &walked);
+	tracee_check_stack(&run->tracee, &walked, &expected);
+	/* Stepping can keep a loop of exclusive loads and stores from ever ending. */
+	assert_true(++run->steps < 2000000);
+	if (!walked.is_whole && ++run->truncated <= 20)
+		tracee_print_stack(&run->tracee, "walked", &walked);
+	run->steps_in_vdso +=
+		same_string(tracee_binary_at(&run->tracee, pc_of(run))->path, VDSO_PATH);
+}
+
+static void enter_handler(struct run *run, int signal_number)
+{
+	push(run, (struct shadow_frame){ pc_of(run), INTERRUPTED });
+	assert_int_equal(tracee_step(&run->tracee, signal_number), SIGTRAP);
+	push(run, (struct shadow_frame){ return_address(&run->tracee), TRAMPOLINE });
+	run->signals++;
+}
+
+/* False once the program has exited. */
+static bool advance(struct run *run)
+{
+	uint64_t pc = pc_of(run);
+	enum instruction instruction = classify(tracee_peek(&run->tracee, pc));
+	int stop = tracee_step(&run->tracee, 0);
+
+	if (!stop)
+		return false;
+	/* A signal stops the program before the instruction. */
+	if (stop != SIGTRAP) {
+		if (stop != SIGCHLD)
+			enter_handler(run, stop);
+	} else if (instruction == CALLS) {
+		push(run, (struct shadow_frame){ return_address(&run->tracee), IN_CALL });
+	} else if (instruction == RETURNS) {
+		pop(run);
+	} else if (instruction == ENTERS_KERNEL) {
+		tracee_read_mappings(&run->tracee);
+		if (run->depth && run->shadow[run->depth - 1].kind == INTERRUPTED)
+			pop(run);
+	}
+	return true;
+}
+
+/* A step is much quicker if no other CPU has to be woken. The child inherits this. */
+static void stay_on_this_cpu(void)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
+enum start {
+	FROM_LOADER,
+	FROM_ENTRY
+};
+
+static void step_through(const char *variant, enum start start)
+{
+	static struct buffer path;
+	static struct run run;
+
+	path.size = 0;
+	path_beside_test(&path, "unit/programs/tour-");
+	buffer_text(&path, variant);
+	if (access(buffer_string(&path), X_OK))
+		skip_because("the toolchain cannot link tour-%s", variant);
+	stay_on_this_cpu();
+	run = (struct run){ 0 };
+	tracee_start(&run.tracee, (const char *[]){ buffer_string(&path), NULL });
+	if (start == FROM_ENTRY)
+		tracee_run_to_entry(&run.tracee);
+	do
+		compare_with_shadow(&run);
+	while (advance(&run));
+	tracee_end(&run.tracee);
+	print_message("%zu instructions, %zu truncated\n", run.steps, run.truncated);
+	assert_true(run.steps > 3000);
+	assert_true(run.steps_in_vdso > 0);
+	assert_int_equal(run.signals, 2);
+	assert_int_equal(run.truncated, 0);
+}
+
+TEST(through_the_dynamic_loader)
+{
+	step_through("bfd", FROM_LOADER);
+}
+
+TEST(linked_by_lld)
+{
+	step_through("lld", FROM_ENTRY);
+}
+
+TEST(linked_by_mold)
+{
+	step_through("mold", FROM_ENTRY);
+}
+
+TEST(linked_statically)
+{
+	step_through("static", FROM_ENTRY);
+}
+
+TEST(with_only_debug_frame)
+{
+	step_through("debug-frame", FROM_ENTRY);
+}
+
+TEST(with_only_frame_pointers)
+{
+	step_through("frame-pointers", FROM_ENTRY);
+}
+
+TEST(without_eh_frame_hdr)
+{
+	step_through("no-header", FROM_ENTRY);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(through_the_dynamic_loader),
+		cmocka_unit_test(linked_by_lld),
+		cmocka_unit_test(linked_by_mold),
+		cmocka_unit_test(linked_statically),
+		cmocka_unit_test(with_only_debug_frame),
+		cmocka_unit_test(with_only_frame_pointers),
+		cmocka_unit_test(without_eh_frame_hdr),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
