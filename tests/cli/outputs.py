@@ -1,6 +1,7 @@
 """Parsers for what tacho and perf print, and checks on the results."""
 import math
 import re
+import struct
 from collections import Counter, namedtuple
 
 TRUNCATED = "[truncated]"
@@ -112,6 +113,19 @@ def parse_summary(notices):
     return Summary(int(samples.replace(",", "")), int(lost.replace(",", "")),
                    truncated and float(truncated),
                    float(size) * {"kB": 1e3, "MB": 1e6}.get(unit, 1), path)
+
+
+def sample_ends(content):
+    """Where each whole sample ends in the bytes of a recording that stop inside its data."""
+    record_sample, ends = 9, []
+    [at] = struct.unpack_from("Q", content, 40)
+    while at + 8 <= len(content):
+        kind, _, size = struct.unpack_from("IHH", content, at)
+        assert size
+        at += size
+        if kind == record_sample and at <= len(content):
+            ends.append(at)
+    return ends
 
 
 def assert_one_message(result, cause, remedy=""):

@@ -6,9 +6,8 @@ import struct
 import pytest
 
 from driver import FAST
-from outputs import Stacks, assert_one_message, assert_whole
+from outputs import Stacks, assert_one_message, assert_whole, sample_ends
 
-RECORD_SAMPLE = 9
 FOOTER_SIZE = 16
 
 
@@ -21,13 +20,7 @@ class Layout:
         self.data_end = self.data_start + size
         footer = len(self.bytes) - FOOTER_SIZE
         self.trailer_start = footer - struct.unpack_from("Q", self.bytes, footer)[0]
-        self.sample_ends = []
-        at = self.data_start
-        while at < self.data_end:
-            kind, _, size = struct.unpack_from("IHH", self.bytes, at)
-            at += size
-            if kind == RECORD_SAMPLE:
-                self.sample_ends.append(at)
+        self.sample_ends = sample_ends(self.bytes[:self.data_end])
 
 
 def record_layout(tacho, programs, *flags):

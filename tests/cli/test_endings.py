@@ -9,7 +9,7 @@ from resource import RLIMIT_FSIZE
 import pytest
 
 from driver import FAST, Recording, wait_until
-from outputs import ENOUGH_SAMPLES, Stacks, assert_whole
+from outputs import ENOUGH_SAMPLES, Stacks, assert_whole, sample_ends
 
 
 @pytest.mark.parametrize("ending, status", [
@@ -98,7 +98,10 @@ def test_killed_recorder_leaves_samples_and_names(tacho, programs, flags):
 
 @pytest.mark.threaded
 def test_full_disk_is_an_error_and_what_was_written_opens(tacho, programs):
-    result = tacho.run("record", "-q", *FAST, "--", programs.workload("deep"), 20, 60000,
+    # The pause lets one write succeed before the one that fails halfway.
+    script = f"sleep 0.3; exec {programs.workload('deep')} 20 60000"
+    result = tacho.run("record", "-q", *FAST, "--", "sh", "-c", script,
                        limits={RLIMIT_FSIZE: 50000}, status=125)
     assert "cannot write perf.data" in result.stderr and "free some space" in result.stderr
-    assert json.loads(tacho.run("info", "--json").stdout)["samples"] >= ENOUGH_SAMPLES
+    written = len(sample_ends((tacho.directory / "perf.data").read_bytes()))
+    assert json.loads(tacho.run("info", "--json").stdout)["samples"] == written >= ENOUGH_SAMPLES

@@ -91,13 +91,14 @@ def test_perf_report_shows_the_same(tacho, programs, kind):
         assert theirs[function] == pytest.approx(ours[function], abs=0.011)
 
 
-@pytest.mark.parametrize("flags", ["-g", "-g -z", "-e page-faults"])
+# With -z, perf stores build ids only if asked to, and tacho names no file that it cannot identify.
+@pytest.mark.parametrize("flags", ["-g", "-g -z --buildid-mmap", "-e page-faults"])
 def test_recording_made_by_perf(tacho, programs, flags):
     program = programs.build("named.c", *FRAME_POINTERS)
     if "-z" in flags and "zstd: [ on" not in perf(tacho, "version", "--build-options"):
         pytest.skip("this perf has no zstd")
     perf(tacho, "record", "--no-bpf-event", "-N", "-o", "perf.data", *FAST, *flags.split(),
-         "--", program, 30)
+         "--user-callchains", "--", program, 30)
     ours, theirs = parse_script(tacho.run("script").stdout), parse_script(perf_script(tacho))
     assert [sample[:-1] for sample in ours] == [sample[:-1] for sample in theirs]
     stacks = Stacks.parse(tacho.run("export").stdout)

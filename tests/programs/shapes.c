@@ -181,8 +181,11 @@ FRAME static void kernel_thread(void)
 	struct io_uring_params params = { .flags = IORING_SETUP_SQPOLL, .sq_thread_idle = 1000 };
 	long ring = syscall(SYS_io_uring_setup, 1, &params);
 
-	syscall(SYS_io_uring_enter, ring, 0, 0, IORING_ENTER_SQ_WAKEUP, NULL, 0);
-	spin();
+	/* It polls only if woken after it has gone to sleep. */
+	for (int i = 0; i < 10; i++) {
+		usleep(5000);
+		syscall(SYS_io_uring_enter, ring, 0, 0, IORING_ENTER_SQ_WAKEUP, NULL, 0);
+	}
 }
 
 /* The kernel frees the old memory when the registers are still the old program's. */
