@@ -3,7 +3,11 @@
 
 #include <time.h>
 
+#if __has_attribute(noipa)
 #define FRAME __attribute__((noipa))
+#else
+#define FRAME __attribute__((noinline))
+#endif
 #define INLINE static inline __attribute__((always_inline))
 
 INLINE long cpu_microseconds(void)

@@ -91,7 +91,7 @@ FRAME static void on_alternate_stack(void)
 FRAME static void realigned(size_t size)
 {
 	_Alignas(256) char aligned[256];
-	char variable[size];
+	char variable[size]; /* NOLINT: it is what is being tested */
 
 	use(aligned);
 	use(variable);

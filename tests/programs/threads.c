@@ -21,8 +21,10 @@ static void *worker(void *name)
 
 int main(int argc, char **argv)
 {
-	pthread_t threads[argc];
+	pthread_t threads[16];
 
+	if (argc > 16)
+		return 1;
 	for (int i = 1; i < argc; i++)
 		if (pthread_create(&threads[i], NULL, worker, argv[i]))
 			return 1;
