@@ -42,6 +42,9 @@ struct arch {
 	 * unlinked it again, sets the registers to its caller's and gives true.
 	 */
 	bool (*step_unlinked)(const struct bare_leaf *leaf);
+	/* Whether the thread has just come out of clone(), on a stack with no frames. May be NULL.
+	 */
+	bool (*is_new_thread)(const struct bare_leaf *leaf);
 	/* The bits of a return address that are not a signature. */
 	uint64_t (*address_mask)(void);
 };

@@ -240,15 +240,18 @@ static int step_without_cfi(struct walk *walk, enum rule_kind kind)
 {
 	struct bare_leaf leaf = { &walk->registers, &walk->stack, walk->region, may_return_to,
 				  walk };
+	bool is_readable_leaf = walk->is_interrupted && walk->region->code->elf;
 
 	if (kind == RULE_BEFORE_PLANTED && !walk->is_interrupted) {
 		restate_as_exact(walk);
 		return WALK_WHOLE;
 	}
-	if (walk->is_interrupted && walk->region->code->elf && walk->arch->step_unlinked(&leaf)) {
+	if (is_readable_leaf && walk->arch->step_unlinked(&leaf)) {
 		walk->is_interrupted = false;
 		return STEPPED;
 	}
+	if (is_readable_leaf && walk->arch->is_new_thread && walk->arch->is_new_thread(&leaf))
+		return WALK_WHOLE;
 	/* The ABIs mark the outermost frame with a frame pointer of 0. */
 	if (knows(walk, walk->arch->fp) && !*register_at(walk, walk->arch->fp) &&
 	    (walk->came_by_frame_pointer || kind == RULE_NO_CFI_NEAR_ENTRY))

@@ -145,6 +145,22 @@ static bool step_unlinked(const struct bare_leaf *leaf)
 	       return_through(leaf, sp + 8);
 }
 
+/* glibc ends the CFI before the system call, since none could suit both parent and child. */
+static bool is_new_thread(const struct bare_leaf *leaf)
+{
+	static const char calls[][7] = { "\xb8\x38\x00\x00\x00\x0f\x05",
+					 "\xb8\xb3\x01\x00\x00\x0f\x05" };
+	const uint64_t *values = leaf->registers->values;
+	uint8_t before[16];
+
+	if (values[RAX] || !elf_read(leaf->region->code->elf,
+				     region_file_offset(leaf->region, values[RIP]) - sizeof(before),
+				     before, sizeof(before)))
+		return false;
+	return memmem(before, sizeof(before), calls[0], sizeof(calls[0])) ||
+	       memmem(before, sizeof(before), calls[1], sizeof(calls[1]));
+}
+
 static uint64_t address_mask(void)
 {
 	return UINT64_MAX;
@@ -166,5 +182,6 @@ const struct arch arch_x86_64 = {
 	.ends_in_call = ends_in_call,
 	.ends_in_syscall = ends_in_syscall,
 	.step_unlinked = step_unlinked,
+	.is_new_thread = is_new_thread,
 	.address_mask = address_mask,
 };
