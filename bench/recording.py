@@ -100,9 +100,11 @@ def start_up(setting: Setting) -> None:
 
 def unwinding(setting: Setting) -> None:
     pair = record_both(setting, "compile", COMPILE)
-    cold, warm = map(float, run([setting.build / "bench/bench-unwind", pair.perfs]).stdout.split())
+    times = run([setting.build / "bench/bench-unwind", pair.perfs]).stdout
+    cold, warm, from_memory = map(float, times.split())
     row("unwinding a frame, warm cache", f"{warm:.1f} ns", "", "", "25 ns", warm <= 25)
-    row("  from a cold cache", f"{cold:.1f} ns", "", "", "", None)
+    row("  with no rule cached", f"{cold:.1f} ns", "", "", "", None)
+    row("  with stacks from main memory", f"{from_memory:.1f} ns", "", "", "", None)
 
 
 def slowdown(setting: Setting) -> None:

@@ -1,6 +1,7 @@
 /*
  * Times the walker on the raw stacks of a `perf record --call-graph dwarf` file, all of them in
- * order, and prints the nanoseconds a frame of the first pass and of the median later pass.
+ * order. Prints nanoseconds a frame: with no rule cached; with the rules cached; and with the
+ * rules cached but each stack fetched from main memory.
  */
 #include <stdio.h>
 
@@ -12,7 +13,9 @@
 #include "unwind/walker.h"
 
 enum {
-	PASSES = 10
+	PASSES = 9,
+	/* As many samples as wake a reader with a ring of 4 MiB. */
+	BATCH = 16
 };
 
 struct raw_sample {
@@ -29,7 +32,7 @@ struct replay {
 	struct views views;
 	struct walker walker;
 	ARRAY(struct raw_sample) samples;
-	struct buffer stacks;
+	struct buffer stacks, ring;
 };
 
 static struct tacho_error *keep_sample(struct replay *replay, const struct tacho_record *record)
@@ -74,15 +77,18 @@ static struct tacho_error *load(struct replay *replay, const char *path)
 	}
 }
 
-static double nanoseconds_a_frame(struct replay *replay)
+/* `stacks` has the batch's stacks, one after another. Gives the number of frames. */
+static uint64_t walk_batch(struct replay *replay, const struct raw_sample *batch, size_t size,
+			   const uint8_t *stacks)
 {
 	static uint64_t entries[WALK_MOST_ENTRIES];
-	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID), frames = 0;
+	uint64_t frames = 0;
 
-	array_each(raw, &replay->samples) {
+	for (const struct raw_sample *raw = batch; raw < batch + size;
+	     stacks += raw++->stack_size) {
 		const struct view *view = views_find(&replay->views, raw->pid, raw->time);
-		struct stack stack = { raw->registers.values[ARCH_NATIVE->sp],
-				       replay->stacks.bytes + raw->stack_offset, raw->stack_size };
+		struct stack stack = { raw->registers.values[ARCH_NATIVE->sp], stacks,
+				       raw->stack_size };
 		size_t count = 0;
 
 		if (!view)
@@ -93,7 +99,33 @@ static double nanoseconds_a_frame(struct replay *replay)
 		/* Neither the first marker nor the mark of a cut is a frame. */
 		frames += count - 1 - callchain_is_truncated(entries, count);
 	}
-	return (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) / (double)frames;
+	return frames;
+}
+
+/* A recorder's samples have just been copied, by the kernel, whose time that is. */
+static double nanoseconds_a_frame(struct replay *replay, bool just_copied)
+{
+	uint64_t time = 0, frames = 0;
+
+	for (size_t first = 0; first < replay->samples.count; first += BATCH) {
+		size_t size = MIN(BATCH, replay->samples.count - first);
+		struct raw_sample batch[BATCH];
+		const struct raw_sample *last = batch + size - 1;
+
+		memcpy(batch, &replay->samples.items[first], size * sizeof(*batch));
+		const uint8_t *stacks = replay->stacks.bytes + batch->stack_offset;
+
+		replay->ring.size = 0;
+		if (just_copied)
+			buffer_add(&replay->ring, stacks,
+				   last->stack_offset + last->stack_size - batch->stack_offset);
+		uint64_t start = clock_ns(CLOCK_MONOTONIC);
+
+		frames += walk_batch(replay, batch, size,
+				     replay->ring.size ? replay->ring.bytes : stacks);
+		time += clock_ns(CLOCK_MONOTONIC) - start;
+	}
+	return (double)time / (double)frames;
 }
 
 static int compare_times(const void *a, const void *b)
@@ -101,10 +133,19 @@ static int compare_times(const void *a, const void *b)
 	return COMPARE(*(const double *)a, *(const double *)b);
 }
 
+static double median_pass(struct replay *replay, bool just_copied)
+{
+	double times[PASSES];
+
+	for (size_t pass = 0; pass < PASSES; pass++)
+		times[pass] = nanoseconds_a_frame(replay, just_copied);
+	qsort(times, PASSES, sizeof(*times), compare_times);
+	return times[PASSES / 2];
+}
+
 int main(int argc, char **argv)
 {
 	static struct replay replay = { .views.table = &replay.processes };
-	double times[PASSES];
 
 	process_table_init(&replay.processes);
 	struct tacho_error *error = walker_init(&replay.walker, ARCH_NATIVE)
@@ -114,9 +155,8 @@ int main(int argc, char **argv)
 		fprintf(stderr, "%s\n", tacho_error_message(error));
 		return EXIT_FAILURE;
 	}
-	for (size_t pass = 0; pass < PASSES; pass++)
-		times[pass] = nanoseconds_a_frame(&replay);
-	qsort(times + 1, PASSES - 1, sizeof(*times), compare_times);
-	printf("%.1f %.1f\n", times[0], times[PASSES / 2]);
+	printf("%.1f ", nanoseconds_a_frame(&replay, true));
+	printf("%.1f ", median_pass(&replay, true));
+	printf("%.1f\n", median_pass(&replay, false));
 	return EXIT_SUCCESS;
 }

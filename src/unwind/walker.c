@@ -4,21 +4,15 @@
  */
 #include "unwind/walker.h"
 
+#include <sys/mman.h>
+
 #include "unwind/callchain.h"
 #include "unwind/cfi_step.h"
 
 enum {
-	CACHE_BITS = 15
-};
-
-/* Keyed by binary and offset, so all processes share it and no mapping ever makes it stale. */
-struct cached_rule {
-	uint64_t key;
-	struct rule rule;
-};
-
-enum {
-	KEY_OFFSET_BITS = 36
+	CACHE_LINE = 64,
+	LINES_AHEAD = 12,
+	LINES_A_FRAME = 3
 };
 
 enum step {
@@ -41,36 +35,25 @@ struct walk {
 
 struct tacho_error *walker_init(struct walker *walker, const struct arch *arch)
 {
-	*walker = (struct walker){ arch, arch->address_mask(),
-				   calloc(BIT(CACHE_BITS), sizeof(*walker->cache)) };
+	void *cache = mmap(NULL, sizeof(*walker->cache), PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	*walker = (struct walker){ arch, arch->address_mask(), cache == MAP_FAILED ? NULL : cache };
 	return walker->cache ? NULL : error_no_memory();
 }
 
 void walker_deinit(struct walker *walker)
 {
-	free(walker->cache);
+	if (walker->cache)
+		munmap(walker->cache, sizeof(*walker->cache));
 	walker->cache = NULL;
 }
 
-/* Call sites share the cache with rules, as a kind under a key of their own. */
 static inline struct rule cached(struct walker *walker, const struct code_region *region,
-				 uint64_t address, bool wants_call_site)
+				 uint64_t address, enum rule_question question)
 {
-	uint64_t file_offset = region_file_offset(region, address);
-	uint64_t key = ((uint64_t)region->code->id << 1 | wants_call_site) << KEY_OFFSET_BITS ^
-		       file_offset;
-	struct cached_rule *slot = &walker->cache[hash_slot(key, CACHE_BITS)];
-
-	if (__builtin_expect(slot->key == key, 1))
-		return slot->rule;
-	struct rule rule =
-		wants_call_site ? (struct rule){ .kind = call_site_before(
-							 walker->arch, region->code, file_offset) }
-				: rule_make(walker->arch, region->code, file_offset);
-
-	if (file_offset < BIT(KEY_OFFSET_BITS))
-		*slot = (struct cached_rule){ key, rule };
-	return rule;
+	return rule_cache_get(walker->cache, walker->arch, region->code,
+			      region_file_offset(region, address), question);
 }
 
 static enum call_site call_site_at(struct walker *walker, const struct code_map *code,
@@ -78,7 +61,7 @@ static enum call_site call_site_at(struct walker *walker, const struct code_map 
 {
 	const struct code_region *region = code_map_find(code, address - 1);
 
-	return region ? cached(walker, region, address, true).kind : NOT_A_CALL;
+	return region ? cached(walker, region, address, ASK_CALL_SITE).kind : NOT_A_CALL;
 }
 
 bool walker_is_after_syscall(struct walker *walker, const struct code_map *code, uint64_t address)
@@ -97,7 +80,7 @@ static bool may_return_to(void *context, uint64_t address)
 
 	return site == CALL || site == CALL_TO_DESCRIBED_FRAME ||
 	       (region &&
-		cached(walk->walker, region, address - 1, false).kind == RULE_SIGNAL_RETURN);
+		cached(walk->walker, region, address - 1, ASK_RULE).kind == RULE_SIGNAL_RETURN);
 }
 
 static uint64_t *register_at(struct walk *walk, unsigned number)
@@ -261,7 +244,7 @@ static int step_without_cfi(struct walk *walk, enum rule_kind kind)
 
 static inline int step(struct walk *walk, uint64_t address)
 {
-	struct rule rule = cached(walk->walker, walk->region, address, false);
+	struct rule rule = cached(walk->walker, walk->region, address, ASK_RULE);
 
 	switch (rule.kind) {
 	case RULE_FROM_SP:
@@ -283,12 +266,85 @@ static inline int step(struct walk *walk, uint64_t address)
 	}
 }
 
+/* Each return address is on another cache line, whose place is not known until the last is read. */
+static inline void prefetch_stack(const struct stack *stack, uint64_t address, unsigned lines)
+{
+#pragma GCC unroll 16
+	for (unsigned line = 0; line < lines; line++)
+		__builtin_prefetch((const void *)((uintptr_t)stack->bytes +
+						  (address - stack->start) + line * CACHE_LINE));
+}
+
+/*
+ * Steps over a run of plain callers, as step_by_rule() would, but with its state in registers. It
+ * stops before the first frame that needs anything more, and gives how many it stored.
+ */
+__attribute__((noinline)) static size_t skim_callers(struct walk *walk, size_t most)
+{
+	const struct arch *arch = walk->arch;
+	const struct stack stack = walk->stack;
+	struct rule_cache *cache = walk->walker->cache;
+	struct code_region region = { 0 };
+	uint64_t mask = walk->walker->address_mask,
+		 address = (*register_at(walk, arch->pc) & mask) - 1;
+	uint64_t sp = *register_at(walk, arch->sp), fp = *register_at(walk, arch->fp), key_bias = 0;
+	uint64_t *entry = walk->next_entry, *end = entry + most;
+
+	for (uint64_t return_address; entry < end; address = (return_address & mask) - 1) {
+		if (__builtin_expect(address - region.start >= region.end - region.start, 0)) {
+			walk->region = code_map_find(walk->code, address);
+			if (!walk->region || region_file_offset(walk->region, walk->region->end) >
+						     BIT(RULE_KEY_OFFSET_BITS))
+				break;
+			region = *walk->region;
+			key_bias = rule_key(region.code, region_file_offset(&region, 0), ASK_RULE);
+		}
+		struct cached_rule *front = rule_cache_front(cache, address + key_bias);
+
+		if (__builtin_expect(front->key != address + key_bias, 0))
+			*front = (struct cached_rule){ address + key_bias,
+						       cached(walk->walker, walk->region, address,
+							      ASK_RULE) };
+		struct rule rule = front->rule;
+		uint64_t cfa = (rule.kind == RULE_FROM_SP ? sp : fp) + (uint64_t)rule.cfa_offset;
+
+		if (rule.kind > RULE_FROM_FP || cfa <= sp || !rule.return_address_offset ||
+		    !stack_read(&stack, cfa + (uint64_t)rule.return_address_offset,
+				&return_address))
+			break;
+		/* Without a branch, as whether a function saves that register is a toss-up. */
+		uint64_t saved_fp = fp, is_saved = -(uint64_t)(rule.fp_offset != 0);
+
+		stack_read(&stack, cfa + (uint64_t)rule.fp_offset, &saved_fp);
+		fp ^= (fp ^ saved_fp) & is_saved;
+		sp = cfa;
+		*entry++ = address;
+		prefetch_stack(&stack, sp + (LINES_AHEAD - LINES_A_FRAME) * CACHE_LINE,
+			       LINES_A_FRAME);
+	}
+	size_t count = (size_t)(entry - walk->next_entry);
+
+	*register_at(walk, arch->pc) = address + 1;
+	*register_at(walk, arch->sp) = sp;
+	*register_at(walk, arch->fp) = fp;
+	walk->next_entry = entry;
+	return count;
+}
+
+static bool can_skim(const struct walk *walk)
+{
+	return walk->registers.known == frame_registers(walk->arch) && !walk->is_interrupted &&
+	       !walk->came_by_frame_pointer && !walk->tracks_all_registers;
+}
+
 static int walk_frames(struct walk *walk)
 {
 	uint64_t *pc = register_at(walk, walk->arch->pc);
 	int outcome = STEPPED;
 
 	for (size_t frames = 0; outcome == STEPPED; frames++) {
+		if (can_skim(walk))
+			frames += skim_callers(walk, WALK_MOST_FRAMES - frames);
 		if (frames)
 			*pc &= walk->walker->address_mask;
 		uint64_t address = *pc - !walk->is_interrupted;
@@ -310,25 +366,46 @@ static int walk_frames(struct walk *walk)
 	return outcome;
 }
 
+/* Field by field: a compound literal would zero and copy the registers twice over. */
+static int walk_from_start(struct walk *walk, const struct walk_input *input, uint64_t *entries,
+			   bool tracks_all_registers)
+{
+	walk->code = input->code;
+	walk->stack = input->stack;
+	memcpy(walk->registers.values, input->registers->values,
+	       (walk->arch->pc + 1U) * sizeof(uint64_t));
+	walk->registers.known = input->registers->known;
+
+	walk->is_interrupted = true;
+	walk->came_by_frame_pointer = false;
+	walk->tracks_all_registers = tracks_all_registers;
+	walk->next_entry = entries;
+	return walk_frames(walk);
+}
+
 enum walk_end walker_walk(struct walker *walker, const struct walk_input *input, uint64_t *entries,
 			  size_t *count)
 {
+	uint64_t pc = input->registers->values[walker->arch->pc];
+	const struct code_region *region = code_map_find(input->code, pc);
 	struct walk walk;
-	int outcome = STEPPED;
 
-	do {
-		walk = (struct walk){
-			.walker = walker,
-			.arch = walker->arch,
-			.code = input->code,
-			.stack = input->stack,
-			.registers = *input->registers,
-			.is_interrupted = true,
-			.tracks_all_registers = outcome == NEEDS_ALL_REGISTERS,
-			.next_entry = entries,
-		};
-		outcome = walk_frames(&walk);
-	} while (outcome == NEEDS_ALL_REGISTERS);
+	walk.region = region;
+	walk.walker = walker;
+	walk.arch = walker->arch;
+	/* The innermost address is the least likely to have been seen lately. */
+	if (region)
+		__builtin_prefetch(rule_cache_set(
+			walker->cache,
+			rule_key(region->code, region_file_offset(region, pc), ASK_RULE)));
+	prefetch_stack(&input->stack, input->stack.start, LINES_AHEAD);
+	int outcome = walk_from_start(&walk, input, entries, false);
+
+	if (outcome == NEEDS_ALL_REGISTERS)
+		outcome = walk_from_start(&walk, input, entries, true);
+	if (outcome == WALK_NO_WAY_ON && walk.region && !walk.region->code->elf)
+		outcome = walk.region->code->is_generated ? WALK_IN_GENERATED_CODE
+							  : WALK_IN_UNREADABLE_CODE;
 	if (outcome != WALK_WHOLE)
 		*walk.next_entry++ = CALLCHAIN_TRUNCATED;
 	*count = (size_t)(walk.next_entry - entries);

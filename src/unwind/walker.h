@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "unwind/rule.h"
+#include "unwind/rule_cache.h"
 
 enum {
 	WALK_MOST_FRAMES = 1024,
@@ -17,14 +17,16 @@ enum walk_end {
 	WALK_WHOLE,
 	WALK_OUT_OF_STACK, /* the rest is not in the copy */
 	WALK_TOO_DEEP,
-	WALK_NO_WAY_ON, /* no usable unwind information, or it led nowhere */
+	WALK_NO_WAY_ON,		/* no usable unwind information, or it led nowhere */
+	WALK_IN_GENERATED_CODE, /* that keeps no frame pointer */
+	WALK_IN_UNREADABLE_CODE,
 	WALK_END_COUNT,
 };
 
 struct walker {
 	const struct arch *arch;
 	uint64_t address_mask;
-	struct cached_rule *cache;
+	struct rule_cache *cache;
 };
 
 struct walk_input {

@@ -83,14 +83,14 @@ TEST(does_not_follow_a_cycle)
 {
 	make_stack(100);
 	records[5].caller_fp = address_of_record(5);
-	assert_walk(sizeof(records), WALK_NO_WAY_ON, 7);
+	assert_walk(sizeof(records), WALK_IN_GENERATED_CODE, 7);
 }
 
 TEST(leaves_out_a_caller_outside_all_code)
 {
 	make_stack(100);
 	records[5].return_address = CODE_END + 4;
-	assert_walk(sizeof(records), WALK_NO_WAY_ON, 6);
+	assert_walk(sizeof(records), WALK_IN_GENERATED_CODE, 6);
 }
 
 int main(void)
