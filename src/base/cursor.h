@@ -103,7 +103,8 @@ static inline int64_t cursor_sleb(struct cursor *c)
 /* A string with its terminator; "" on failure. */
 static inline const char *cursor_string(struct cursor *c)
 {
-	const char *text = c->at ? cursor_take(c, strnlen((const char *)c->at, c->left) + 1, 1) : NULL;
+	const char *text =
+		c->at ? cursor_take(c, strnlen((const char *)c->at, c->left) + 1, 1) : NULL;
 
 	c->failed |= !text;
 	return text ? text : "";

@@ -65,6 +65,15 @@ int file_open_regular(const char *path)
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
+bool file_starts_with(const char *path, const char *magic)
+{
+	scoped_fd fd = file_open_regular(path);
+	char start[16];
+	size_t size = strnlen(magic, sizeof(start));
+
+	return fd >= 0 && file_read_at(fd, start, size, 0) && memcmp(start, magic, size) == 0;
+}
+
 const char *file_base_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');

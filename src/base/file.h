@@ -10,5 +10,7 @@ bool file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 bool file_read_all(const char *path, struct buffer *out);
 /* Opens for reading, and refuses a device or a pipe, whose opening could block or act. */
 int file_open_regular(const char *path);
+/* Whether it is a regular file that starts with `magic`, a text of at most 16 bytes. */
+bool file_starts_with(const char *path, const char *magic);
 /* What follows the last slash. */
 const char *file_base_name(const char *path);

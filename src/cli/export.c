@@ -40,18 +40,9 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	}
 }
 
-static bool is_recording(const char *path)
-{
-	scoped_fd fd = file_open_regular(path);
-	char magic[sizeof(FILE_MAGIC)] = "";
-
-	return fd >= 0 && file_read_at(fd, magic, strlen(FILE_MAGIC), 0) &&
-	       same_string(magic, FILE_MAGIC);
-}
-
 static struct tacho_error *redirect(struct sink *sink, const char *path)
 {
-	if (is_recording(path))
+	if (file_starts_with(path, FILE_MAGIC))
 		return error_advise(
 			error_new(EEXIST, "%s is a recording, and would be destroyed", path),
 			"-i names the recording to read, and -o another file");

@@ -23,6 +23,11 @@ static void explain_truncation(const struct record_options *options,
 		       "%s of stacks end in code that tacho cannot unwind; build it with "
 		       "-fasynchronous-unwind-tables",
 		       share_text(by_end[WALK_NO_WAY_ON], stacks).text);
+	if (percent(by_end[WALK_IN_GENERATED_CODE], stacks) >= NOTABLE_PERCENT)
+		notice(options->notices,
+		       "%s of stacks end in JIT code without frame pointers; for Java, add "
+		       "-XX:+PreserveFramePointer",
+		       share_text(by_end[WALK_IN_GENERATED_CODE], stacks).text);
 	if (percent(by_end[WALK_TOO_DEEP], stacks) < NOTABLE_PERCENT)
 		return;
 	if (options->stacks == STACKS_UNWOUND)
@@ -50,12 +55,18 @@ static void explain_losses(const struct record_options *options,
 		       "%s records of mappings and threads were lost, so some names and stacks may "
 		       "be missing or wrong",
 		       grouped(summary->sideband_lost).text);
+	if (summary->escapes.count)
+		notice(options->notices,
+		       "%s%s is missing from the profile: only root may sample a setuid or "
+		       "unreadable program",
+		       summary->escapes.first_name,
+		       summary->escapes.count > 1 ? ", among others," : "");
 	if (counts->throttles)
 		notice(options->notices,
 		       "the kernel paused sampling %s times to keep its cost down; sample less "
 		       "often",
 		       grouped(counts->throttles).text);
-	if (!counts->samples && !counts->lost)
+	if (!counts->samples && !counts->lost && !summary->escapes.count)
 		notice(options->notices, "nothing was sampled; record a longer run, or sample more "
 					 "often with -F or -c");
 }

@@ -14,14 +14,16 @@ bool elf_is_unchanged(const struct elf_image *elf)
 
 	if (elf->memory)
 		return true;
-	if (fstat(elf->fd, &now) || now.st_size != then->st_size ||
-	    timespec_ns(now.st_mtim) != timespec_ns(then->st_mtim))
+	if (fstat(elf->fd, &now) || now.st_size != then->st_size)
 		return false;
-	if (timespec_ns(now.st_ctim) == timespec_ns(then->st_ctim))
+	bool same_mtime = timespec_ns(now.st_mtim) == timespec_ns(then->st_mtim);
+
+	if (same_mtime && timespec_ns(now.st_ctim) == timespec_ns(then->st_ctim))
 		return true;
-	/* It was renamed, linked or unlinked, or else overwritten and given its old time back. */
+	/* It may only have been touched, renamed or unlinked; or overwritten, and its time set
+	 * back. */
 	if (!id.size)
-		return now.st_nlink != then->st_nlink;
+		return same_mtime && now.st_nlink != then->st_nlink;
 	return elf_read(elf, elf->build_id_offset, id.bytes, id.size) &&
 	       build_id_equal(&id, &elf->build_id);
 }

@@ -117,21 +117,25 @@ static bool add_stubs(struct elf_symbols *symbols, const struct elf_image *elf)
 	return ok;
 }
 
-bool elf_symbols_load(const struct elf_image *elf, const struct elf_image *debug,
+void elf_symbols_read(const struct elf_image *elf, const struct elf_image *debug,
 		      struct elf_symbols *out)
 {
-	const struct elf_image *fullest =
-		debug && elf_section_of_type(debug, SHT_SYMTAB) ? debug : elf;
-
-	*out = (struct elf_symbols){ 0 };
+	*out = (struct elf_symbols){ .full_from = debug && elf_section_of_type(debug, SHT_SYMTAB)
+							  ? debug
+							  : elf };
 	elf_symtab_load(elf, SHT_DYNSYM, &out->dynamic);
-	elf_symtab_load(fullest, SHT_SYMTAB, &out->full);
-	if (!add_table(out, elf, &out->dynamic) || !add_table(out, fullest, &out->full))
+	elf_symtab_load(out->full_from, SHT_SYMTAB, &out->full);
+}
+
+bool elf_symbols_index(struct elf_symbols *symbols, const struct elf_image *elf)
+{
+	if (!add_table(symbols, elf, &symbols->dynamic) ||
+	    !add_table(symbols, symbols->full_from, &symbols->full))
 		return false;
-	settle(out);
-	if (!add_stubs(out, elf))
+	settle(symbols);
+	if (!add_stubs(symbols, elf))
 		return false;
-	settle(out);
+	settle(symbols);
 	return true;
 }
 

@@ -18,9 +18,12 @@ struct elf_symbols {
 	/* Ascending, with one symbol for each start. */
 	ARRAY(struct elf_symbol) sorted;
 	struct elf_symtab dynamic, full;
+	const struct elf_image *full_from; /* NULL until they are read */
 };
 
-/* `debug` is the image's separate debug file, or NULL. False when out of memory. */
-bool elf_symbols_load(const struct elf_image *elf, const struct elf_image *debug,
+/* Copies the tables, which is quick. `debug` is the image's separate debug file, or NULL. */
+void elf_symbols_read(const struct elf_image *elf, const struct elf_image *debug,
 		      struct elf_symbols *out);
+/* Then fills in `sorted`. False when out of memory. */
+bool elf_symbols_index(struct elf_symbols *symbols, const struct elf_image *elf);
 void elf_symbols_deinit(struct elf_symbols *symbols);

@@ -20,6 +20,15 @@ static bool drop_newest_feature(struct perf_event_attr *attr)
 	return true;
 }
 
+/* In user mode alone these would count nothing, and look as if nothing had happened. */
+static bool happens_only_in_kernel(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
 /* Changes the attr to one that the kernel may like better; false if nothing is left to try. */
 static bool fall_back(struct event *event, int errnum)
 {
@@ -28,7 +37,7 @@ static bool fall_back(struct event *event, int errnum)
 	if (errnum == EINVAL || errnum == E2BIG)
 		return drop_newest_feature(attr);
 	if ((errnum == EACCES || errnum == EPERM) && !attr->exclude_kernel &&
-	    !event->levels_chosen) {
+	    !event->levels_chosen && !happens_only_in_kernel(attr)) {
 		attr->exclude_kernel = attr->exclude_hv = 1;
 		event->narrowed_to_user = true;
 		return true;

@@ -111,7 +111,8 @@ static bool is_running_kernel(struct resolver *resolver, const struct identity *
 
 struct tacho_error *resolver_follow(struct resolver *resolver, const struct tacho_record *record)
 {
-	if (record->type == PERF_RECORD_EXIT)
+	/* Only the present is ever asked for, and the past would slow every change. */
+	if (++resolver->records_followed % 64 == 0)
 		process_table_forget(&resolver->processes, record->time);
 	if (record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2)
 		return process_table_follow(&resolver->processes, record);

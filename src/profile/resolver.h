@@ -28,6 +28,7 @@ struct resolver {
 	const struct named_object *kernel_names;
 	struct kernel_symbols local_kernel;
 	bool kernel_is_local;
+	uint64_t records_followed;
 	struct cached_frame *cache;
 	struct buffer text;
 };

@@ -109,7 +109,8 @@ static struct tacho_error *open_within_budget(struct capture *capture, struct ri
 static void mention_reductions(const struct capture *capture, const struct record_options *options)
 {
 	const struct ring_plan *plan = &capture->plan;
-	const char *remedy = options->ring_size ? "raise -m" : "raise `ulimit -l`";
+	const char *remedy =
+		options->ring_size || !plan->is_tight ? "raise -m" : "raise `ulimit -l`";
 
 	if (plan->stack_copy && plan->stack_copy < (options->stack_copy ?: LARGEST_STACK_COPY))
 		notice(options->notices,

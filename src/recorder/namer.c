@@ -14,12 +14,14 @@ static void mention_if_unreadable(struct namer *namer, const struct binary *bina
 		MOST_MENTIONED = 3
 	};
 
-	if (binary && !binary->code.elf && !binary->code.is_generated &&
-	    namer->unreadable++ < MOST_MENTIONED)
-		notice(namer->notices,
-		       "%s was gone, changed or unreadable, so its code has no names and no "
-		       "callers",
-		       binary->path);
+	if (!binary || binary->code.is_generated ||
+	    (binary->code.elf && (binary->symbols.full_from || elf_is_unchanged(binary->code.elf))))
+		return;
+	if (namer->unreadable++ < MOST_MENTIONED)
+		notice(namer->notices, "%s has no names: %s", binary->path,
+		       binary->lacked_descriptor
+			       ? "there was no descriptor left to open it; raise `ulimit -n`"
+			       : "it was gone, changed or unreadable");
 }
 
 /* Even a binary that could not be read is listed, lest a reader take another build for it. */

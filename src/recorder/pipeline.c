@@ -147,7 +147,7 @@ struct tacho_error *pipeline_advance(struct pipeline *pipeline)
 	TRY(writer_end_round(pipeline->writer));
 	/* A sample gets its time a moment before it is in the ring, hence the margin. */
 	process_table_forget(&pipeline->processes,
-			     pipeline->round_start - MIN(pipeline->round_start, SECOND));
+			     pipeline->round_start - MIN(pipeline->round_start, SECOND / 4));
 	begin_round(pipeline);
 	return NULL;
 }
@@ -213,6 +213,7 @@ struct tacho_error *pipeline_finish(struct pipeline *pipeline, struct record_sum
 	TRY(write_waiting(pipeline));
 	write_unreported_loss(pipeline, summary);
 	TRY(writer_finish(pipeline->writer));
+	summary->escapes = pipeline->tracker.escapes;
 	summary->file_size = pipeline->writer->file_size;
 	summary->stack_copy = pipeline->capture->plan.stack_copy;
 	return NULL;

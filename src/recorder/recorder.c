@@ -30,7 +30,7 @@ struct recording {
 
 /* Times; 0 until they happen. */
 struct ending {
-	uint64_t interrupted, hung_up, command_ended, last_sample, samples;
+	uint64_t interrupted, command_ended, last_sample, samples;
 };
 
 static bool should_stop(struct recording *recording, struct ending *ending)
@@ -42,17 +42,10 @@ static bool should_stop(struct recording *recording, struct ending *ending)
 		ending->interrupted = ending->interrupted ?: now;
 		return !workload->pid || now - ending->interrupted >= INTERRUPT_GRACE;
 	}
-	if (pipeline_is_hung_up(&recording->pipeline)) {
-		if (!ending->hung_up && workload_is_alive(workload))
-			notice(recording->options->notices,
-			       "the kernel stopped sampling %s, which ran a setuid or unreadable "
-			       "program; record it as root",
-			       workload->name);
-		ending->hung_up = now;
-		return !workload->pid;
-	}
 	if (workload->pid)
 		return false;
+	if (pipeline_is_hung_up(&recording->pipeline))
+		return true;
 	if (!ending->command_ended || ending->samples != recording->pipeline.samples_written)
 		ending->last_sample = now;
 	ending->command_ended = ending->command_ended ?: now;
@@ -76,6 +69,10 @@ static struct tacho_error *follow_to_the_end(struct recording *recording)
 	struct ending ending = { 0 };
 
 	for (;;) {
+		/* Kernel symbols are slow to read, so that is begun before any are needed. */
+		while (poll(polled, COUNT_OF(polled), 0) == 0 &&
+		       kernel_symbols_read_ahead(&recording->pipeline.namer.kernel))
+			;
 		poll(polled, COUNT_OF(polled), TICK_MS);
 		if (polled[0].revents)
 			workload_poll(&recording->workload);
@@ -106,6 +103,7 @@ static struct tacho_error *record(struct recording *recording, struct record_sum
 		return error;
 	}
 	TRY(destination_publish(&recording->writer.destination));
+	TRY(pipeline_advance(&recording->pipeline));
 	TRY(follow_to_the_end(recording));
 	return pipeline_finish(&recording->pipeline, summary);
 }
@@ -122,7 +120,7 @@ struct tacho_error *record_command(const struct record_options *options,
 	capture_close(&recording.capture);
 	writer_close(&recording.writer);
 	compressor_free(recording.compressor);
-	workload_finish(&recording.workload);
+	workload_finish(&recording.workload, options->notices);
 	if (!error)
 		summary->exit_status = recording.workload.exit_status;
 	return error;

@@ -29,9 +29,16 @@ struct sample_counts {
 	uint64_t stacks[WALK_END_COUNT]; /* of the samples with a user frame, by how they end */
 };
 
+/* Programs that the kernel refused to sample, being setuid or unreadable. */
+struct escapes {
+	uint64_t count;
+	char first_name[16];
+};
+
 struct record_summary {
 	struct sample_counts counts;
 	uint64_t sideband_lost;
+	struct escapes escapes;
 	uint64_t file_size;
 	size_t stack_copy;
 	/* As a shell gives it. On failure, 127 or 126 if the command could not be run, else 0. */

@@ -1,12 +1,36 @@
 /* What the side-band thread does with each record. */
 #include "recorder/tracker.h"
 
+#include <stdio.h>
+
+#include "base/scoped.h"
 #include "recording/encode.h"
+
+/* When the kernel takes the events from a program, that looks like an exit in the midst of exec. */
+static struct tacho_error *watch_for_escape(struct tracker *tracker,
+					    const struct tacho_record *record)
+{
+	struct escapes *escapes = &tracker->escapes;
+	scoped_memory char *name = map_get(&tracker->starting, record->pid).pointer;
+
+	map_remove(&tracker->starting, record->pid);
+	if (name && record->type == PERF_RECORD_EXIT && !escapes->count++)
+		snprintf(escapes->first_name, sizeof(escapes->first_name), "%s", name);
+	if (record->type != PERF_RECORD_COMM || !(record->misc & PERF_RECORD_MISC_COMM_EXEC))
+		return NULL;
+	char *copy = strdup(record->comm.name);
+
+	if (copy && map_put(&tracker->starting, record->pid, copy))
+		return NULL;
+	free(copy);
+	return error_no_memory();
+}
 
 static struct tacho_error *follow(struct tracker *tracker, const struct tacho_record *record)
 {
 	struct binary *binary;
 
+	TRY(watch_for_escape(tracker, record));
 	if (record->type != PERF_RECORD_MMAP2)
 		return process_table_follow(tracker->processes, record);
 	TRY(binary_store_open(&tracker->binaries, record, &binary));
@@ -45,5 +69,6 @@ void tracker_deinit(struct tracker *tracker)
 {
 	binary_store_deinit(&tracker->binaries);
 	parcel_deinit(&tracker->parcel);
+	map_deinit_owning(&tracker->starting);
 	tacho_error_free(tracker->failure);
 }

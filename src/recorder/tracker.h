@@ -3,6 +3,7 @@
 
 #include "process/table.h"
 #include "recorder/outbox.h"
+#include "recorder/recorder.h"
 #include "recording/description.h"
 #include "ring/sideband.h"
 #include "symbol/store.h"
@@ -15,6 +16,8 @@ struct tracker {
 	struct binary_store binaries;
 	struct parcel parcel;
 	uint64_t lost;
+	struct map starting; /* by pid, the names of programs that have mapped nothing yet */
+	struct escapes escapes;
 	_Atomic(struct tacho_error *) failure;
 };
 

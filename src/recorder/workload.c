@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 
 #include "base/scoped.h"
-#include "system/sysfile.h"
 
 enum {
 	STATUS_NOT_RUNNABLE = 126,
@@ -143,20 +142,7 @@ void workload_poll(struct workload *workload)
 	workload->was_interrupted |= handle_signals(workload, true);
 }
 
-bool workload_is_alive(const struct workload *workload)
-{
-	scoped_buffer storage = { 0 };
-	const unsigned long exiting = 4;
-	const char *stat = sysfile_text(&storage, "", "/proc/%d/stat", workload->pid);
-	/* The flags are the seventh field after the name, which may hold anything. */
-	const char *field = stat ? strrchr(stat, ')') : NULL;
-
-	for (int i = 0; field && i < 7; i++)
-		field = strchr(field + 1, ' ');
-	return field && !(strtoul(field, NULL, 10) & exiting);
-}
-
-void workload_finish(struct workload *workload)
+void workload_finish(struct workload *workload, const struct notices *notices)
 {
 	if (!workload->name)
 		return;
@@ -167,8 +153,15 @@ void workload_finish(struct workload *workload)
 	if (workload->pid)
 		kill(workload->pid, SIGTERM);
 	/* One that shrugs that off is waited for, until we are asked to stop once more. */
-	while (workload->pid) {
-		poll(&(struct pollfd){ .fd = workload->signals, .events = POLLIN }, 1, -1);
+	for (int patience_ms = 1000; workload->pid;) {
+		if (poll(&(struct pollfd){ .fd = workload->signals, .events = POLLIN }, 1,
+			 patience_ms) == 0) {
+			notice(notices,
+			       "recording has stopped; waiting for %s to end, or for Ctrl-C to "
+			       "kill it",
+			       workload->name);
+			patience_ms = -1;
+		}
 		if (handle_signals(workload, false) && workload->pid)
 			kill(workload->pid, SIGKILL);
 	}

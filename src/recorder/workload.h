@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "base/notice.h"
 
 struct workload {
 	const char *name;
@@ -21,7 +21,5 @@ struct tacho_error *workload_prepare(struct workload *workload, char *const *com
 struct tacho_error *workload_start(struct workload *workload);
 /* Reaps it if it has ended, and passes on the signals that were sent to us alone. */
 void workload_poll(struct workload *workload);
-/* Whether it is running, and not just being taken apart. */
-bool workload_is_alive(const struct workload *workload);
 /* Ends it if it has not ended, and waits. Accepts a zeroed one. */
-void workload_finish(struct workload *workload);
+void workload_finish(struct workload *workload, const struct notices *notices);

@@ -66,6 +66,38 @@ static struct tacho_error *open_device(struct destination *destination, const st
 	return destination->fd < 0 ? destination_error(destination, errno) : NULL;
 }
 
+/* The recording replaces what a link leads to, not the link. Another user's link could be a trap.
+ */
+static struct tacho_error *follow_links(struct destination *destination)
+{
+	enum {
+		MOST_LINKS = 40
+	};
+	struct stat status;
+
+	for (int links = 0; lstat(destination->path, &status) == 0 && S_ISLNK(status.st_mode);
+	     links++) {
+		const char *link = destination->path;
+		char target[PATH_MAX] = "", *path;
+
+		if (status.st_uid && status.st_uid != geteuid())
+			return error_advise(
+				error_new(EPERM,
+					  "cannot write %s: it is another user's symbolic link",
+					  link),
+				"use -o to name the file itself");
+		if (links == MOST_LINKS || readlink(link, target, sizeof(target) - 1) < 0)
+			return destination_error(destination, links == MOST_LINKS ? ELOOP : errno);
+		if (asprintf(&path, "%.*s%s",
+			     *target == '/' ? 0 : (int)(file_base_name(link) - link), link,
+			     target) < 0)
+			return error_no_memory();
+		free(destination->path);
+		destination->path = path;
+	}
+	return NULL;
+}
+
 struct tacho_error *destination_open(struct destination *destination, const char *path)
 {
 	struct stat status;
@@ -73,12 +105,14 @@ struct tacho_error *destination_open(struct destination *destination, const char
 	*destination = (struct destination){ .fd = -1, .journal_fd = -1, .path = strdup(path) };
 	if (!destination->path)
 		return error_no_memory();
-	if (!*path || strlen(path) + sizeof(OLD_SUFFIX JOURNAL_SUFFIX) > PATH_MAX)
-		return destination_error(destination, *path ? ENAMETOOLONG : ENOENT);
 	bool exists = stat(path, &status) == 0;
 
 	if (exists && !S_ISREG(status.st_mode))
 		return open_device(destination, &status);
+	TRY(follow_links(destination));
+	path = destination->path;
+	if (!*path || strlen(path) + sizeof(OLD_SUFFIX JOURNAL_SUFFIX) > PATH_MAX)
+		return destination_error(destination, *path ? ENAMETOOLONG : ENOENT);
 	int obstacle = obstacle_to_replacing(path);
 
 	if (obstacle)
@@ -99,6 +133,13 @@ struct tacho_error *destination_open(struct destination *destination, const char
 	return NULL;
 }
 
+/* A file of the user's may happen to have the name. */
+static void remove_if_journal(const char *path)
+{
+	if (file_starts_with(path, BLOCK_MAGIC))
+		unlink(path);
+}
+
 struct tacho_error *destination_publish(struct destination *destination)
 {
 	struct sibling journal = sibling(destination, JOURNAL_SUFFIX);
@@ -111,14 +152,16 @@ struct tacho_error *destination_publish(struct destination *destination)
 
 		if (rename(destination->path, sibling(destination, OLD_SUFFIX).path))
 			return destination_error(destination, errno);
-		if (rename(journal.path, old_journal.path))
-			unlink(old_journal.path);
+		remove_if_journal(old_journal.path);
+		if (file_starts_with(journal.path, BLOCK_MAGIC) &&
+		    access(old_journal.path, F_OK) != 0)
+			rename(journal.path, old_journal.path);
 	}
 	if (rename(destination->temporary_path, destination->path))
 		return destination_error(destination, errno);
 	free(take(destination->temporary_path));
 	/* Without a journal, only the names of a recorder that is killed are lost. */
-	unlink(journal.path);
+	remove_if_journal(journal.path);
 	destination->journal_fd = open(journal.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	return NULL;
 }

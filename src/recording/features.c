@@ -97,12 +97,6 @@ static void encode_cpu_counts(const struct description *description, struct buff
 	buffer_u32(out, description->cpus_online);
 }
 
-static void decode_cpu_counts(struct cursor *c, struct description *description)
-{
-	description->cpus_present = cursor_u32(c);
-	description->cpus_online = cursor_u32(c);
-}
-
 static void encode_memory(const struct description *description, struct buffer *out)
 {
 	buffer_u64(out, description->memory_kib);
@@ -192,7 +186,7 @@ static const struct {
 	[FEATURE_OS_RELEASE] = { STRING(os_release) },
 	[FEATURE_VERSION] = { STRING(version) },
 	[FEATURE_ARCH] = { STRING(arch) },
-	[FEATURE_CPU_COUNTS] = { encode_cpu_counts, decode_cpu_counts, 0 },
+	[FEATURE_CPU_COUNTS] = { .encode = encode_cpu_counts },
 	[FEATURE_CPU_DESCRIPTION] = { STRING(cpu) },
 	[FEATURE_TOTAL_MEMORY] = { .encode = encode_memory },
 	[FEATURE_COMMAND_LINE] = { encode_command_line, decode_command_line, 0 },

@@ -152,9 +152,9 @@ static struct tacho_error *read_parts(struct recording_file *file, const struct 
 	uint64_t start = MIN(file->header.data.offset, file->size), available = file->size - start;
 
 	file->is_cut = file->header.data.size > available;
-	file->data = (struct file_section){ start, file->header.data.size && !file->is_cut
-							   ? file->header.data.size
-							   : available };
+	file->data =
+		(struct file_section){ start, finished && !file->is_cut ? file->header.data.size
+									: available };
 	if (file->is_cut)
 		notice(notices, "%s is cut off at byte %lu; reading what is whole", file->path,
 		       file->size);
@@ -166,6 +166,7 @@ static struct tacho_error *read_parts(struct recording_file *file, const struct 
 	else if (!read_features(file))
 		notice(notices, "the description at the end of %s is damaged or cut off",
 		       file->path);
+	file->is_cut |= !finished;
 	TRY(name_unnamed_events(&file->description));
 	return names_load(file, finished, notices);
 }

@@ -16,7 +16,7 @@ struct recording_file {
 	struct map event_by_id; /* the index, plus 1 */
 	struct names names;
 	bool has_names; /* even if they are none */
-	bool is_cut;
+	bool is_cut;	/* or unfinished, so its last record may not be whole */
 };
 
 /* Damage that leaves something to read is a notice, not an error. Close it either way. */

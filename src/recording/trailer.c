@@ -5,8 +5,6 @@
 
 #include "base/checksum.h"
 
-#define BLOCK_MAGIC "TCHO"
-
 static uint32_t block_checksum(const struct block_header *header, const void *stored)
 {
 	return checksum(checksum(0, header, offsetof(struct block_header, checksum)), stored,

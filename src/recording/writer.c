@@ -84,26 +84,6 @@ static struct tacho_error *append_data(struct writer *writer, struct buffer *byt
 	return NULL;
 }
 
-static struct tacho_error *flush(struct writer *writer)
-{
-	struct buffer *records = &writer->records;
-
-	TRY(buffer_error(records));
-	writer->plain_size += records->size;
-	if (!writer->compressor)
-		return append_data(writer, records);
-	writer->scratch.size = 0;
-	TRY(writer->compressor->pack_records(writer->compressor, records->bytes, records->size,
-					     &writer->scratch));
-	records->size = 0;
-	return append_data(writer, &writer->scratch);
-}
-
-struct tacho_error *writer_flush_if_full(struct writer *writer)
-{
-	return writer->records.size >= WORTH_WRITING ? flush(writer) : NULL;
-}
-
 static struct tacho_error *update_journal(struct writer *writer)
 {
 	size_t size = writer->names.size - writer->names_in_journal;
@@ -120,9 +100,30 @@ static struct tacho_error *update_journal(struct writer *writer)
 	return NULL;
 }
 
+static struct tacho_error *flush(struct writer *writer)
+{
+	struct buffer *records = &writer->records;
+
+	TRY(buffer_error(records));
+	/* First, so that no record is in the file without its names. */
+	TRY(update_journal(writer));
+	writer->plain_size += records->size;
+	if (!writer->compressor)
+		return append_data(writer, records);
+	writer->scratch.size = 0;
+	TRY(writer->compressor->pack_records(writer->compressor, records->bytes, records->size,
+					     &writer->scratch));
+	records->size = 0;
+	return append_data(writer, &writer->scratch);
+}
+
+struct tacho_error *writer_flush_if_full(struct writer *writer)
+{
+	return writer->records.size >= WORTH_WRITING ? flush(writer) : NULL;
+}
+
 struct tacho_error *writer_end_round(struct writer *writer)
 {
-	TRY(update_journal(writer));
 	TRY(flush(writer));
 	if (writer->data_size == writer->size_at_round)
 		return NULL;

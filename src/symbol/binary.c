@@ -49,12 +49,19 @@ void binary_free(struct binary *binary)
 	free(binary);
 }
 
-bool binary_load_symbols(struct binary *binary)
+void binary_read_symbols(struct binary *binary)
 {
-	if (binary->has_symbols || !binary->code.elf)
+	if (binary->code.elf && !binary->symbols.full_from)
+		elf_symbols_read(binary->code.elf, binary->debug, &binary->symbols);
+}
+
+static bool index_symbols(struct binary *binary)
+{
+	if (binary->is_indexed || !binary->code.elf)
 		return true;
-	binary->has_symbols = true;
-	return elf_symbols_load(binary->code.elf, binary->debug, &binary->symbols);
+	binary->is_indexed = true;
+	binary_read_symbols(binary);
+	return elf_symbols_index(&binary->symbols, binary->code.elf);
 }
 
 /* By ELF address. */
@@ -118,7 +125,7 @@ struct tacho_error *binary_find_extent(struct binary *binary, uint64_t file_offs
 	uint64_t address;
 
 	*out = (struct extent){ .name = "" };
-	if (!binary_load_symbols(binary))
+	if (!index_symbols(binary))
 		return error_no_memory();
 	if (!binary->code.elf || !elf_address_of(binary->code.elf, file_offset, &address))
 		return NULL;

@@ -8,11 +8,12 @@
 struct binary {
 	struct code code;
 	struct identity identity;
-	uint64_t since; /* when it was first mapped */
+	uint64_t since;		/* when it was first mapped */
+	bool lacked_descriptor; /* which is why it is unreadable */
 	/* Once the binary is shared, the rest belongs to the one thread that names functions. */
 	struct elf_image *debug;
 	struct elf_symbols symbols;
-	bool has_symbols;
+	bool is_indexed;
 	char path[];
 };
 
@@ -26,7 +27,7 @@ static inline struct binary *binary_of(const struct code *code)
 }
 
 /* Happens by itself on first use. Doing it sooner guards against the file being overwritten. */
-bool binary_load_symbols(struct binary *binary);
+void binary_read_symbols(struct binary *binary);
 /* The function at an offset, named or not. Leaves out->size 0 if the file is unreadable. */
 struct tacho_error *binary_find_extent(struct binary *binary, uint64_t file_offset,
 				       struct extent *out);

@@ -5,13 +5,13 @@
 #include "base/scoped.h"
 #include "base/text.h"
 
-#define READ_SIZE (64 * KIB)
 #define SMALLEST_PAGE (4 * KIB)
 
 void kernel_symbols_deinit(struct kernel_symbols *symbols)
 {
 	if (symbols->is_open)
 		fd_release(&symbols->fd);
+	buffer_deinit(&symbols->unparsed);
 	buffer_deinit(&symbols->text);
 	free(symbols->sorted.items);
 }
@@ -21,31 +21,58 @@ static const char *text_at(const struct kernel_symbols *symbols, uint32_t offset
 	return (const char *)symbols->text.bytes + offset;
 }
 
-/* "ADDRESS TYPE NAME", and for a module a tab and "[MODULE]". */
-static void parse_line(struct kernel_symbols *symbols, char *line)
+static uint32_t keep_text(struct kernel_symbols *symbols, const char *text)
 {
-	const char *text = text_at(symbols, 0);
-	struct kernel_symbol symbol = { .address = strtoull(line, &line, 16) };
+	/* Offset 0 stands for none. */
+	if (!symbols->text.size)
+		buffer_char(&symbols->text, '\0');
+	size_t offset = symbols->text.size;
 
-	if (strnlen(line, 4) < 4)
-		return;
-	symbol.is_code = strchr("tTwW", line[1]);
-	line += 3;
-	const char *name = strsep(&line, "\t");
+	buffer_add(&symbols->text, text, strlen(text) + 1);
+	return (uint32_t)offset;
+}
 
-	symbol.name = (uint32_t)(name - text);
-	symbol.module = line ? (uint32_t)(line - text) : 0;
-	if (!line &&
-	    (same_string(name, "_text") || (same_string(name, "_stext") && !symbols->text_start))) {
-		symbols->text_start = symbol.address;
+/* Names that start with an underscore may mark a place rather than a function. */
+static void note_landmark(struct kernel_symbols *symbols, const char *name,
+			  struct kernel_symbol *symbol)
+{
+	if (same_string(name, "_text") || (same_string(name, "_stext") && !symbols->text_start)) {
+		symbols->text_start = symbol->address;
 		symbols->start_symbol = name[1] == 's' ? "_stext" : "_text";
-		symbols->is_complete = !symbol.address;
+		symbols->is_complete = !symbol->address;
+	} else if (same_string(name, "_etext") || same_string(name, "_einittext")) {
+		symbol->is_code = false;
+		symbols->has_read_code = true;
 	}
-	/* These mark where the code ends; they are no functions. */
-	if (same_string(name, "_etext") || same_string(name, "_einittext"))
-		symbol.is_code = false;
-	if (symbol.address && *name != '$' && !array_add(&symbols->sorted, symbol))
-		symbols->text.failed = true;
+}
+
+/* "ADDRESS TYPE NAME", and for a module a tab and "[MODULE]". */
+static void parse_line(struct kernel_symbols *symbols, char *line, size_t length)
+{
+	enum {
+		NAME_COLUMN = 19
+	};
+	struct kernel_symbol symbol = { 0 };
+
+	if (length <= NAME_COLUMN)
+		return;
+	char *module = line + NAME_COLUMN;
+
+	/* Half the lines may be for the padding before functions, which never runs. */
+	if (*module == '$' || starts_with(module, "__pfx_") || starts_with(module, "__cfi_"))
+		return;
+	const char *name = strsep(&module, "\t");
+
+	for (size_t i = 0; i < 16; i++)
+		symbol.address = symbol.address << 4 | ((line[i] & 15U) + (line[i] > '9' ? 9 : 0));
+	symbol.is_code = strchr("tTwW", line[NAME_COLUMN - 2]);
+	if (!module && name[0] == '_' && name[1] != '_')
+		note_landmark(symbols, name, &symbol);
+	if (!symbol.address)
+		return;
+	symbol.name = keep_text(symbols, symbol.is_code ? name : "");
+	symbol.module = module ? keep_text(symbols, module) : 0;
+	symbols->text.failed |= !array_add(&symbols->sorted, symbol);
 }
 
 static int compare_symbols(const void *left, const void *right)
@@ -57,29 +84,43 @@ static int compare_symbols(const void *left, const void *right)
 
 static void read_more(struct kernel_symbols *symbols)
 {
-	struct buffer *text = &symbols->text;
+	struct buffer *lines = &symbols->unparsed;
+	size_t parsed = 0;
 
 	if (!symbols->is_open) {
-		buffer_printf(text, "%s/proc/kallsyms", symbols->root);
-		symbols->fd = file_open_regular(buffer_string(text));
+		buffer_printf(lines, "%s/proc/kallsyms", symbols->root);
+		symbols->fd = file_open_regular(buffer_string(lines));
 		symbols->is_open = true;
-		text->size = 0;
+		lines->size = 0;
 	}
-	void *room = buffer_reserve(text, READ_SIZE);
-	ssize_t got = room && text->size < UINT32_MAX / 2 ? read(symbols->fd, room, READ_SIZE) : 0;
+	/* The kernel gives a page at a time. */
+	void *room = buffer_reserve(lines, SMALLEST_PAGE);
+	ssize_t got = room ? read(symbols->fd, room, SMALLEST_PAGE) : 0;
 
+	symbols->text.failed |= lines->failed;
 	if (got <= 0) {
 		symbols->is_complete = true;
 		array_sort(&symbols->sorted, compare_symbols);
 		return;
 	}
-	text->size += (size_t)got;
-	for (uint8_t *end;
-	     (end = memchr(text->bytes + symbols->parsed, '\n', text->size - symbols->parsed));) {
+	lines->size += (size_t)got;
+	for (uint8_t *end; (end = memchr(lines->bytes + parsed, '\n', lines->size - parsed));
+	     parsed = (size_t)(end + 1 - lines->bytes)) {
 		*end = '\0';
-		parse_line(symbols, (char *)text->bytes + symbols->parsed);
-		symbols->parsed = (size_t)(end + 1 - text->bytes);
+		parse_line(symbols, (char *)lines->bytes + parsed,
+			   (size_t)(end - lines->bytes) - parsed);
 	}
+	buffer_drop_front(lines, parsed);
+}
+
+bool kernel_symbols_read_ahead(struct kernel_symbols *symbols)
+{
+	for (int page = 0; page < 16; page++) {
+		if (!symbols->is_open || symbols->is_complete || symbols->has_read_code)
+			return false;
+		read_more(symbols);
+	}
+	return true;
 }
 
 uint64_t kernel_text_start(struct kernel_symbols *symbols)

@@ -14,9 +14,8 @@ struct kernel_symbol {
 struct kernel_symbols {
 	const char *root;
 	int fd;
-	bool is_open, is_complete;
-	struct buffer text;
-	size_t parsed;
+	bool is_open, has_read_code, is_complete;
+	struct buffer unparsed, text;
 	ARRAY(struct kernel_symbol) sorted;
 	uint64_t text_start;
 	const char *start_symbol; /* what is at text_start */
@@ -25,6 +24,8 @@ struct kernel_symbols {
 void kernel_symbols_deinit(struct kernel_symbols *symbols);
 /* Where the kernel's code starts; 0 if addresses are hidden from this user. */
 uint64_t kernel_text_start(struct kernel_symbols *symbols);
+/* Reads for a millisecond or so, if reading has begun. False once the kernel's own code is read. */
+bool kernel_symbols_read_ahead(struct kernel_symbols *symbols);
 /* Leaves out->size 0 if no function is there. The name is valid until the next call. */
 struct tacho_error *kernel_find_extent(struct kernel_symbols *symbols, uint64_t address,
 				       struct extent *out);

@@ -6,9 +6,6 @@
 #include "base/text.h"
 #include "process/locate.h"
 
-/* Files up to this size are the ones that scripts rebuild, and are cheap to read at once. */
-#define EAGER_SIZE (16 * MIB)
-
 void binary_store_deinit(struct binary_store *store)
 {
 	array_each(binary, &store->all)
@@ -42,6 +39,8 @@ struct tacho_error *binary_store_open(struct binary_store *store, const struct t
 	struct elf_image *elf =
 		is_anonymous ? NULL : locate_mapped_file(&record->mmap, record->time);
 
+	bool lacked_descriptor = !elf && errno == EMFILE;
+
 	if (known && !known->code.elf && !elf)
 		return NULL;
 	snprintf(root, sizeof(root), "/proc/%u/root", record->mmap.pid);
@@ -52,13 +51,13 @@ struct tacho_error *binary_store_open(struct binary_store *store, const struct t
 		return error_no_memory();
 	}
 	binary->since = record->time;
+	binary->lacked_descriptor = lacked_descriptor;
 	binary->code.id = (uint32_t)store->all.count;
 	/* A JIT compiler may also keep its code in a file that exists only in memory. */
 	binary->code.is_generated = is_anonymous || (!elf && !identity.build_id.size &&
 						     starts_with(identity.path, "/memfd:"));
 	/* Packages replace their files, and never overwrite them. */
-	if (elf && elf->size <= EAGER_SIZE && !is_packaged(identity.path) &&
-	    !binary_load_symbols(binary))
-		return error_no_memory();
+	if (!is_packaged(identity.path))
+		binary_read_symbols(binary);
 	return map_put(&store->current, key, binary) ? NULL : error_no_memory();
 }

@@ -19,7 +19,6 @@ static bool parse_line(char *at, struct maps_entry *entry)
 	if (strnlen(at, 4) < 4)
 		return false;
 	entry->readable = at[0] == 'r';
-	entry->writable = at[1] == 'w';
 	entry->executable = at[2] == 'x';
 	at += 4;
 	entry->file_offset = next_number(&at, 16);

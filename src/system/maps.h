@@ -7,7 +7,7 @@
 struct maps_entry {
 	uint64_t start, end, file_offset, inode;
 	uint32_t major, minor;
-	bool readable, writable, executable;
+	bool readable, executable;
 	const char *path; /* "" if anonymous */
 };
 

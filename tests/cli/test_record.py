@@ -201,3 +201,31 @@ def test_no_lockable_memory_gives_smaller_rings(unprivileged, spinner):
     recording = unprivileged.record(*spinner, limits={RLIMIT_MEMLOCK: 0})
     assert re.search(r"rings are .*KiB.*ulimit -l", recording.notices)
     assert_whole(recording.stacks, "main", "outer", "spin")
+
+
+def test_program_that_the_kernel_will_not_sample_is_named(unprivileged, programs):
+    unprivileged.copy_in(programs.build("named.c"), "secret").chmod(0o111)
+    recording = unprivileged.record_shell("./secret 5; true")
+    assert "secret is missing from the profile" in recording.notices
+
+
+@needs_user_mode_only
+def test_event_of_the_kernel_is_not_narrowed_to_nothing(unprivileged):
+    result = unprivileged.run("record", "-e", "cs", "-c", "1", "--", "true", status=125)
+    assert "perf_event_paranoid=1" in result.stderr
+
+
+@needs_kernel_samples
+def test_threads_that_are_just_starting_are_not_truncated(tacho):
+    script = ("from threading import Thread\n"
+              "for _ in range(1500): thread = Thread(); thread.start(); thread.join()")
+    stacks = tacho.record("/usr/bin/python3", "-c", script).stacks
+    starting = stacks.where(lambda stack: any("ret_from_fork" in name for name in stack.kernel))
+    assert starting.count > 0
+    assert starting.truncated().count == 0
+
+
+def test_binary_that_is_only_touched_keeps_its_names(tacho, programs):
+    tacho.copy_in(programs.build("named.c"))
+    recording = tacho.record_shell("./named 60 & sleep 0.02; touch named; wait")
+    assert_whole(recording.stacks, "main", "outer", "spin")
