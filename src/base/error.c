@@ -2,6 +2,7 @@
 #include "base/error.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,10 +10,11 @@
 struct tacho_error {
 	int errnum;
 	char *message, *remedy;
+	bool is_static; /* a flag, not an address: each library has its own */
 };
 
 static const struct tacho_error out_of_memory = { ENOMEM, "out of memory",
-						  "free some memory, or raise `ulimit -v`" };
+						  "free some memory, or raise `ulimit -v`", true };
 
 struct tacho_error *error_no_memory(void)
 {
@@ -66,12 +68,12 @@ struct tacho_error *error_wrap(struct tacho_error *cause, const char *format, ..
 {
 	va_list args;
 
-	if (cause == &out_of_memory)
+	if (cause->is_static)
 		return cause;
 	va_start(args, format);
 	struct tacho_error *error = compose(cause->errnum, cause->message, format, args);
 	va_end(args);
-	if (error != &out_of_memory) {
+	if (!error->is_static) {
 		error->remedy = cause->remedy;
 		cause->remedy = NULL;
 	}
@@ -83,7 +85,7 @@ struct tacho_error *error_advise(struct tacho_error *error, const char *format, 
 {
 	va_list args;
 
-	if (error == &out_of_memory)
+	if (error->is_static)
 		return error;
 	free(error->remedy);
 	va_start(args, format);
@@ -118,7 +120,7 @@ const char *tacho_error_remedy(const struct tacho_error *error)
 
 void tacho_error_free(struct tacho_error *error)
 {
-	if (!error || error == &out_of_memory)
+	if (!error || error->is_static)
 		return;
 	free(error->message);
 	free(error->remedy);

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <errno.h>
+#include <tacho/error.h>
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
-
-struct tacho_error;
 
 NEVER_NULL PRINTF_LIKE(2) struct tacho_error *error_new(int errnum, const char *format, ...);
 /* As error_new, followed by the system's words for errnum. */
@@ -21,11 +20,6 @@ NEVER_NULL PRINTF_LIKE(2) struct tacho_error *error_advise(struct tacho_error *e
 
 /* Returns the first that is set and frees the other. */
 struct tacho_error *error_first(struct tacho_error *first, struct tacho_error *second);
-
-int tacho_error_errno(const struct tacho_error *error);
-const char *tacho_error_message(const struct tacho_error *error);
-const char *tacho_error_remedy(const struct tacho_error *error);
-void tacho_error_free(struct tacho_error *error);
 
 /* Leaves the calling function if the call fails. */
 #define TRY(call)                                    \

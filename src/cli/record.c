@@ -30,7 +30,7 @@ enum {
 
 struct settings {
 	struct record_options options;
-	struct event_list events;
+	struct tacho_events events;
 	bool stacks_chosen;
 };
 
@@ -99,7 +99,7 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 
 	switch (arguments->option->id) {
 	case OPTION_EVENT:
-		return event_list_parse(&settings->events, arguments->value);
+		return events_parse(&settings->events, "", arguments->value);
 	case OPTION_FREQUENCY:
 		return apply_frequency(arguments, &options->frequency);
 	case OPTION_PERIOD:
@@ -147,7 +147,7 @@ static struct tacho_error *read_settings(struct arguments *arguments, struct set
 		options->frequency = DEFAULT_FREQUENCY;
 	if (!settings->stacks_chosen)
 		options->stacks = options->frequency ? STACKS_UNWOUND : STACKS_NONE;
-	return settings->events.count ? NULL : event_list_parse(&settings->events, "cycles");
+	return settings->events.count ? NULL : events_parse(&settings->events, "", "cycles");
 }
 
 static int record(const struct record_options *options)
@@ -173,7 +173,7 @@ static int run(struct arguments *arguments)
 	struct tacho_error *error = read_settings(arguments, &settings);
 	int status = error ? arguments_fail(arguments, error) : record(&settings.options);
 
-	event_list_deinit(&settings.events);
+	events_deinit(&settings.events);
 	return status;
 }
 

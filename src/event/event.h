@@ -1,32 +1,69 @@
 /* Events, as written in perf's syntax and as the kernel takes them. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <stdint.h>
+#include <tacho/events.h>
 
 #include "base/array.h"
 #include "base/error.h"
+#include "system/cpus.h"
 
 /* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
 enum {
 	READ_FORMAT_LOST = 1U << 4
 };
 
-struct event {
-	char *name;
-	struct perf_event_attr attr;
-	bool levels_chosen;    /* by u, k or h, so they are not ours to narrow */
-	bool narrowed_to_user; /* by opening, for lack of privilege */
+enum {
+	NO_CORE_TYPE = -1
 };
 
-struct event_list {
+/* How to ask one PMU for the event, where that PMU serves only some CPUs. */
+struct event_variant {
+	uint32_t type;
+	uint64_t config, config1, config2;
+	/* Its number among the core types of a hybrid machine; NO_CORE_TYPE outside the cores. */
+	int core_type;
+	struct cpus cpus;
+};
+
+struct event {
+	char *name;
+	/* With variants, what they have in common, and the type and config to show for them all. */
+	struct perf_event_attr attr;
+	/* None if it opens anywhere; else one for each core type that has it, or one outside the
+	 * cores. */
+	ARRAY(struct event_variant) variants;
+	size_t leader; /* the index of its group's first event, or its own; members are adjacent */
+	double scale;
+	char *unit, *filter; /* may be NULL */
+	char *probe; /* a kprobe's function or a uprobe's path: opening points config1 at it */
+	bool is_on_core_pmu;
+	bool reads_group;	 /* S */
+	bool wants_most_precise; /* P: opening lowers precise_ip until the kernel agrees */
+	bool levels_chosen;	 /* by u, k or h, so they are not ours to narrow */
+	bool narrowed_to_user;	 /* by opening, for lack of privilege */
+};
+
+/* A zeroed one is empty. */
+struct tacho_events {
 	struct event *items;
 	size_t count, capacity;
 };
 
-/* Appends the events of a comma-separated list. */
-struct tacho_error *event_list_parse(struct event_list *list, const char *text);
-void event_list_deinit(struct event_list *list);
+/*
+ * Appends the events of a comma-separated list, or none if it fails. `root` is where /sys is: ""
+ * for this machine.
+ */
+struct tacho_error *events_parse(struct tacho_events *events, const char *root, const char *text);
+
+/* Appends an event in a group of its own, and gives it; NULL when out of memory. */
+struct event *events_append(struct tacho_events *events, const char *name);
+/* Frees all but the first `count`. */
+void events_truncate(struct tacho_events *events, size_t count);
+struct tacho_error *events_copy(const struct tacho_events *from, struct tacho_events *to);
+void events_deinit(struct tacho_events *events);
+/* How many events the group of this leader has. */
+size_t events_group_size(const struct tacho_events *events, size_t leader);
 
 static inline bool event_is_clock(const struct perf_event_attr *attr)
 {

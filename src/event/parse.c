@@ -41,14 +41,11 @@ static struct tacho_error *unknown_event(const struct event *event, const char *
 		"name a hardware or software event, such as cycles, cpu-clock or page-faults");
 }
 
-static struct tacho_error *add_event(struct event_list *list, char *text)
+static struct tacho_error *add_event(struct tacho_events *list, char *text)
 {
-	if (!array_add(list, (struct event){ .attr.size = sizeof(struct perf_event_attr) }))
-		return error_no_memory();
-	struct event *event = &list->items[list->count - 1];
+	struct event *event = events_append(list, text);
 
-	event->name = strdup(text);
-	if (!event->name)
+	if (!event)
 		return error_no_memory();
 	const char *name = strsep(&text, ":");
 
@@ -57,8 +54,9 @@ static struct tacho_error *add_event(struct event_list *list, char *text)
 	return apply_modifiers(event, text ? text : "");
 }
 
-struct tacho_error *event_list_parse(struct event_list *list, const char *text)
+struct tacho_error *events_parse(struct tacho_events *list, const char *root, const char *text)
 {
+	(void)root;
 	scoped_memory char *copy = strdup(text);
 
 	if (!copy)
@@ -66,12 +64,4 @@ struct tacho_error *event_list_parse(struct event_list *list, const char *text)
 	for (char *rest = copy; rest;)
 		TRY(add_event(list, strsep(&rest, ",")));
 	return NULL;
-}
-
-void event_list_deinit(struct event_list *list)
-{
-	array_each(event, list)
-		free(event->name);
-	free(list->items);
-	*list = (struct event_list){ 0 };
 }

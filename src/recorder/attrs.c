@@ -129,7 +129,7 @@ struct tacho_error *attrs_choose(const struct record_options *options,
 	return NULL;
 }
 
-void attrs_apply_plan(struct event_list *events, const struct ring_plan *plan)
+void attrs_apply_plan(struct tacho_events *events, const struct ring_plan *plan)
 {
 	array_each(event, events) {
 		event->attr.wakeup_watermark = (uint32_t)plan->wakeup_bytes;
@@ -137,7 +137,7 @@ void attrs_apply_plan(struct event_list *events, const struct ring_plan *plan)
 	}
 }
 
-uint64_t attrs_sample_rate(const struct event_list *events)
+uint64_t attrs_sample_rate(const struct tacho_events *events)
 {
 	/* The kernel's clock events go no faster, whatever is asked. */
 	const uint64_t shortest_period = 10000;

@@ -9,9 +9,9 @@
 /* Sets up the events for sampling, and tries each at `place` to settle its fallbacks. */
 struct tacho_error *attrs_choose(const struct record_options *options,
 				 const struct allowance *allowance, struct event_place place);
-void attrs_apply_plan(struct event_list *events, const struct ring_plan *plan);
+void attrs_apply_plan(struct tacho_events *events, const struct ring_plan *plan);
 /* Samples a second on a busy CPU; 0 if that depends on how often an event happens. */
-uint64_t attrs_sample_rate(const struct event_list *events);
+uint64_t attrs_sample_rate(const struct tacho_events *events);
 struct event attrs_sideband_event(void);
 /* The first event of the file stands in for the side-band event, given as `sideband`. */
 struct perf_event_attr attrs_as_stored(const struct perf_event_attr *opened,

@@ -16,7 +16,7 @@ struct cpu_capture {
 
 /* A zeroed one can be closed. */
 struct capture {
-	struct event_list *events;
+	struct tacho_events *events;
 	struct event sideband_event;
 	struct ring_plan plan;
 	bool is_event_driven; /* so the rate has no bound */

@@ -7,7 +7,7 @@
 #include "recording/encode.h"
 #include "system/cpus.h"
 
-static bool samples_kernel(const struct event_list *events)
+static bool samples_kernel(const struct tacho_events *events)
 {
 	array_each(event, events)
 		if (!event->attr.exclude_kernel)
