@@ -7,7 +7,7 @@ from resource import RLIMIT_MEMLOCK, RLIMIT_NOFILE
 import pytest
 
 from driver import EVERY_FAULT, FAST, Recording
-from machine import HAS_PMU, needs_kernel_samples, needs_user_mode_only, sysctl
+from machine import HAS_PMU, needs_kernel_samples, needs_user_mode_only, needs_x86_64, sysctl
 from outputs import ENOUGH_SAMPLES, TRUNCATED, assert_whole
 from toolchain import FRAME_POINTERS
 
@@ -216,12 +216,11 @@ def test_event_of_the_kernel_is_not_narrowed_to_nothing(unprivileged):
 
 
 @needs_kernel_samples
-def test_threads_that_are_just_starting_are_not_truncated(tacho):
-    script = ("from threading import Thread\n"
-              "for _ in range(1500): thread = Thread(); thread.start(); thread.join()")
-    stacks = tacho.record("/usr/bin/python3", "-c", script).stacks
+@needs_x86_64
+def test_threads_that_are_just_starting_are_not_truncated(tacho, programs):
+    stacks = tacho.record(programs.build("newborn.c"), flags=(*EVERY_FAULT, "-g")).stacks
     starting = stacks.where(lambda stack: any("ret_from_fork" in name for name in stack.kernel))
-    assert starting.count > 0
+    assert starting.count == 20
     assert starting.truncated().count == 0
 
 
