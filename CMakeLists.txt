@@ -26,9 +26,10 @@ include_directories(include src)
 
 find_package(Threads REQUIRED)
 
-# Sets VARIABLE to the library, or stops with the name of what is missing.
+# Sets VARIABLE to the library, or stops with the name of what is missing. Further arguments are
+# names to prefer.
 function(require_library variable library header)
-	find_library(${variable} ${library})
+	find_library(${variable} NAMES ${ARGN} ${library})
 	find_path(${variable}_HEADERS ${header})
 	if(NOT ${variable} OR NOT ${variable}_HEADERS)
 		message(FATAL_ERROR "lib${library} or <${header}> is missing. `make setup` installs "
@@ -38,7 +39,7 @@ function(require_library variable library header)
 endfunction()
 require_library(ZSTD zstd zstd.h)
 require_library(ZLIB z zlib.h)
-require_library(IBERTY iberty libiberty/demangle.h)
+require_library(IBERTY iberty libiberty/demangle.h libiberty_pic.a)
 
 function(sources_in variable)
 	list(TRANSFORM ARGN REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
@@ -46,24 +47,41 @@ function(sources_in variable)
 	set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-sources_in(core_sources base system elf event ring)
+# These two have every internal function, for the program and the tests.
+sources_in(core_sources base system elf event ring count)
 add_library(tacho-core STATIC ${core_sources})
-set_target_properties(tacho-core PROPERTIES OUTPUT_NAME tacho)
-target_link_libraries(tacho-core PUBLIC Threads::Threads)
+target_link_libraries(tacho-core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 sources_in(profile_sources unwind process recording symbol recorder profile export)
 add_library(tacho-profile STATIC ${profile_sources})
 target_link_libraries(tacho-profile PUBLIC tacho-core ${ZSTD} ${ZLIB} ${IBERTY})
+set_target_properties(tacho-core tacho-profile PROPERTIES ARCHIVE_OUTPUT_DIRECTORY internal)
 
 sources_in(cli_sources cli)
 add_executable(tacho ${cli_sources})
 target_link_libraries(tacho PRIVATE tacho-profile)
 
 include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+include(cmake/PublicLibrary.cmake)
+public_library(tacho DESCRIPTION "Count and sample with Linux perf events"
+	FROM $<TARGET_FILE:tacho-core> LINKS pthread ${CMAKE_DL_LIBS} STATIC_FLAGS "-pthread -ldl")
+public_library(tacho-profile DESCRIPTION "Read perf.data recordings as named stacks"
+	FROM $<TARGET_FILE:tacho-profile> $<TARGET_FILE:tacho-core> ${IBERTY}
+	LINKS ${ZSTD} ${ZLIB} REQUIRES tacho STATIC_FLAGS "-lzstd -lz")
+add_dependencies(tacho-object tacho-core)
+add_dependencies(tacho-profile-object tacho-profile)
+
 install(TARGETS tacho)
+install(DIRECTORY include/tacho TYPE INCLUDE)
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/tacho)
+install(EXPORT tacho NAMESPACE tacho:: FILE tacho-config.cmake DESTINATION ${package_directory})
+write_basic_package_version_file(tacho-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/tacho-config-version.cmake DESTINATION ${package_directory})
 
 add_subdirectory(workloads)
 if(TACHO_TESTS)
 	add_subdirectory(tests)
 	add_subdirectory(bench)
+	add_subdirectory(examples)
 endif()

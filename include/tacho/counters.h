@@ -87,8 +87,8 @@ TACHO_API struct tacho_error *tacho_region_end(const struct tacho_counters *coun
 					       struct tacho_count *counts, size_t count);
 
 /*
- * Maps each event's control page, and `data_pages` more: 0 or a power of two. From then on, when
- * the thread that opened the counters for itself reads them, hardware events need no system call.
+ * Maps each event's control page, and `data_pages` more: 0 or a power of two. If the calling thread
+ * is the one they count, its reads of hardware events then need no system call.
  */
 TACHO_API struct tacho_error *tacho_counters_map(struct tacho_counters *counters,
 						 size_t data_pages);

@@ -64,6 +64,35 @@ struct tacho_lost {
 	uint64_t count;
 };
 
+struct tacho_namespaces {
+	uint32_t pid, tid;
+	uint64_t count;
+	const struct perf_ns_link_info *links; /* by NET_NS_INDEX and the like */
+};
+
+struct tacho_cgroup {
+	uint64_t id;
+	const char *path;
+};
+
+struct tacho_ksymbol {
+	uint64_t address;
+	uint32_t size;
+	uint16_t type, flags;
+	const char *name;
+};
+
+struct tacho_bpf {
+	uint16_t type, flags;
+	uint32_t id;
+	uint8_t tag[8];
+};
+
+/* SWITCH_CPU_WIDE: the thread that is switched to, or from. SWITCH has nothing but its misc. */
+struct tacho_switch {
+	uint32_t other_pid, other_tid;
+};
+
 struct tacho_record {
 	uint32_t type;
 	uint16_t misc, size;
@@ -72,12 +101,18 @@ struct tacho_record {
 	uint32_t pid, tid;
 	uint32_t cpu; /* UINT32_MAX if not sampled */
 	uint64_t time, id, stream_id;
+	/* By type. Types that have no member here are given by their header alone. */
 	union {
 		struct tacho_sample sample;
 		struct tacho_mmap mmap;
 		struct tacho_comm comm;
 		struct tacho_task task;
 		struct tacho_lost lost;
+		struct tacho_namespaces namespaces;
+		struct tacho_cgroup cgroup;
+		struct tacho_ksymbol ksymbol;
+		struct tacho_bpf bpf;
+		struct tacho_switch context_switch;
 	};
 };
 

@@ -38,10 +38,11 @@ struct event {
 	char *unit, *filter; /* may be NULL */
 	char *probe; /* a kprobe's function or a uprobe's path: opening points config1 at it */
 	bool is_on_core_pmu;
-	bool reads_group;	 /* S */
-	bool wants_most_precise; /* P: opening lowers precise_ip until the kernel agrees */
-	bool levels_chosen;	 /* by u, k or h, so they are not ours to narrow */
-	bool narrowed_to_user;	 /* by opening, for lack of privilege */
+	bool reads_group;	   /* S */
+	bool wants_most_precise;   /* P: opening lowers precise_ip until the kernel agrees */
+	bool levels_chosen;	   /* by u, k or h, so they are not ours to narrow */
+	bool asks_for_user_access; /* which arm64 gives only on request */
+	bool narrowed_to_user;	   /* by opening, for lack of privilege */
 };
 
 /* A zeroed one is empty. */

@@ -2,11 +2,17 @@
 #include "event/open.h"
 
 #include <stdio.h>
-#include <string.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
+#include "base/scoped.h"
+#include "base/text.h"
 #include "event/refusal.h"
+
+/* In config1. */
+enum {
+	ARM64_USER_ACCESS = 2
+};
 
 /* Newest first. */
 static bool drop_newest_feature(struct perf_event_attr *attr)
@@ -15,80 +21,152 @@ static bool drop_newest_feature(struct perf_event_attr *attr)
 		attr->read_format &= ~(__u64)READ_FORMAT_LOST;
 	else if (attr->build_id)
 		attr->build_id = 0;
+	else if (attr->cgroup)
+		attr->cgroup = 0;
+	else if (attr->bpf_event || attr->ksymbol)
+		attr->bpf_event = attr->ksymbol = 0;
 	else
 		return false;
 	return true;
 }
 
 /* In user mode alone these would count nothing, and look as if nothing had happened. */
-static bool happens_only_in_kernel(const struct perf_event_attr *attr)
+static bool happens_only_in_kernel(const struct event *event)
 {
-	return attr->type == PERF_TYPE_SOFTWARE &&
-	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-		attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (attr->type == PERF_TYPE_TRACEPOINT)
+		return !starts_with(event->name, "syscalls:");
+	return event->probe || (attr->type == PERF_TYPE_SOFTWARE &&
+				(attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+				 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+				 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
 }
 
 /* Changes the attr to one that the kernel may like better; false if nothing is left to try. */
 static bool fall_back(struct event *event, int errnum)
 {
 	struct perf_event_attr *attr = &event->attr;
+	bool is_denied = errnum == EACCES || errnum == EPERM;
 
-	if (errnum == EINVAL || errnum == E2BIG)
-		return drop_newest_feature(attr);
-	if ((errnum == EACCES || errnum == EPERM) && !attr->exclude_kernel &&
-	    !event->levels_chosen && !happens_only_in_kernel(attr)) {
+	if (is_denied && !attr->exclude_kernel && !event->levels_chosen &&
+	    !happens_only_in_kernel(event)) {
 		attr->exclude_kernel = attr->exclude_hv = 1;
 		event->narrowed_to_user = true;
-		return true;
-	}
-	if (errnum == EOPNOTSUPP && !attr->exclude_guest && !attr->exclude_host) {
+	} else if (errnum == EOPNOTSUPP && !attr->exclude_guest && !attr->exclude_host) {
 		attr->exclude_guest = 1;
-		return true;
+	} else if (!is_denied && event->wants_most_precise && attr->precise_ip) {
+		attr->precise_ip--;
+	} else {
+		return (errnum == EINVAL || errnum == E2BIG) && drop_newest_feature(attr);
 	}
-	return false;
+	return true;
 }
 
-static int open_exactly(struct perf_event_attr *attr, struct event_place place)
+static int open_exactly(struct event *event, const struct event_variant *variant,
+			struct event_place place)
 {
 	/* Newer kernels want privilege for kernel frames even if no sample can have any. */
-	if (attr->exclude_kernel && (attr->sample_type & PERF_SAMPLE_CALLCHAIN))
-		attr->exclude_callchain_kernel = 1;
+	if (event->attr.exclude_kernel && (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+		event->attr.exclude_callchain_kernel = 1;
 	/* A copy, as the kernel writes its own size into an attr that it refuses. */
-	struct perf_event_attr copy = *attr;
+	struct perf_event_attr attr = event->attr;
+	bool in_cgroup = place.cgroup_fd >= 0;
 
-	return (int)syscall(SYS_perf_event_open, &copy, place.tid, place.cpu, place.group_fd,
-			    PERF_FLAG_FD_CLOEXEC);
+	if (variant) {
+		attr.type = variant->type;
+		attr.config = variant->config;
+		attr.config1 = variant->config1;
+		attr.config2 = variant->config2;
+	}
+	if (event->probe)
+		attr.config1 = (uintptr_t)event->probe;
+	if (event->asks_for_user_access)
+		attr.config1 |= ARM64_USER_ACCESS;
+	/* A group starts and stops with its first event. */
+	if (place.group_fd >= 0)
+		attr.disabled = attr.enable_on_exec = 0;
+	return (int)syscall(SYS_perf_event_open, &attr, in_cgroup ? place.cgroup_fd : place.tid,
+			    place.cpu, place.group_fd,
+			    PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 }
 
 static struct tacho_error *name_as_user_mode(struct event *event)
 {
+	const char *colon = strrchr(event->name, ':'), *slash = strrchr(event->name, '/');
+	const char *last = slash && (!colon || slash > colon) ? slash : colon;
+	/* "mem:ADDRESS:w" ends in no modifiers, and "cycles:p" and "cpu/event=1/" do. */
+	bool has_modifiers = last && !last[1 + strspn(last + 1, "GHIpPDSe")];
 	char *name;
 
-	if (asprintf(&name, "%s%su", event->name, strchr(event->name, ':') ? "" : ":") < 0)
+	if (asprintf(&name, "%s%su", event->name, has_modifiers ? "" : ":") < 0)
 		return error_no_memory();
 	free(event->name);
 	event->name = name;
 	return NULL;
 }
 
-struct tacho_error *event_open(struct event *event, struct event_place place, int *fd)
+static bool opens_alone(struct event *event, const struct event_variant *variant,
+			struct event_place place)
+{
+	place.group_fd = -1;
+	scoped_fd fd = open_exactly(event, variant, place);
+
+	return fd >= 0;
+}
+
+static struct tacho_error *explain(const struct event *event, struct event *attempt,
+				   const struct event_variant *variant, struct event_place place,
+				   int errnum)
+{
+	struct allowance allowance = allowance_read("");
+
+	if ((errnum == EINVAL || errnum == ENOSPC) && place.group_fd >= 0 &&
+	    opens_alone(attempt, variant, place))
+		return error_advise(
+			error_new(errnum,
+				  "cannot open the event %s: its group does not fit the counters, "
+				  "or mixes events that cannot be counted together",
+				  event->name),
+			"split the group; events that are in none take turns, and are scaled");
+	/* Some PMUs cannot tell user mode from the kernel, and then privilege is what is lacking.
+	 */
+	if (errnum == EINVAL && attempt->narrowed_to_user && !event->narrowed_to_user &&
+	    event->attr.type >= PERF_TYPE_MAX && !event->is_on_core_pmu)
+		return explain_refusal(event, place, EACCES, &allowance);
+	return explain_refusal(attempt, place, errnum, &allowance);
+}
+
+static struct tacho_error *apply_filter(const struct event *event, int fd)
+{
+	if (!event->filter || ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) == 0)
+		return NULL;
+	return error_advise(error_os(errno, "the kernel refuses the filter '%s' for %s",
+				     event->filter, event->name),
+			    "a filter compares the fields of a tracepoint, which its `format` file "
+			    "in tracefs lists");
+}
+
+struct tacho_error *event_open(struct event *event, const struct event_variant *variant,
+			       struct event_place place, int *fd)
 {
 	struct event attempt = *event;
+	scoped_fd opened = -1;
 
-	while ((*fd = open_exactly(&attempt.attr, place)) < 0) {
+	while ((opened = open_exactly(&attempt, variant, place)) < 0) {
 		int errnum = errno;
 
-		if (!fall_back(&attempt, errnum)) {
-			struct allowance allowance = allowance_read("");
-
-			return explain_refusal(&attempt, place, errnum, &allowance);
-		}
+		if (!fall_back(&attempt, errnum))
+			return explain(event, &attempt, variant, place, errnum);
 	}
 	bool narrowed_now = attempt.narrowed_to_user && !event->narrowed_to_user;
 
 	*event = attempt;
-	return narrowed_now ? name_as_user_mode(event) : NULL;
+	if (narrowed_now)
+		TRY(name_as_user_mode(event));
+	TRY(apply_filter(event, opened));
+	*fd = fd_take(&opened);
+	return NULL;
 }
 
 bool event_is_unsupported(const struct tacho_error *error)

@@ -4,16 +4,19 @@
 #include "event/event.h"
 
 struct event_place {
-	int tid;      /* 0 for the caller, -1 for all */
-	int cpu;      /* -1 for all */
-	int group_fd; /* -1 for none */
+	int tid;       /* -1 for all */
+	int cpu;       /* -1 for all */
+	int group_fd;  /* -1 for none */
+	int cgroup_fd; /* -1 for none */
 };
 
 /*
  * Drops optional features that the kernel is too old for, and narrows to user mode if privilege is
  * lacking. `event` is changed to say what was opened, so later places open it the same way.
+ * `variant` is one of the event's, or NULL.
  */
-struct tacho_error *event_open(struct event *event, struct event_place place, int *fd);
+struct tacho_error *event_open(struct event *event, const struct event_variant *variant,
+			       struct event_place place, int *fd);
 
 /* Whether an error of event_open means that this machine has no such event. */
 bool event_is_unsupported(const struct tacho_error *error);

@@ -1,8 +1,15 @@
 /* Why the kernel refused an event, and what would change its mind. */
 #include "event/refusal.h"
 
+#include <signal.h>
+
+#include "base/text.h"
+
 static int paranoid_needed(const struct event *event, struct event_place place)
 {
+	if (event->attr.type == PERF_TYPE_TRACEPOINT &&
+	    (event->attr.sample_type & PERF_SAMPLE_RAW) && !starts_with(event->name, "syscalls:"))
+		return -1;
 	if (place.tid == -1)
 		return 0;
 	return event->attr.exclude_kernel ? 2 : 1;
@@ -12,6 +19,7 @@ static struct tacho_error *explain_denial(const struct event *event, struct even
 					  int errnum, const struct allowance *allowance)
 {
 	int needed = paranoid_needed(event, place);
+	bool needs_capability = (event->probe || event->attr.namespaces) && !allowance->has_perfmon;
 	/* Debian's levels above 2 ask for more than CAP_PERFMON. */
 	bool exempt = allowance->paranoid > 2 ? allowance->has_sys_admin : allowance->has_perfmon;
 
@@ -22,12 +30,19 @@ static struct tacho_error *explain_denial(const struct event *event, struct even
 	if (errnum == ENOSYS)
 		return error_advise(error_new(errnum, "this kernel has no perf_event_open"),
 				    "use a kernel built with CONFIG_PERF_EVENTS");
-	if (allowance->paranoid > needed && !exempt)
+	if (allowance->paranoid > needed && !exempt && !needs_capability)
 		return error_advise(
 			error_new(errnum,
 				  "kernel.perf_event_paranoid is %d, and this needs %d or less",
 				  allowance->paranoid, needed),
 			"run `sudo sysctl kernel.perf_event_paranoid=%d`, or run as root", needed);
+	if (!allowance->has_perfmon && !needs_capability && place.tid > 0 && kill(place.tid, 0) &&
+	    errno == EPERM)
+		return error_advise(error_new(errnum,
+					      "thread %d is another user's, which needs the "
+					      "capability CAP_PERFMON",
+					      place.tid),
+				    "run as that user, or as root");
 	if (!allowance->has_perfmon)
 		return error_advise(
 			error_new(errnum, "this needs the capability CAP_PERFMON"),
@@ -44,8 +59,23 @@ static struct tacho_error *explain(const struct event *event, struct event_place
 	case EPERM:
 	case ENOSYS:
 		return explain_denial(event, place, errnum, allowance);
+	case ESRCH:
+		return error_advise(error_new(errnum, "there is no thread %d", place.tid),
+				    "check its id with `ps -L`");
+	case ENOSPC:
+		return error_advise(error_new(errnum, "every hardware breakpoint is in use"),
+				    "most processors have four: set fewer, or detach the debugger");
 	case ENOENT:
 	case ENXIO:
+		if (event->probe)
+			return error_advise(
+				error_new(errnum, "the kernel cannot find %s", event->probe),
+				"check its spelling; /proc/kallsyms lists the kernel's functions");
+		if (place.cgroup_fd >= 0 && event->attr.type == PERF_TYPE_SOFTWARE)
+			return error_advise(
+				error_new(EINVAL, "the cgroup has no perf_event controller"),
+				"enable any controller in its parent's cgroup.subtree_control, and "
+				"try again");
 		return error_advise(error_new(errnum, "this machine has no counter for it"),
 				    "virtual machines often have no PMU: enable one, or use a "
 				    "software event such as cpu-clock");

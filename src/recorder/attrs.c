@@ -4,37 +4,18 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/scoped.h"
+#include "event/sampling.h"
 #include "ring/sideband.h"
 
-static void follow_from_exec(struct perf_event_attr *attr)
+struct tacho_error *attrs_choose_sideband(struct tacho_events *out)
 {
-	attr->size = sizeof(*attr);
-	attr->disabled = attr->enable_on_exec = attr->inherit = 1;
-	attr->sample_id_all = attr->use_clockid = 1;
-	attr->clockid = CLOCK_MONOTONIC;
+	TRY(sideband_add_carrier(out));
+	struct perf_event_attr *attr = &out->items->attr;
+
+	sideband_prepare(attr, TACHO_WATCH_MMAP | TACHO_WATCH_COMM | TACHO_WATCH_TASKS);
+	attr->build_id = 1;
 	attr->read_format = READ_FORMAT_LOST;
-}
-
-struct event attrs_sideband_event(void)
-{
-	struct event event = {
-		.name = "dummy:u",
-		.levels_chosen = true,
-		.attr = { .type = PERF_TYPE_SOFTWARE,
-			  .config = PERF_COUNT_SW_DUMMY,
-			  .exclude_kernel = 1,
-			  .exclude_hv = 1,
-			  .mmap = 1,
-			  .mmap2 = 1,
-			  .build_id = 1,
-			  .comm = 1,
-			  .comm_exec = 1,
-			  .task = 1 },
-	};
-
-	follow_from_exec(&event.attr);
-	sideband_prepare(&event.attr);
-	return event;
+	return NULL;
 }
 
 static void ask_for_stacks(struct perf_event_attr *attr, enum stack_mode stacks,
@@ -51,29 +32,7 @@ static void ask_for_stacks(struct perf_event_attr *attr, enum stack_mode stacks,
 	attr->exclude_callchain_user = 1;
 }
 
-static void ask_for_samples(struct perf_event_attr *attr, const struct record_options *options,
-			    uint64_t frequency)
-{
-	follow_from_exec(attr);
-	attr->watermark = 1;
-	attr->freq = frequency != 0;
-	attr->sample_period = frequency ?: options->period;
-	attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-	/* With a fixed period, asking for it would make software events sample every occurrence. */
-	if (frequency)
-		attr->sample_type |= PERF_SAMPLE_PERIOD;
-	if (options->events->count > 1)
-		attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
-}
-
-static struct tacho_error *try_open(struct event *event, struct event_place place)
-{
-	scoped_fd fd = -1;
-
-	return event_open(event, place, &fd);
-}
-
-static struct tacho_error *replace_by_clock(struct event *event)
+struct tacho_error *attrs_replace_by_clock(struct event *event)
 {
 	scoped_buffer name = { 0 };
 
@@ -90,42 +49,38 @@ static struct tacho_error *replace_by_clock(struct event *event)
 	event->attr.type = PERF_TYPE_SOFTWARE;
 	event->attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	event->attr.precise_ip = 0;
+	event->variants.count = 0;
 	return buffer_error(&name);
 }
 
-static struct tacho_error *settle(struct event *event, struct event_place place,
-				  const struct notices *notices)
+static struct tacho_error *check_recordable(const struct event *event)
 {
-	struct tacho_error *error = try_open(event, place);
-
-	if (!error || !event_is_cycles(&event->attr) || !event_is_unsupported(error))
-		return error;
-	tacho_error_free(error);
-	TRY(replace_by_clock(event));
-	TRY(try_open(event, place));
-	notice(notices, "this machine cannot sample cycles (no PMU); sampling cpu-clock instead");
+	if (event->attr.type == PERF_TYPE_TRACEPOINT || event->probe || event->reads_group)
+		return error_advise(
+			error_new(
+				ENOTSUP,
+				"tacho record does not support tracepoints, probes or :S, as in %s",
+				event->name),
+			"record a hardware or software event, or a breakpoint");
 	return NULL;
 }
 
 struct tacho_error *attrs_choose(const struct record_options *options,
-				 const struct allowance *allowance, struct event_place place)
+				 const struct allowance *allowance, struct tacho_events *out)
 {
 	uint64_t frequency = MIN(options->frequency, allowance->max_sample_rate);
-	bool narrowed = false;
 
 	if (frequency < options->frequency)
 		notice(options->notices,
 		       "sampling at %lu Hz, the most that kernel.perf_event_max_sample_rate allows",
 		       frequency);
-	array_each(event, options->events) {
-		ask_for_samples(&event->attr, options, frequency);
+	TRY(events_copy(options->events, out));
+	array_each(event, out) {
+		TRY(check_recordable(event));
+		sampling_prepare(&event->attr, frequency, options->period,
+				 out->count > 1 ? PERF_SAMPLE_IDENTIFIER : 0);
 		ask_for_stacks(&event->attr, options->stacks, allowance);
-		TRY(settle(event, place, options->notices));
-		narrowed |= event->narrowed_to_user;
 	}
-	if (narrowed)
-		notice(options->notices, "sampling user mode only; the kernel needs root or "
-					 "kernel.perf_event_paranoid=1");
 	return NULL;
 }
 

@@ -1,108 +1,91 @@
 /* The kernel's side of a recording. */
 #include "recorder/capture.h"
 
-#include <sys/ioctl.h>
-
 #include "base/scoped.h"
-#include "event/open.h"
 #include "recorder/attrs.h"
 #include "ring/decode.h"
-#include "system/cpus.h"
 
-static void close_cpus(struct capture *capture)
+static void close_events(struct capture *capture)
 {
-	array_each(cpu, &capture->cpus) {
-		ring_unmap(&cpu->samples);
-		ring_unmap(&cpu->sideband);
-		array_each(fd, &cpu->fds)
-			fd_release(fd);
-		free(cpu->fds.items);
-		fd_release(&cpu->sideband_fd);
-	}
-	capture->cpus.count = 0;
+	ring_set_unmap(&capture->sample_rings);
+	ring_set_unmap(&capture->sideband_rings);
+	event_set_close(&capture->samples);
+	event_set_close(&capture->sideband);
 }
 
 void capture_close(struct capture *capture)
 {
-	close_cpus(capture);
-	free(capture->cpus.items);
+	close_events(capture);
+	event_set_deinit(&capture->samples);
+	event_set_deinit(&capture->sideband);
 	map_deinit(&capture->event_by_id);
-	*capture = (struct capture){ 0 };
 }
 
-static struct tacho_error *open_cpu(struct capture *capture, int number, int pid)
+static struct tacho_error *open_events(struct capture *capture, struct ring_needs *needs,
+				       const struct target *target, const struct notices *notices)
 {
-	struct event_place place = { pid, number, -1 };
+	struct tacho_events *events = &capture->samples.events;
+	bool has_fallen_back = false;
 
-	if (!array_add(&capture->cpus, (struct cpu_capture){ .cpu = number, .sideband_fd = -1 }))
-		return error_no_memory();
-	struct cpu_capture *cpu = &capture->cpus.items[capture->cpus.count - 1];
+	for (;; close_events(capture)) {
+		needs->rate = attrs_sample_rate(events);
+		capture->plan = ring_plan_make(needs);
+		attrs_apply_plan(events, &capture->plan);
+		struct tacho_error *error = event_set_open(&capture->samples, target, false);
+		struct event *failed = &events->items[capture->samples.failed_event];
 
-	array_each(event, capture->events) {
-		if (!array_add(&cpu->fds, -1))
-			return error_no_memory();
-		TRY(event_open(event, place, &cpu->fds.items[cpu->fds.count - 1]));
+		if (!error)
+			break;
+		if (!event_is_cycles(&failed->attr) || !event_is_unsupported(error))
+			return error;
+		tacho_error_free(error);
+		TRY(attrs_replace_by_clock(failed));
+		has_fallen_back = true;
 	}
-	return event_open(&capture->sideband_event, place, &cpu->sideband_fd);
+	if (has_fallen_back)
+		notice(notices,
+		       "this machine cannot sample cycles (no PMU); sampling cpu-clock instead");
+	return event_set_open(&capture->sideband, target, false);
 }
 
 static struct tacho_error *map_rings(struct capture *capture)
 {
-	array_each(cpu, &capture->cpus) {
-		TRY(ring_map(&cpu->samples, cpu->fds.items[0], capture->plan.sample_ring));
-		TRY(ring_map(&cpu->sideband, cpu->sideband_fd, capture->plan.sideband_ring));
-	}
-	return NULL;
-}
-
-static uint64_t id_of(int fd)
-{
-	uint64_t id = 0;
-
-	ioctl(fd, PERF_EVENT_IOC_ID, &id);
-	return id;
-}
-
-static struct tacho_error *share_rings(struct capture *capture)
-{
-	array_each(cpu, &capture->cpus) {
-		for (size_t i = 0; i < cpu->fds.count; i++) {
-			struct event *event = &capture->events->items[i];
-
-			if (i &&
-			    ioctl(cpu->fds.items[i], PERF_EVENT_IOC_SET_OUTPUT, cpu->fds.items[0]))
-				return error_advise(
-					error_os(errno,
-						 "%s cannot share a ring with the other events",
-						 event->name),
-					"record it by itself");
-			if (!map_put(&capture->event_by_id, id_of(cpu->fds.items[i]), event))
-				return error_no_memory();
-		}
-	}
-	return NULL;
+	TRY(ring_set_map(&capture->sample_rings, &capture->samples, capture->plan.sample_ring,
+			 false));
+	return ring_set_map(&capture->sideband_rings, &capture->sideband,
+			    capture->plan.sideband_ring, false);
 }
 
 /* The budget is shared with this user's other processes, so only trying tells what is left. */
 static struct tacho_error *open_within_budget(struct capture *capture, struct ring_needs *needs,
-					      const struct cpus *online, int pid)
+					      const struct target *target,
+					      const struct notices *notices)
 {
-	for (capture->plan = ring_plan_make(needs);;) {
-		attrs_apply_plan(capture->events, &capture->plan);
-		for (int cpu = -1; (cpu = cpus_next(online, cpu)) >= 0;)
-			TRY(open_cpu(capture, cpu, pid));
+	for (;; close_events(capture)) {
+		TRY(open_events(capture, needs, target, notices));
 		struct tacho_error *error = map_rings(capture);
 		uint64_t refused = ring_plan_bytes(&capture->plan, needs);
 
-		if (!error)
-			return share_rings(capture);
+		if (!error ||
+		    (tacho_error_errno(error) != EPERM && tacho_error_errno(error) != ENOMEM))
+			return error;
 		needs->budget = refused - 1;
-		capture->plan = ring_plan_make(needs);
-		if ((tacho_error_errno(error) != EPERM && tacho_error_errno(error) != ENOMEM) ||
-		    ring_plan_bytes(&capture->plan, needs) >= refused)
+		struct ring_plan smaller = ring_plan_make(needs);
+
+		if (ring_plan_bytes(&smaller, needs) >= refused)
 			return error;
 		tacho_error_free(error);
-		close_cpus(capture);
+	}
+}
+
+static void mention_narrowing(const struct capture *capture, const struct notices *notices)
+{
+	array_each(event, &capture->samples.events) {
+		if (event->narrowed_to_user) {
+			notice(notices, "sampling user mode only; the kernel needs root or "
+					"kernel.perf_event_paranoid=1");
+			return;
+		}
 	}
 }
 
@@ -125,97 +108,73 @@ static void mention_reductions(const struct capture *capture, const struct recor
 struct tacho_error *capture_open(struct capture *capture, const struct record_options *options,
 				 int pid)
 {
+	struct tacho_target workload = { .size = sizeof(workload),
+					 .flags = TACHO_TARGET_INHERIT | TACHO_TARGET_FROM_EXEC,
+					 .threads = &pid,
+					 .thread_count = 1,
+					 .cpus = "all" };
+	scoped(target_deinit) struct target target = { .cgroup_fd = -1 };
 	struct allowance allowance = allowance_read("");
-	struct cpus online;
 
-	*capture = (struct capture){ .events = options->events,
-				     .sideband_event = attrs_sideband_event() };
-	TRY(cpus_read("", "online", &online));
-	if (!cpus_count(&online))
+	TRY(target_resolve("", &workload, &target));
+	if (!cpus_count(&target.cpus))
 		return error_advise(error_new(ENODEV, "/sys lists no online CPU"),
 				    "mount the kernel's own sysfs on /sys");
-	TRY(attrs_choose(options, &allowance,
-			 (struct event_place){ pid, cpus_next(&online, -1), -1 }));
+	TRY(attrs_choose(options, &allowance, &capture->samples.events));
+	TRY(attrs_choose_sideband(&capture->sideband.events));
 	struct ring_needs needs = {
-		.rate = attrs_sample_rate(options->events),
 		.copies_stacks = options->stacks == STACKS_UNWOUND,
 		.stack_copy = options->stack_copy,
 		.ring_size = options->ring_size,
 		.budget = allowance.ring_bytes,
-		.cpus = cpus_count(&online),
-		.page_size = (size_t)sysconf(_SC_PAGESIZE),
+		.cpus = cpus_count(&target.cpus),
+		.page_size = ring_page_size(),
 	};
 
+	TRY(open_within_budget(capture, &needs, &target, options->notices));
 	capture->is_event_driven = !needs.rate;
-	TRY(open_within_budget(capture, &needs, &online, pid));
+	array_each(descriptor, &capture->samples.descriptors)
+		if (!map_put(&capture->event_by_id, descriptor->id,
+			     &capture->samples.events.items[descriptor->event]))
+			return error_no_memory();
+	mention_narrowing(capture, options->notices);
 	mention_reductions(capture, options);
 	return NULL;
 }
 
-void capture_stop(struct capture *capture)
+struct tacho_error *capture_stop(struct capture *capture)
 {
-	array_each(cpu, &capture->cpus)
-		array_each(fd, &cpu->fds)
-			ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
-	array_each(cpu, &capture->cpus)
-		ioctl(cpu->sideband_fd, PERF_EVENT_IOC_DISABLE, 0);
+	TRY(event_set_enable(&capture->samples, false));
+	return event_set_enable(&capture->sideband, false);
 }
 
 struct tacho_error *capture_describe(const struct capture *capture, struct description *description)
 {
-	for (size_t i = 0; i < capture->events->count; i++) {
-		const struct event *event = &capture->events->items[i];
-		struct described_event described = {
-			.name = event->name,
-			.attr = attrs_as_stored(&event->attr,
-						i ? NULL : &capture->sideband_event.attr)
-		};
+	const struct tacho_events *events = &capture->samples.events;
 
-		if (!array_add(&description->events, described))
+	array_each(event, events) {
+		const struct perf_event_attr *sideband =
+			event == events->items ? &capture->sideband.events.items->attr : NULL;
+
+		if (!array_add(&description->events,
+			       (struct described_event){
+				       .name = event->name,
+				       .attr = attrs_as_stored(&event->attr, sideband) }))
 			return error_no_memory();
-		array_each(cpu, &capture->cpus)
-			if (!array_add(&description->events.items[i].ids, id_of(cpu->fds.items[i])))
-				return error_no_memory();
 	}
+	array_each(descriptor, &capture->samples.descriptors)
+		if (!array_add(&description->events.items[descriptor->event].ids, descriptor->id))
+			return error_no_memory();
 	return NULL;
 }
 
 const struct perf_event_attr *capture_attr_of(const struct capture *capture,
 					      const struct perf_event_header *record)
 {
-	const struct event *first = capture->events->items, *event = NULL;
+	const struct event *first = capture->samples.events.items, *event = NULL;
 
-	if (capture->events->count > 1)
+	if (capture->samples.events.count > 1)
 		event = map_get(&capture->event_by_id, record_peek_id(record, &first->attr))
 				.pointer;
 	return event ? &event->attr : &first->attr;
-}
-
-static uint64_t lost_by(int fd, const struct event *event)
-{
-	uint64_t count_and_lost[2];
-
-	if (!(event->attr.read_format & READ_FORMAT_LOST) ||
-	    read(fd, count_and_lost, sizeof(count_and_lost)) != sizeof(count_and_lost))
-		return 0;
-	return count_and_lost[1];
-}
-
-uint64_t capture_samples_lost(const struct capture *capture)
-{
-	uint64_t lost = 0;
-
-	array_each(cpu, &capture->cpus)
-		for (size_t i = 0; i < cpu->fds.count; i++)
-			lost += lost_by(cpu->fds.items[i], &capture->events->items[i]);
-	return lost;
-}
-
-uint64_t capture_sideband_lost(const struct capture *capture)
-{
-	uint64_t lost = 0;
-
-	array_each(cpu, &capture->cpus)
-		lost += lost_by(cpu->sideband_fd, &capture->sideband_event);
-	return lost;
 }

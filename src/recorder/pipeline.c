@@ -26,7 +26,7 @@ static struct tacho_error *begin_file(struct pipeline *pipeline,
 		if (!array_add(&description->command_line, *word))
 			return error_no_memory();
 	TRY(writer_begin(pipeline->writer, description));
-	if (!samples_kernel(options->events))
+	if (!samples_kernel(&pipeline->capture->samples.events))
 		return NULL;
 	if (!kernel_text_start(&pipeline->namer.kernel))
 		notice(options->notices, "kernel functions will have no names; they need root or "
@@ -38,8 +38,8 @@ static struct tacho_error *start_sideband(struct pipeline *pipeline)
 {
 	pipeline->tracker.event = &pipeline->description.events.items[0];
 	TRY(sideband_new(tracker_handler(&pipeline->tracker), &pipeline->sideband));
-	array_each(cpu, &pipeline->capture->cpus)
-		TRY(sideband_watch(pipeline->sideband, cpu->sideband_fd, &cpu->sideband));
+	TRY(sideband_watch(pipeline->sideband, &pipeline->capture->sideband,
+			   &pipeline->capture->sideband_rings));
 	return sideband_start(pipeline->sideband);
 }
 
@@ -54,14 +54,14 @@ static struct tacho_error *start_readers(struct pipeline *pipeline,
 	struct cpus isolated;
 
 	tacho_error_free(cpus_read("", "isolated", &isolated));
-	array_each(cpu, &capture->cpus) {
+	array_each(ring, &capture->sample_rings) {
 		struct reader_setup setup = {
-			capture, cpu,  &pipeline->processes, pipeline->sideband, &pipeline->outbox,
+			capture, ring, &pipeline->processes, pipeline->sideband, &pipeline->outbox,
 			false,	 false
 		};
 
 		setup.pinned = (capture->is_event_driven || capture->plan.is_tight) &&
-			       !cpus_has(&isolated, cpu->cpu);
+			       !cpus_has(&isolated, ring->where.cpu);
 		setup.realtime = capture->is_event_driven && options->allow_realtime;
 		if (!array_add(&pipeline->readers, NULL))
 			return error_no_memory();
@@ -173,7 +173,7 @@ static void add_totals(const struct converter *converter, struct sample_counts *
 
 static struct tacho_error *stop_threads(struct pipeline *pipeline, struct sample_counts *counts)
 {
-	capture_stop(pipeline->capture);
+	TRY(capture_stop(pipeline->capture));
 	TRY(sideband_stop(pipeline->sideband));
 	array_each(reader, &pipeline->readers)
 		reader_ask_to_stop(*reader);
@@ -190,7 +190,7 @@ static struct tacho_error *stop_threads(struct pipeline *pipeline, struct sample
 static void write_unreported_loss(struct pipeline *pipeline, struct record_summary *summary)
 {
 	const struct described_event *event = &pipeline->description.events.items[0];
-	uint64_t lost = capture_samples_lost(pipeline->capture);
+	uint64_t lost = event_set_lost(&pipeline->capture->samples);
 
 	if (lost > summary->counts.lost) {
 		struct tacho_record record = { .type = PERF_RECORD_LOST,
@@ -202,7 +202,7 @@ static void write_unreported_loss(struct pipeline *pipeline, struct record_summa
 		summary->counts.lost = lost;
 	}
 	summary->sideband_lost =
-		MAX(pipeline->tracker.lost, capture_sideband_lost(pipeline->capture));
+		MAX(pipeline->tracker.lost, event_set_lost(&pipeline->capture->sideband));
 	if (summary->sideband_lost)
 		names_add_sideband_loss(&pipeline->writer->names, summary->sideband_lost);
 }

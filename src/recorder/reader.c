@@ -110,7 +110,7 @@ static struct tacho_error *finish_flush(struct reader *reader)
 static struct tacho_error *drain(struct reader *reader, bool is_last)
 {
 	struct backlog *backlog = &reader->backlog;
-	struct ring *ring = &reader->setup.cpu->samples;
+	struct ring *ring = &reader->setup.ring->ring;
 	uint64_t flush = reader->flush_asked;
 	bool has_room = is_last || (backlog->records.size < LARGEST_BACKLOG &&
 				    !outbox_is_full(reader->setup.outbox));
@@ -140,7 +140,7 @@ static int patience_ms(struct reader *reader)
 		return 0;
 	/* Nobody says when a ticket is served or the outbox has room again. */
 	return reader->backlog.ticket ||
-			       reader->setup.cpu->samples.position != reader->setup.cpu->samples.end
+			       reader->setup.ring->ring.position != reader->setup.ring->ring.end
 		       ? 1
 		       : -1;
 }
@@ -149,8 +149,7 @@ static void wait_for_work(struct reader *reader)
 {
 	struct pollfd polled[] = {
 		{ .fd = reader->doorbell, .events = POLLIN },
-		{ .fd = reader->is_hung_up ? -1 : reader->setup.cpu->fds.items[0],
-		  .events = POLLIN },
+		{ .fd = reader->is_hung_up ? -1 : reader->setup.ring->fd, .events = POLLIN },
 	};
 
 	if (poll(polled, COUNT_OF(polled), patience_ms(reader)) <= 0)
@@ -189,7 +188,7 @@ static void place(struct reader *reader)
 	struct sched_param lowest = { .sched_priority = 1 };
 	struct cpus own = { 0 };
 
-	cpus_add(&own, reader->setup.cpu->cpu);
+	cpus_add(&own, reader->setup.ring->where.cpu);
 	if (reader->setup.pinned)
 		pthread_setaffinity_np(reader->thread.handle, sizeof(own), (const cpu_set_t *)&own);
 	if (reader->setup.realtime)
@@ -204,7 +203,7 @@ struct tacho_error *reader_start(const struct reader_setup *setup, struct reader
 	if (!reader)
 		return error_no_memory();
 	reader->setup = *setup;
-	snprintf(name, sizeof(name), "tacho-cpu%d", (uint16_t)setup->cpu->cpu);
+	snprintf(name, sizeof(name), "tacho-cpu%d", (uint16_t)setup->ring->where.cpu);
 	TRY(doorbell_open(&reader->doorbell));
 	TRY(converter_init(&reader->converter, setup->capture, setup->processes));
 	TRY(thread_start(&reader->thread, name, run, reader));
@@ -241,7 +240,7 @@ void reader_free(struct reader *reader)
 void reader_ask_to_flush(struct reader *reader)
 {
 	/* An idle reader is left asleep. The ring first: it says that it holds before it takes. */
-	if (ring_is_empty(&reader->setup.cpu->samples) && !reader->is_holding)
+	if (ring_is_empty(&reader->setup.ring->ring) && !reader->is_holding)
 		return;
 	reader->flush_asked++;
 	doorbell_ring(reader->doorbell);

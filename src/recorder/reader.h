@@ -10,7 +10,7 @@
 
 struct reader_setup {
 	const struct capture *capture;
-	struct cpu_capture *cpu;
+	struct shared_ring *ring;
 	struct process_table *processes;
 	struct sideband *sideband;
 	struct outbox *outbox;

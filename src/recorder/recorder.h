@@ -12,8 +12,8 @@ enum stack_mode {
 };
 
 struct record_options {
-	struct tacho_events *events; /* changed to say what was opened */
-	uint64_t frequency, period;  /* one is 0 */
+	const struct tacho_events *events;
+	uint64_t frequency, period; /* one is 0 */
 	enum stack_mode stacks;
 	size_t stack_copy, ring_size; /* bytes; 0 to choose */
 	int compression_level;	      /* 0 for none */

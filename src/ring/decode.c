@@ -194,11 +194,57 @@ static void decode_lost(struct cursor *c, struct tacho_record *out)
 	out->lost.count = cursor_u64(c);
 }
 
+static void decode_namespaces(struct cursor *c, struct tacho_record *out)
+{
+	out->namespaces.pid = cursor_u32(c);
+	out->namespaces.tid = cursor_u32(c);
+	out->namespaces.count = cursor_u64(c);
+	out->namespaces.links =
+		cursor_take(c, out->namespaces.count, sizeof(*out->namespaces.links));
+}
+
+static void decode_cgroup(struct cursor *c, struct tacho_record *out)
+{
+	out->cgroup.id = cursor_u64(c);
+	out->cgroup.path = cursor_string(c);
+}
+
+static void decode_ksymbol(struct cursor *c, struct tacho_record *out)
+{
+	out->ksymbol.address = cursor_u64(c);
+	out->ksymbol.size = cursor_u32(c);
+	out->ksymbol.type = cursor_u16(c);
+	out->ksymbol.flags = cursor_u16(c);
+	out->ksymbol.name = cursor_string(c);
+}
+
+static void decode_bpf(struct cursor *c, struct tacho_record *out)
+{
+	out->bpf.type = cursor_u16(c);
+	out->bpf.flags = cursor_u16(c);
+	out->bpf.id = cursor_u32(c);
+	cursor_copy(c, out->bpf.tag, sizeof(out->bpf.tag));
+}
+
+static void decode_switch(struct cursor *c, struct tacho_record *out)
+{
+	out->context_switch.other_pid = cursor_u32(c);
+	out->context_switch.other_tid = cursor_u32(c);
+}
+
 static void (*const decoders[])(struct cursor *, struct tacho_record *) = {
-	[PERF_RECORD_MMAP] = decode_mmap,	  [PERF_RECORD_LOST] = decode_lost,
-	[PERF_RECORD_COMM] = decode_comm,	  [PERF_RECORD_EXIT] = decode_task,
-	[PERF_RECORD_FORK] = decode_task,	  [PERF_RECORD_MMAP2] = decode_mmap,
+	[PERF_RECORD_MMAP] = decode_mmap,
+	[PERF_RECORD_LOST] = decode_lost,
+	[PERF_RECORD_COMM] = decode_comm,
+	[PERF_RECORD_EXIT] = decode_task,
+	[PERF_RECORD_FORK] = decode_task,
+	[PERF_RECORD_MMAP2] = decode_mmap,
 	[PERF_RECORD_LOST_SAMPLES] = decode_lost,
+	[PERF_RECORD_SWITCH_CPU_WIDE] = decode_switch,
+	[PERF_RECORD_NAMESPACES] = decode_namespaces,
+	[PERF_RECORD_KSYMBOL] = decode_ksymbol,
+	[PERF_RECORD_BPF_EVENT] = decode_bpf,
+	[PERF_RECORD_CGROUP] = decode_cgroup,
 };
 
 static uint64_t trailing_fields(const struct perf_event_header *header,

@@ -1,42 +1,59 @@
 /* The side-band thread. */
 #include "ring/sideband.h"
 
-#include <poll.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 
 #include "base/scoped.h"
 #include "base/thread.h"
+#include "ring/poll_set.h"
 #include "ring/queue.h"
 
 struct sideband {
 	struct sideband_handler handler;
 	struct perf_event_attr layout;
 	ARRAY(struct ring *) rings;
-	ARRAY(struct pollfd) polled; /* the doorbell, then one for each ring */
+	struct poll_set polled; /* the doorbell first */
 	int doorbell;
 	struct record_queue queue;
 	struct thread thread;
+	sem_t started;
 	struct tacho_error *failure;
 	atomic_bool stopping;
 	atomic_bool busy; /* records have left the rings but are not handled yet */
 	_Atomic uint64_t requested, served;
 };
 
-void sideband_prepare(struct perf_event_attr *attr)
+struct tacho_error *sideband_add_carrier(struct tacho_events *events)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.exclude_kernel = 1,
+					.exclude_hv = 1 };
+
+	return tacho_events_add_attr(events, "dummy:u", &attr);
+}
+
+void sideband_prepare(struct perf_event_attr *attr, uint64_t kinds)
 {
 	attr->sample_type =
 		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
-	attr->sample_id_all = 1;
-	attr->watermark = 1;
+	attr->sample_id_all = attr->use_clockid = attr->watermark = 1;
+	attr->clockid = CLOCK_MONOTONIC;
 	attr->wakeup_watermark = 1;
-}
-
-static struct tacho_error *add_polled(struct sideband *sideband, int fd)
-{
-	return array_add(&sideband->polled, (struct pollfd){ .fd = fd, .events = POLLIN })
-		       ? NULL
-		       : error_no_memory();
+	attr->write_backward = 0;
+	if (kinds & (TACHO_WATCH_MMAP | TACHO_WATCH_MMAP_DATA))
+		attr->mmap = attr->mmap2 = 1;
+	if (kinds & TACHO_WATCH_COMM)
+		attr->comm = attr->comm_exec = 1;
+	attr->mmap_data |= !!(kinds & TACHO_WATCH_MMAP_DATA);
+	attr->task |= !!(kinds & TACHO_WATCH_TASKS);
+	attr->namespaces |= !!(kinds & TACHO_WATCH_NAMESPACES);
+	attr->cgroup |= !!(kinds & TACHO_WATCH_CGROUPS);
+	attr->ksymbol |= !!(kinds & TACHO_WATCH_KSYMBOLS);
+	attr->bpf_event |= !!(kinds & TACHO_WATCH_BPF);
 }
 
 struct tacho_error *sideband_new(struct sideband_handler handler, struct sideband **out)
@@ -46,9 +63,9 @@ struct tacho_error *sideband_new(struct sideband_handler handler, struct sideban
 	if (!sideband)
 		return error_no_memory();
 	sideband->handler = handler;
-	sideband_prepare(&sideband->layout);
+	sideband_prepare(&sideband->layout, 0);
 	TRY(doorbell_open(&sideband->doorbell));
-	return add_polled(sideband, sideband->doorbell);
+	return poll_set_add(&sideband->polled, sideband->doorbell);
 }
 
 void sideband_free(struct sideband *sideband)
@@ -59,13 +76,20 @@ void sideband_free(struct sideband *sideband)
 	fd_release(&sideband->doorbell);
 	record_queue_deinit(&sideband->queue);
 	free(sideband->rings.items);
-	free(sideband->polled.items);
+	free(sideband->polled.polled.items);
 	free(sideband);
 }
 
-struct tacho_error *sideband_watch(struct sideband *sideband, int fd, struct ring *ring)
+struct tacho_error *sideband_watch(struct sideband *sideband, const struct event_set *set,
+				   struct ring_set *rings)
 {
-	return array_add(&sideband->rings, ring) ? add_polled(sideband, fd) : error_no_memory();
+	array_each(shared, rings)
+		if (!array_add(&sideband->rings, &shared->ring))
+			return error_no_memory();
+	/* Any of them may be the last of its ring's to hang up. */
+	array_each(group, &set->groups)
+		TRY(poll_set_add(&sideband->polled, group_descriptors(set, group)->fd));
+	return NULL;
 }
 
 static void empty_rings(struct sideband *sideband)
@@ -112,14 +136,14 @@ static void handle_batch(struct sideband *sideband)
 
 static void wait_for_records(struct sideband *sideband)
 {
-	if (poll(sideband->polled.items, sideband->polled.count, -1) <= 0)
-		return;
-	if (sideband->polled.items[0].revents)
+	struct tacho_error *error = poll_set_wait(&sideband->polled, -1);
+
+	/* It will fail again at once, so go on at a pace that does no harm. */
+	if (error)
+		usleep(10000);
+	if (error || sideband->polled.polled.items[0].revents)
 		doorbell_clear(sideband->doorbell);
-	/* A descriptor whose tasks are gone stays hung up, and would wake us for ever. */
-	array_each(polled, &sideband->polled)
-		if (polled->revents & (POLLHUP | POLLERR | POLLNVAL))
-			polled->fd = -1;
+	sideband->failure = error_first(sideband->failure, error);
 }
 
 static void *run(void *argument)
@@ -129,6 +153,7 @@ static void *run(void *argument)
 	/* setns() refuses a thread that shares its root and working directory with another. */
 	unshare(CLONE_FS);
 	thread_prefer_low_latency();
+	sem_post(&sideband->started);
 	for (bool last = false; !last;) {
 		if (!sideband->busy)
 			wait_for_records(sideband);
@@ -142,7 +167,10 @@ static void *run(void *argument)
 
 struct tacho_error *sideband_start(struct sideband *sideband)
 {
-	return thread_start(&sideband->thread, "tacho-sideband", run, sideband);
+	sem_init(&sideband->started, 0, 0);
+	TRY(thread_start(&sideband->thread, "tacho-sideband", run, sideband));
+	TEMP_FAILURE_RETRY(sem_wait(&sideband->started));
+	return NULL;
 }
 
 struct tacho_error *sideband_stop(struct sideband *sideband)

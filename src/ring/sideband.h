@@ -4,8 +4,10 @@
  */
 #pragma once
 
+#include <tacho/sideband.h>
+
 #include "ring/decode.h"
-#include "ring/ring.h"
+#include "ring/ring_set.h"
 
 struct sideband;
 
@@ -16,14 +18,17 @@ struct sideband_handler {
 	void *context;
 };
 
-/* Makes an attr fit for the side-band thread. Call it before opening the event. */
-void sideband_prepare(struct perf_event_attr *attr);
+/* Appends an event that counts nothing and needs no privilege, to carry the records. */
+struct tacho_error *sideband_add_carrier(struct tacho_events *events);
+/* Makes an attr fit for the side-band thread, and has it ask for these TACHO_WATCH_* too. */
+void sideband_prepare(struct perf_event_attr *attr, uint64_t kinds);
 
 struct tacho_error *sideband_new(struct sideband_handler handler, struct sideband **out);
 /* Stops the thread first. Accepts NULL. */
 void sideband_free(struct sideband *sideband);
-/* Before the start only. The descriptor and the ring stay the caller's, and must outlive this. */
-struct tacho_error *sideband_watch(struct sideband *sideband, int fd, struct ring *ring);
+/* Before the start only. The events and their rings stay the caller's, and must outlive this. */
+struct tacho_error *sideband_watch(struct sideband *sideband, const struct event_set *set,
+				   struct ring_set *rings);
 struct tacho_error *sideband_start(struct sideband *sideband);
 /* Hands on all that is left, then ends the thread. Gives the thread's first failure. */
 struct tacho_error *sideband_stop(struct sideband *sideband);

@@ -7,7 +7,7 @@ static void assert_explains(int errnum, int tid, struct allowance allowance, con
 {
 	struct event event = { .name = "cycles" };
 	struct tacho_error *error =
-		explain_refusal(&event, (struct event_place){ tid, 0, -1 }, errnum, &allowance);
+		explain_refusal(&event, (struct event_place){ tid, 0, -1, -1 }, errnum, &allowance);
 
 	assert_int_equal(tacho_error_errno(error), errnum);
 	assert_contains(tacho_error_message(error), "cycles");

@@ -13,7 +13,12 @@ static uint64_t data[RING_SIZE / 8], joined[RING_SIZE / 8];
 static struct ring empty_ring(uint64_t position)
 {
 	control.data_head = control.data_tail = position;
-	return (struct ring){ &control, (uint8_t *)data, RING_SIZE, position, position, joined };
+	return (struct ring){ .control = &control,
+			      .data = (uint8_t *)data,
+			      .size = RING_SIZE,
+			      .position = position,
+			      .end = position,
+			      .joined = joined };
 }
 
 static void write_word(uint64_t word)

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include "base/scoped.h"
-#include "recorder/attrs.h"
 #include "ring/sideband.h"
 #include "support/check.h"
 #include "system/cpus.h"
@@ -16,11 +15,9 @@ enum {
 
 struct watch {
 	struct sideband *sideband;
-	struct {
-		int cpu, fd;
-		struct ring ring;
-	} rings[MOST_RINGS];
-	size_t ring_count, page_size;
+	struct event_set set;
+	struct ring_set rings;
+	size_t page_size;
 	uint8_t *pages;
 	_Atomic size_t seen, out_of_order;
 };
@@ -37,21 +34,22 @@ static void on_record(void *context, const struct tacho_record *record)
 		watch->out_of_order += page != 2 * watch->seen++;
 }
 
-static void add_ring(struct watch *watch, int cpu)
+static void add_rings(struct watch *watch, const struct cpus *allowed)
 {
-	struct event event = attrs_sideband_event();
-	__auto_type added = &watch->rings[watch->ring_count++];
+	scoped(target_deinit) struct target target = { .cgroup_fd = -1 };
 
-	event.attr.disabled = event.attr.enable_on_exec = event.attr.inherit = 0;
-	struct tacho_error *error =
-		event_open(&event, (struct event_place){ 0, cpu, -1 }, &added->fd);
-
-	if (error && tacho_error_errno(error) != EINVAL)
-		skip_because("%s", tacho_error_message(error));
-	assert_ok(error);
-	added->cpu = cpu;
-	assert_ok(ring_map(&added->ring, added->fd, 256 * KIB));
-	assert_ok(sideband_watch(watch->sideband, added->fd, &added->ring));
+	assert_ok(target_resolve("", NULL, &target));
+	target.has_cpus = true;
+	target.cpus = (struct cpus){ 0 };
+	for (int cpu = -1;
+	     cpus_count(&target.cpus) < MOST_RINGS && (cpu = cpus_next(allowed, cpu)) >= 0;)
+		cpus_add(&target.cpus, cpu);
+	assert_ok(sideband_add_carrier(&watch->set.events));
+	sideband_prepare(&watch->set.events.items->attr, TACHO_WATCH_MMAP);
+	assert_ok_or_skip(event_set_open(&watch->set, &target, false));
+	assert_ok(ring_set_map(&watch->rings, &watch->set, 256 * KIB, false));
+	assert_ok(sideband_watch(watch->sideband, &watch->set, &watch->rings));
+	assert_ok(event_set_enable(&watch->set, true));
 }
 
 static struct watch *start_watching(void)
@@ -67,8 +65,7 @@ static struct watch *start_watching(void)
 			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	assert_ok(sideband_new((struct sideband_handler){ on_record, NULL, &watch },
 			       &watch.sideband));
-	for (int cpu = -1; watch.ring_count < MOST_RINGS && (cpu = cpus_next(&allowed, cpu)) >= 0;)
-		add_ring(&watch, cpu);
+	add_rings(&watch, &allowed);
 	assert_ok(sideband_start(watch.sideband));
 	return &watch;
 }
@@ -77,10 +74,8 @@ static void finish_watching(struct watch *watch)
 {
 	assert_ok(sideband_stop(watch->sideband));
 	sideband_free(watch->sideband);
-	for (size_t i = 0; i < watch->ring_count; i++) {
-		ring_unmap(&watch->rings[i].ring);
-		fd_release(&watch->rings[i].fd);
-	}
+	ring_set_unmap(&watch->rings);
+	event_set_deinit(&watch->set);
 	munmap(watch->pages, watch->page_size * 2 * ROUNDS);
 	assert_int_equal(watch->seen, ROUNDS);
 	assert_int_equal(watch->out_of_order, 0);
@@ -91,7 +86,7 @@ static void map_code(struct watch *watch, size_t round)
 {
 	struct cpus one = { 0 };
 
-	cpus_add(&one, watch->rings[round / 4 % watch->ring_count].cpu);
+	cpus_add(&one, watch->rings.items[round / 4 % watch->rings.count].where.cpu);
 	assert_return_code(sched_setaffinity(0, sizeof(one), (cpu_set_t *)&one), errno);
 	assert_return_code(mprotect(watch->pages + 2 * round * watch->page_size, watch->page_size,
 				    PROT_READ | PROT_EXEC),

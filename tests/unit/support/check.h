@@ -27,6 +27,20 @@
 			fail_msg("%s", tacho_error_message(error_)); \
 	} while (0)
 
+/* For opening events, which a machine may deny. */
+#define assert_ok_or_skip(call)                                                       \
+	do {                                                                          \
+		struct tacho_error *denied_ = (call);                                 \
+		int errnum_ = denied_ ? tacho_error_errno(denied_) : 0;               \
+		if (errnum_ == EACCES || errnum_ == EPERM) {                          \
+			print_message("skipped: %s\n", tacho_error_message(denied_)); \
+			tacho_error_free(denied_);                                    \
+			skip();                                                       \
+		} else {                                                              \
+			assert_ok(denied_);                                           \
+		}                                                                     \
+	} while (0)
+
 #define assert_fails(call, errnum)                                   \
 	do {                                                         \
 		struct tacho_error *error_ = (call);                 \

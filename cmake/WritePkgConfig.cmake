@@ -1,0 +1,15 @@
+# Runs on installing, with the variables that PublicLibrary.cmake sets.
+get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}" ABSOLUTE)
+get_filename_component(libdir "${libdir}" ABSOLUTE BASE_DIR "${prefix}")
+get_filename_component(includedir "${includedir}" ABSOLUTE BASE_DIR "${prefix}")
+set(output "${libdir}/pkgconfig/${name}.pc")
+# So that a program runs as built, wherever the library is.
+set(rpath "")
+if(NOT prefix STREQUAL /usr)
+	set(rpath " -Wl,-rpath,\${libdir}")
+endif()
+foreach(path prefix libdir includedir)
+	string(REPLACE " " "\\ " ${path} "${${path}}")
+endforeach()
+configure_file("${template}" "$ENV{DESTDIR}${output}" @ONLY)
+list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${output}")

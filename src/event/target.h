@@ -1,0 +1,25 @@
+/* A target, checked and spelled out as threads and CPUs. */
+#pragma once
+
+#include <tacho/target.h>
+
+#include "system/cpus.h"
+#include "system/threads.h"
+
+struct target {
+	struct thread_ids threads; /* ascending; none for a CPU-wide target */
+	struct thread_ids named;   /* those of them that were asked for by id, and so must exist */
+	bool has_cpus;		   /* else each thread is followed wherever it runs */
+	struct cpus cpus, online;
+	int cgroup_fd; /* or -1 */
+	bool inherits, starts_at_exec;
+};
+
+/* Call target_deinit() even if it fails. */
+struct tacho_error *target_resolve(const char *root, const struct tacho_target *given,
+				   struct target *out);
+void target_deinit(struct target *target);
+/* The kernel gives no ring to an inherited event unless it is bound to a CPU. */
+void target_make_mappable(struct target *target);
+bool target_is_caller_alone(const struct target *target);
+bool target_names_thread(const struct target *target, int tid);
