@@ -4,10 +4,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import library
 import recording
 from harness import Setting, row
 
-FIGURES = {figure.__name__: figure for figure in recording.FIGURES}
+FIGURES = {figure.__name__: figure for figure in recording.FIGURES + library.FIGURES}
 
 
 def main() -> None:

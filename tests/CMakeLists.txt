@@ -20,3 +20,5 @@ foreach(source ${test_sources})
 	endif()
 endforeach()
 add_dependencies(test_stepping traced-programs)
+target_link_options(test_sampler PRIVATE
+	LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray)
