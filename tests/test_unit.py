@@ -8,7 +8,7 @@ import pytest
 
 TESTS = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("TACHO_BUILD", TESTS.parent / "build"))
-THREADED = {"test_process_table", "test_sideband"}
+THREADED = {"test_process_table", "test_sideband", "test_watch"}
 SKIP_PREFIX = "skipped: "
 
 PROGRAMS = [

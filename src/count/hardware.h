@@ -58,8 +58,8 @@ ALWAYS_INLINE uint64_t hardware_clock(void)
 #error "tacho runs on x86-64 and arm64"
 #endif
 
-ALWAYS_INLINE bool user_read(const struct perf_event_mmap_page *page, uint64_t required,
+ALWAYS_INLINE bool user_read(const struct perf_event_mmap_page *page, enum user_read_mode mode,
 			     struct reading *out)
 {
-	return user_read_with(page, required, hardware_counter, hardware_clock, out);
+	return user_read_with(page, mode, hardware_counter, hardware_clock, out);
 }

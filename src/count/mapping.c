@@ -27,11 +27,24 @@ static void grant_to_counted_thread(struct tacho_counters *counters)
 	if (thread_token == UINT64_MAX)
 		thread_token = hash_mix(clock_ns(CLOCK_MONOTONIC), (uint64_t)gettid()) >> 1 | 1;
 	access->owner = thread_token;
-	if (counters->lone_fd < 0)
+	if (counters->lone_fd < 0 || clock_may_wrap(counters->pages[0]))
 		return;
 	access->lone_page = counters->pages[0];
 	access->lone_baseline = counters->baselines[0];
 	access->owner_of_lone_page = thread_token;
+}
+
+/*
+ * If a running counter has been read(), the kernel maps it with an offset that is out by the
+ * counter's whole range. Putting the event on a counter anew sets that right.
+ */
+static struct tacho_error *republish_offsets(const struct tacho_counters *counters)
+{
+	for (size_t i = 0; i < counters->set.descriptors.count; i++)
+		if (counters->pages[i]->index)
+			return event_set_enable(&counters->set, false)
+				       ?: event_set_enable(&counters->set, true);
+	return NULL;
 }
 
 static struct tacho_error *map_all(struct tacho_counters *counters, size_t data_pages)
@@ -54,6 +67,7 @@ static struct tacho_error *map_all(struct tacho_counters *counters, size_t data_
 	for (size_t i = 0; i < set->descriptors.count; i++)
 		TRY(ring_map_pages(set->descriptors.items[i].fd, data_pages * ring_page_size(),
 				   true, &counters->pages[i]));
+	TRY(republish_offsets(counters));
 	grant_to_counted_thread(counters);
 	return NULL;
 }
@@ -111,8 +125,7 @@ bool tacho_counters_has_user_access(const struct tacho_counters *counters, size_
 	array_each(group, &set->groups) {
 		for (size_t i = 0;
 		     group->leader == set->events.items[event].leader && i < group->count; i++) {
-			if (!user_read(counters->pages[group->first + i], CAN_READ_COUNTER,
-				       &reading))
+			if (!user_read(counters->pages[group->first + i], ANY_CLOCK, &reading))
 				return false;
 			found |= group_descriptors(set, group)[i].event == event;
 		}

@@ -14,7 +14,7 @@ static bool read_group_in_user_space(struct perf_event_mmap_page *const *pages, 
 		lock = pages[0]->lock;
 		compiler_fence();
 		for (size_t i = 0; i < count; i++)
-			if (!user_read(pages[i], CAN_READ_COUNTER, &out[i]))
+			if (!user_read(pages[i], ANY_CLOCK, &out[i]))
 				return false;
 	} while (pages[0]->lock != lock);
 	return true;
@@ -166,10 +166,11 @@ struct tacho_error *tacho_counters_read(const struct tacho_counters *counters,
 					struct tacho_count *counts, size_t count)
 {
 	const struct user_access *access = counters->access;
+	const struct perf_event_mmap_page *page = access->lone_page;
 	struct reading now;
 
-	if (access->owner_of_lone_page != thread_token || !count ||
-	    !user_read(access->lone_page, CAN_READ_COUNTER | CAN_TELL_TIME, &now) ||
+	if (__builtin_expect(access->owner_of_lone_page != thread_token, 0) ||
+	    __builtin_expect(!count, 0) || !user_read(page, LONG_CLOCK, &now) ||
 	    now.enabled != now.running)
 		return read_generally(counters, counts, count);
 	store_exact(counts, now.raw - access->lone_baseline.raw,

@@ -8,7 +8,8 @@
 static int paranoid_needed(const struct event *event, struct event_place place)
 {
 	if (event->attr.type == PERF_TYPE_TRACEPOINT &&
-	    (event->attr.sample_type & PERF_SAMPLE_RAW) && !starts_with(event->name, "syscalls:"))
+	    (event->attr.sample_type & PERF_SAMPLE_RAW) &&
+	    (place.tid == -1 || !starts_with(event->name, "syscalls:")))
 		return -1;
 	if (place.tid == -1)
 		return 0;

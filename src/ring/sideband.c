@@ -46,8 +46,10 @@ void sideband_prepare(struct perf_event_attr *attr, uint64_t kinds)
 	attr->write_backward = 0;
 	if (kinds & (TACHO_WATCH_MMAP | TACHO_WATCH_MMAP_DATA))
 		attr->mmap = attr->mmap2 = 1;
-	if (kinds & TACHO_WATCH_COMM)
-		attr->comm = attr->comm_exec = 1;
+	/* Alone it brings no records, but a CPU-wide event needs it to get those of namespaces and
+	 * cgroups. */
+	attr->comm_exec = 1;
+	attr->comm |= !!(kinds & TACHO_WATCH_COMM);
 	attr->mmap_data |= !!(kinds & TACHO_WATCH_MMAP_DATA);
 	attr->task |= !!(kinds & TACHO_WATCH_TASKS);
 	attr->namespaces |= !!(kinds & TACHO_WATCH_NAMESPACES);

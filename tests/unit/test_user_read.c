@@ -36,7 +36,7 @@ static void reset(void)
 
 static bool try_read(struct reading *out)
 {
-	return user_read_with(&page, CAN_READ_COUNTER, fake_counter, fake_clock, out);
+	return user_read_with(&page, ANY_CLOCK, fake_counter, fake_clock, out);
 }
 
 static struct reading read_page(void)
@@ -139,6 +139,9 @@ TEST(a_short_clock_may_have_wrapped)
 	page.time_offset = -3 * page.time_cycles;
 	clock_value = 0x10;
 	assert_int_equal(read_page().enabled, 500 + 3 * 0x20);
+	assert_true(clock_may_wrap(&page));
+	page.time_mask = BIT(56) - 1;
+	assert_false(clock_may_wrap(&page));
 }
 
 TEST(without_a_clock_a_multiplexed_count_is_left_to_the_kernel)
@@ -147,6 +150,7 @@ TEST(without_a_clock_a_multiplexed_count_is_left_to_the_kernel)
 
 	reset();
 	assert_int_equal(read_page().enabled, 500);
+	assert_false(user_read_with(&page, LONG_CLOCK, fake_counter, fake_clock, &reading));
 	page.time_running = 499;
 	assert_false(try_read(&reading));
 }
