@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/numbers.h"
+#include "event/cache.h"
 
 #define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
@@ -47,7 +48,7 @@ bool generic_event_find(const char *name, struct perf_event_attr *attr)
 			return true;
 		}
 	}
-	return false;
+	return cache_event_find(name, attr);
 }
 
 const char *generic_event_name(const struct perf_event_attr *attr)
@@ -56,7 +57,7 @@ const char *generic_event_name(const struct perf_event_attr *attr)
 		if (generic_events[i].type == attr->type &&
 		    generic_events[i].config == attr->config)
 			return generic_events[i].name;
-	return NULL;
+	return attr->type == PERF_TYPE_HW_CACHE ? cache_event_name(attr->config) : NULL;
 }
 
 void generic_event_suggest(struct suggestion *suggestion)
@@ -66,4 +67,5 @@ void generic_event_suggest(struct suggestion *suggestion)
 		if (generic_events[i].alias)
 			suggestion_offer(suggestion, generic_events[i].alias);
 	}
+	cache_event_suggest(suggestion);
 }

@@ -29,7 +29,7 @@ def assert_refused(tacho, line, status, cause, remedy, **options):
 @pytest.mark.parametrize("flags, cause, remedy", [
     ("-e cpu-clok", "unknown event 'cpu-clok'", "cpu-clock"),
     ("-e page-faults,nonsense", "unknown event 'nonsense'", "such as"),
-    ("-e ''", "unknown event", "such as"),
+    ("-e ''", "an event is missing", "such as"),
     ("-e cpu-clock:x", "unknown modifier", "u (user)"),
     ("--frq 99", "unknown option --frq", "--freq"),
     ("-Y", "unknown option -Y", "--help"),
