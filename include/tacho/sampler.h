@@ -17,7 +17,8 @@ enum {
 struct tacho_sampler_options {
 	uint64_t size;
 	uint64_t flags;
-	/* At most one; the default is 999 Hz. An event with a period of its own keeps it. */
+	/* At most one. The default is 999 Hz, and every hit of a tracepoint, probe or breakpoint.
+	 * An event with a period of its own keeps it. */
 	uint64_t frequency, period;
 	uint64_t fields;	   /* PERF_SAMPLE_* to add to IP, TID, TIME and IDENTIFIER */
 	uint64_t user_registers;   /* the mask for PERF_SAMPLE_REGS_USER */

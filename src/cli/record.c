@@ -23,7 +23,6 @@ enum {
 };
 
 enum {
-	DEFAULT_FREQUENCY = 999,
 	DEFAULT_COMPRESSION = 3,
 	MOST_COMPRESSION = 22
 };
@@ -143,10 +142,8 @@ static struct tacho_error *read_settings(struct arguments *arguments, struct set
 	if (options->frequency && options->period)
 		return error_advise(error_new(EINVAL, "-F and -c cannot be used together"),
 				    "give -F for samples a second, or -c for events a sample");
-	if (!options->frequency && !options->period)
-		options->frequency = DEFAULT_FREQUENCY;
 	if (!settings->stacks_chosen)
-		options->stacks = options->frequency ? STACKS_UNWOUND : STACKS_NONE;
+		options->stacks = options->period ? STACKS_NONE : STACKS_UNWOUND;
 	return settings->events.count ? NULL : events_parse(&settings->events, "", "cycles");
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "event/modifiers.h"
 #include "event/refusal.h"
 
 /* In config1. */
@@ -94,9 +95,8 @@ static int open_exactly(struct event *event, const struct event_variant *variant
 static struct tacho_error *name_as_user_mode(struct event *event)
 {
 	const char *colon = strrchr(event->name, ':'), *slash = strrchr(event->name, '/');
-	const char *last = slash && (!colon || slash > colon) ? slash : colon;
-	/* "mem:ADDRESS:w" ends in no modifiers, and "cycles:p" and "cpu/event=1/" do. */
-	bool has_modifiers = last && !last[1 + strspn(last + 1, "GHIpPDSe")];
+	bool has_modifiers = (colon && are_modifiers(colon + 1)) ||
+			     (slash && (!slash[1] || are_modifiers(slash + 1)));
 	char *name;
 
 	if (asprintf(&name, "%s%su", event->name, has_modifiers ? "" : ":") < 0)

@@ -5,13 +5,24 @@
 
 #include "event/event.h"
 
-/* One of `frequency` and `period` is 0. An event that has a period of its own keeps it. */
-static inline void sampling_prepare(struct perf_event_attr *attr, uint64_t frequency,
-				    uint64_t period, uint64_t fields)
+enum {
+	DEFAULT_FREQUENCY = 999
+};
+
+/*
+ * An event that has a period of its own keeps it. With neither `frequency` nor `period`, those that
+ * mark a place in the code are sampled every time, and the others at the default frequency.
+ */
+static inline void sampling_prepare(struct event *event, uint64_t frequency, uint64_t period,
+				    uint64_t fields)
 {
+	struct perf_event_attr *attr = &event->attr;
+	bool marks_place = attr->type == PERF_TYPE_TRACEPOINT ||
+			   attr->type == PERF_TYPE_BREAKPOINT || event->probe;
+
 	if (!attr->sample_period) {
-		attr->freq = frequency != 0;
-		attr->sample_period = frequency ?: period;
+		attr->freq = frequency || (!period && !marks_place);
+		attr->sample_period = attr->freq ? frequency ?: DEFAULT_FREQUENCY : period ?: 1;
 	}
 	attr->sample_type |=
 		fields | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;

@@ -68,19 +68,23 @@ static struct tacho_error *check_recordable(const struct event *event)
 struct tacho_error *attrs_choose(const struct record_options *options,
 				 const struct allowance *allowance, struct tacho_events *out)
 {
-	uint64_t frequency = MIN(options->frequency, allowance->max_sample_rate);
+	bool is_clamped = false;
 
-	if (frequency < options->frequency)
-		notice(options->notices,
-		       "sampling at %lu Hz, the most that kernel.perf_event_max_sample_rate allows",
-		       frequency);
 	TRY(events_copy(options->events, out));
 	array_each(event, out) {
 		TRY(check_recordable(event));
-		sampling_prepare(&event->attr, frequency, options->period,
+		sampling_prepare(event, options->frequency, options->period,
 				 out->count > 1 ? PERF_SAMPLE_IDENTIFIER : 0);
 		ask_for_stacks(&event->attr, options->stacks, allowance);
+		if (event->attr.freq && event->attr.sample_freq > allowance->max_sample_rate) {
+			event->attr.sample_freq = allowance->max_sample_rate;
+			is_clamped = true;
+		}
 	}
+	if (is_clamped)
+		notice(options->notices,
+		       "sampling at %lu Hz, the most that kernel.perf_event_max_sample_rate allows",
+		       allowance->max_sample_rate);
 	return NULL;
 }
 

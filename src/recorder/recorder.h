@@ -13,7 +13,7 @@ enum stack_mode {
 
 struct record_options {
 	const struct tacho_events *events;
-	uint64_t frequency, period; /* one is 0 */
+	uint64_t frequency, period; /* one or both are 0 */
 	enum stack_mode stacks;
 	size_t stack_copy, ring_size; /* bytes; 0 to choose */
 	int compression_level;	      /* 0 for none */

@@ -13,9 +13,6 @@
 
 _Static_assert(sizeof(struct tacho_sampler_options) == 72, "no padding");
 
-enum {
-	DEFAULT_FREQUENCY = 999
-};
 #define DEFAULT_RING_SIZE (256 * KIB)
 
 /* What an id stands for. */
@@ -49,8 +46,6 @@ static struct tacho_error *import_options(const struct tacho_sampler_options *gi
 		return error_advise(
 			error_new(EINVAL, "a sampler has both a frequency and a period"),
 			"set one of them");
-	if (!options->frequency && !options->period)
-		options->frequency = DEFAULT_FREQUENCY;
 	options->ring_pages = options->ring_pages ?: MAX(DEFAULT_RING_SIZE / ring_page_size(), 1);
 	TRY(ring_check_pages(options->ring_pages));
 	uint64_t ring_size = options->ring_pages * ring_page_size();
@@ -64,10 +59,11 @@ static struct tacho_error *import_options(const struct tacho_sampler_options *gi
 	return NULL;
 }
 
-static void ask_for_samples(struct perf_event_attr *attr,
-			    const struct tacho_sampler_options *options)
+static void ask_for_samples(struct event *event, const struct tacho_sampler_options *options)
 {
-	sampling_prepare(attr, options->frequency, options->period,
+	struct perf_event_attr *attr = &event->attr;
+
+	sampling_prepare(event, options->frequency, options->period,
 			 options->fields | PERF_SAMPLE_IDENTIFIER);
 	attr->sample_regs_user = attr->sample_regs_user ?: options->user_registers;
 	attr->sample_stack_user = attr->sample_stack_user ?: (uint32_t)options->user_stack_bytes;
@@ -135,7 +131,7 @@ static struct tacho_error *open_sampler(struct tacho_sampler *sampler,
 	target_make_mappable(&target);
 	TRY(events_copy(events, &sampler->set.events));
 	array_each(event, &sampler->set.events)
-		ask_for_samples(&event->attr, &options);
+		ask_for_samples(event, &options);
 	TRY(arrange_group_reads(&sampler->set.events, &target));
 	TRY(event_set_open(&sampler->set, &target, false));
 	sampler->overwrites = options.flags & TACHO_SAMPLER_OVERWRITE;
