@@ -1,10 +1,10 @@
 /* Work whose count is known exactly. */
-#include "support/faults.h"
+#include "faults.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "support/check.h"
+#include "check.h"
 
 char *fresh_pages(size_t count)
 {
