@@ -27,7 +27,7 @@ static void grant_to_counted_thread(struct tacho_counters *counters)
 	if (thread_token == UINT64_MAX)
 		thread_token = hash_mix(clock_ns(CLOCK_MONOTONIC), (uint64_t)gettid()) >> 1 | 1;
 	access->owner = thread_token;
-	if (counters->lone_fd < 0 || clock_may_wrap(counters->pages[0]))
+	if (counters->lone_fd < 0 || !counters->pages[0] || clock_may_wrap(counters->pages[0]))
 		return;
 	access->lone_page = counters->pages[0];
 	access->lone_baseline = counters->baselines[0];

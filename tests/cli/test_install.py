@@ -101,7 +101,8 @@ def test_each_header_stands_alone(prefix, compiler, language):
 
 def test_cmake_package_from_cxx(tacho, prefix):
     (tacho.directory / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.18)\nproject(user CXX)\nfind_package(tacho 0.1 REQUIRED)\n"
+        "cmake_minimum_required(VERSION 3.18)\nproject(user CXX)\n"
+        "find_package(tacho 0.1 REQUIRED)\n"
         "foreach(name tacho-profile tacho-profile-static)\n"
         "  add_executable(${name} user.cc)\n  target_link_libraries(${name} tacho::${name})\n"
         "endforeach()\n")
