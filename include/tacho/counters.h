@@ -16,7 +16,7 @@ enum tacho_count_status {
 	/* It shared a hardware counter with others, and the value is scaled up to the whole time.
 	 */
 	TACHO_COUNT_SCALED,
-	/* It could count on only some of the CPUs that the thread ran on, and is not scaled. */
+	/* Part of the target was not counted, so the value is a lower bound. */
 	TACHO_COUNT_PARTIAL,
 	/* It was enabled, but never got a hardware counter. The value means nothing. */
 	TACHO_COUNT_NOT_COUNTED,
@@ -46,8 +46,8 @@ struct tacho_counters_options {
 
 /*
  * Opens the events disabled. It keeps no pointer to its arguments, and `options` may be NULL.
- * Without privilege, events that do not ask for the kernel count user mode only and get ":u" in
- * their names.
+ * Without privilege, events count user mode only and get ":u" in their names, but one that asks for
+ * the kernel or happens only there is an error.
  */
 TACHO_API struct tacho_error *tacho_counters_open(const struct tacho_events *events,
 						  const struct tacho_target *target,

@@ -19,7 +19,8 @@ TACHO_API void tacho_events_free(struct tacho_events *events);
 TACHO_API struct tacho_error *tacho_events_add(struct tacho_events *events, const char *text);
 TACHO_API struct tacho_error *tacho_events_add_attr(struct tacho_events *events, const char *name,
 						    const struct perf_event_attr *attr);
-/* Gives a tracepoint a filter such as "fd == 1", which the kernel checks on opening. */
+/* Gives a tracepoint a filter such as "fd == 1", which the kernel checks on opening; NULL for none.
+ */
 TACHO_API struct tacho_error *tacho_events_set_filter(struct tacho_events *events, size_t event,
 						      const char *filter);
 

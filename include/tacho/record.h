@@ -101,6 +101,7 @@ struct tacho_record {
 	uint32_t pid, tid;
 	uint32_t cpu; /* UINT32_MAX if not sampled */
 	uint64_t time, id, stream_id;
+	uint64_t reserved[4]; /* for common fields, since the union grows at the end */
 	/* By type. Types that have no member here are given by their header alone. */
 	union {
 		struct tacho_sample sample;

@@ -1,4 +1,5 @@
-/* Sampling into rings. One thread uses a sampler at a time, and never a forked child. */
+/* Sampling into rings. One thread uses a sampler at a time, and a forked child may only close it.
+ */
 #ifndef TACHO_SAMPLER_H
 #define TACHO_SAMPLER_H
 
@@ -21,8 +22,8 @@ struct tacho_sampler_options {
 	 * An event with a period of its own keeps it. */
 	uint64_t frequency, period;
 	uint64_t fields;	   /* PERF_SAMPLE_* to add to IP, TID, TIME and IDENTIFIER */
-	uint64_t user_registers;   /* the mask for PERF_SAMPLE_REGS_USER */
-	uint64_t user_stack_bytes; /* for PERF_SAMPLE_STACK_USER */
+	uint64_t user_registers;   /* a mask, as for PERF_SAMPLE_REGS_USER */
+	uint64_t user_stack_bytes; /* to copy with each sample */
 	uint64_t ring_pages;	   /* a power of two; by default 256 KiB */
 	uint64_t wakeup_bytes;	   /* how much ends a wait; by default a quarter of a ring */
 };
@@ -47,7 +48,7 @@ TACHO_API bool tacho_sampler_has_ended(const struct tacho_sampler *sampler);
 /*
  * Gives the next record, oldest first within each ring, and NULL after the last that was there when
  * its ring's turn came. It neither waits nor allocates, and copies only a record that wraps. An
- * overwrite ring takes no records during its turn.
+ * overwrite ring takes no records during its turn, which enabling or waiting cuts short.
  */
 TACHO_API struct tacho_error *tacho_sampler_next(struct tacho_sampler *sampler,
 						 const struct tacho_record **out);
@@ -57,7 +58,8 @@ TACHO_API bool tacho_sampler_origin(const struct tacho_sampler *sampler, uint64_
 				    struct tacho_place *place);
 /*
  * How much of an event the last sample stands for. That is its period for its own event. If it read
- * its group (:S), it is for each member the count since the previous sample. Otherwise it is 0.
+ * its group (:S), it is for each member the count since the previous sample, if that was not lost
+ * or overwritten. Otherwise it is 0.
  */
 TACHO_API uint64_t tacho_sampler_period(const struct tacho_sampler *sampler, size_t event);
 /* How many records found no room so far, reported in a LOST record or not yet. */

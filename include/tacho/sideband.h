@@ -1,7 +1,7 @@
 /*
  * A background thread that reports what happens to processes as it happens. One thread uses a
  * handle at a time. Callbacks run on the background thread, one at a time and in order of time,
- * with all signals blocked, and must not use the handle.
+ * with all signals blocked, and must not use the handle. A forked child may only free it.
  */
 #ifndef TACHO_SIDEBAND_H
 #define TACHO_SIDEBAND_H
@@ -29,7 +29,8 @@ struct tacho_watch {
 	uint64_t size;
 	uint64_t kinds; /* TACHO_WATCH_* */
 	const struct tacho_target *target;
-	/* To carry the records, with whatever their attrs ask for too. By default one dummy event.
+	/* To carry the records, and any others that their attrs ask for, but no samples. By default
+	 * one dummy event.
 	 */
 	const struct tacho_events *events;
 	/* It gets LOST records as well. By default the one for all. */
@@ -52,11 +53,14 @@ TACHO_API void tacho_sideband_set_callback(struct tacho_sideband *sideband,
 TACHO_API void tacho_sideband_set_unmatched(struct tacho_sideband *sideband,
 					    tacho_sideband_callback *callback, void *context);
 
-/* Once it returns, the thread runs, and shares no working directory or root with the others. */
+/* Once it returns, the thread runs and, unless unshare() is forbidden, shares no working directory
+ * or root with the others. */
 TACHO_API struct tacho_error *tacho_sideband_start(struct tacho_sideband *sideband);
 /* Returns when every record so far has been handed on and the thread has ended. It can start again.
  */
 TACHO_API struct tacho_error *tacho_sideband_stop(struct tacho_sideband *sideband);
+/* How many records found no room because a callback was slow, reported in a LOST record or not. */
+TACHO_API uint64_t tacho_sideband_lost(const struct tacho_sideband *sideband);
 /* How many records matched no watch. Any thread may ask. */
 TACHO_API uint64_t tacho_sideband_unmatched(const struct tacho_sideband *sideband);
 

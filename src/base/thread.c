@@ -23,13 +23,14 @@ struct tacho_error *thread_start(struct thread *thread, const char *name, void *
 		return error_advise(error_os(errnum, "cannot start a thread"),
 				    "raise `ulimit -u` or `ulimit -v`");
 	thread->running = true;
+	thread->pid = getpid();
 	pthread_setname_np(thread->handle, name);
 	return NULL;
 }
 
 void thread_join(struct thread *thread)
 {
-	if (thread->running)
+	if (thread->running && thread->pid == getpid())
 		pthread_join(thread->handle, NULL);
 	thread->running = false;
 }

@@ -9,12 +9,13 @@
 struct thread {
 	pthread_t handle;
 	bool running;
+	int pid; /* of the process that has it */
 };
 
 /* The thread blocks every signal, so it never takes one that is meant for the program. */
 struct tacho_error *thread_start(struct thread *thread, const char *name, void *(*run)(void *),
 				 void *argument);
-/* Does nothing if the thread never started. */
+/* Does nothing if the thread never started, or in a forked child, which does not have it. */
 void thread_join(struct thread *thread);
 /* Asks for the calling thread to run soon after each wake-up. Needs no privilege. */
 void thread_prefer_low_latency(void);

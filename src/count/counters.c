@@ -42,7 +42,7 @@ static struct tacho_error *open_counters(struct tacho_counters *counters,
 	TRY(event_set_open(set, &target, ours.flags & TACHO_COUNTERS_SKIP_UNSUPPORTED));
 	counters->is_inherited = target.inherits;
 	counters->is_enabled = target.starts_at_exec;
-	if (set->events.count == 1 && set->descriptors.count == 1)
+	if (set->events.count == 1 && set->descriptors.count == 1 && !set->may_miss_threads)
 		counters->lone_fd = set->descriptors.items[0].fd;
 	counters->baselines = calloc(set->descriptors.count + 1, sizeof(*counters->baselines));
 	return counters->baselines ? NULL : error_no_memory();

@@ -87,7 +87,9 @@ static struct tacho_error *add_copies(const struct tacho_counters *counters,
 		size_t member = (size_t)__builtin_ctzll(seen), event = first->leader + member;
 
 		if (*group - first > 1)
-			reading_settle(&merged[member]);
+			reading_settle(&merged[member],
+				       set->coverage[event].is_partial ||
+					       set->coverage[first->leader].can_be_multiplexed);
 		struct tacho_count count =
 			count_from(merged[member], set->coverage[event].is_partial);
 
@@ -110,11 +112,12 @@ static struct tacho_error *read_groups(const struct tacho_counters *counters, si
 				       size_t end, struct tacho_count *counts, size_t count)
 {
 	const struct event_set *set = &counters->set;
+	uint64_t at_best = set->may_miss_threads ? TACHO_COUNT_PARTIAL : TACHO_COUNT_EXACT;
 
 	TRY(check_room(counters, count));
 	for (size_t event = 0; event < set->events.count; event++)
 		counts[event] = (struct tacho_count){ .status = set->coverage[event].is_open
-									? TACHO_COUNT_EXACT
+									? at_best
 									: TACHO_COUNT_UNSUPPORTED };
 	if (first == end)
 		return NULL;
@@ -216,6 +219,7 @@ struct tacho_error *tacho_region_end(const struct tacho_counters *counters,
 		return error_no_memory();
 	TRY(tacho_counters_read(counters, ends, count));
 	for (size_t event = 0; event < events; event++)
-		counts[event] = count_between(&counts[event], &ends[event]);
+		counts[event] =
+			count_between(&counts[event], &ends[event], counters->set.places.count > 1);
 	return NULL;
 }

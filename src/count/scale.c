@@ -9,8 +9,9 @@ const char *tacho_count_explain(uint64_t status)
 		[TACHO_COUNT_EXACT] = "counted for the whole time",
 		[TACHO_COUNT_SCALED] = "estimated: it took turns on the hardware counters; count "
 				       "fewer events for an exact value",
-		[TACHO_COUNT_PARTIAL] = "counted on only some of the CPUs or core types that the "
-					"thread ran on, and not scaled",
+		[TACHO_COUNT_PARTIAL] = "at least this much: some of the target could not be "
+					"counted, being on other CPUs or core types, without a "
+					"free hardware counter, or starting threads too fast",
 		[TACHO_COUNT_NOT_COUNTED] =
 			"never got a hardware counter: its group needs more than are free; split "
 			"the group, count for longer, or free one (kernel.nmi_watchdog=0)",
@@ -52,26 +53,32 @@ void reading_merge(struct reading *merged, struct reading other, bool is_first)
 					    merged->running + other.running };
 }
 
-void reading_settle(struct reading *merged)
+void reading_settle(struct reading *merged, bool can_be_multiplexed)
 {
-	if (merged->running >= merged->enabled - merged->enabled / 1000)
+	/* Far less than a turn on the counters, which lasts a millisecond or more. */
+	uint64_t skew = 100000 + merged->enabled / 1000;
+
+	if (!can_be_multiplexed || (merged->running && merged->running + skew >= merged->enabled))
 		merged->enabled = merged->running;
 }
 
 void count_add(struct tacho_count *total, const struct tacho_count *part)
 {
-	bool is_partial =
-		total->status == TACHO_COUNT_PARTIAL || part->status == TACHO_COUNT_PARTIAL;
-	bool is_exact = total->status == TACHO_COUNT_EXACT && part->status == TACHO_COUNT_EXACT;
+	uint64_t statuses = BIT(part->status) | BIT(total->status);
 
 	total->value += part->value;
 	total->raw += part->raw;
 	total->enabled_ns += part->enabled_ns;
 	total->running_ns += part->running_ns;
-	if (is_exact || is_partial)
-		total->status = is_exact ? TACHO_COUNT_EXACT : TACHO_COUNT_PARTIAL;
+	/* A place that never got a counter leaves a hole that no scaling fills. */
+	if ((statuses & BIT(TACHO_COUNT_PARTIAL)) ||
+	    ((statuses & BIT(TACHO_COUNT_NOT_COUNTED)) && total->running_ns))
+		total->status = TACHO_COUNT_PARTIAL;
+	else if (statuses & BIT(TACHO_COUNT_NOT_COUNTED))
+		total->status = TACHO_COUNT_NOT_COUNTED;
 	else
-		total->status = total->running_ns ? TACHO_COUNT_SCALED : TACHO_COUNT_NOT_COUNTED;
+		total->status =
+			statuses & BIT(TACHO_COUNT_SCALED) ? TACHO_COUNT_SCALED : TACHO_COUNT_EXACT;
 }
 
 static uint64_t since(uint64_t start, uint64_t end)
@@ -79,7 +86,8 @@ static uint64_t since(uint64_t start, uint64_t end)
 	return end - MIN(start, end);
 }
 
-struct tacho_count count_between(const struct tacho_count *start, const struct tacho_count *end)
+struct tacho_count count_between(const struct tacho_count *start, const struct tacho_count *end,
+				 bool are_sums)
 {
 	struct reading delta = { since(start->raw, end->raw),
 				 since(start->enabled_ns, end->enabled_ns),
@@ -89,5 +97,12 @@ struct tacho_count count_between(const struct tacho_count *start, const struct t
 		return (struct tacho_count){ .enabled_ns = delta.enabled, .status = end->status };
 	if (end->status == TACHO_COUNT_EXACT)
 		delta.enabled = delta.running;
-	return count_from(delta, end->status == TACHO_COUNT_PARTIAL);
+	struct tacho_count count = count_from(delta, end->status == TACHO_COUNT_PARTIAL);
+
+	/* The places were scaled each by itself, and their pooled times would undo that. */
+	if (are_sums && count.status == TACHO_COUNT_SCALED)
+		count.value = MAX(since(start->value, end->value), count.raw);
+	if (end->status == TACHO_COUNT_PARTIAL)
+		count.status = end->status;
+	return count;
 }

@@ -13,8 +13,9 @@ struct tacho_count count_from(struct reading reading, bool is_partial);
 void reading_merge(struct reading *merged, struct reading other, bool is_first);
 /* Once all are merged: they were not taken at one instant, which must not look like multiplexing.
  */
-void reading_settle(struct reading *merged);
+void reading_settle(struct reading *merged, bool can_be_multiplexed);
 /* Adds the count of another thread or CPU. A total starts zeroed. */
 void count_add(struct tacho_count *total, const struct tacho_count *part);
-/* What happened between two counts of one event. */
-struct tacho_count count_between(const struct tacho_count *start, const struct tacho_count *end);
+/* What happened between two counts of one event, each of which may be a sum over several places. */
+struct tacho_count count_between(const struct tacho_count *start, const struct tacho_count *end,
+				 bool are_sums);

@@ -79,7 +79,7 @@ struct tacho_error *tacho_events_parse(const char *text, struct tacho_events **o
 	*out = calloc(1, sizeof(**out));
 	if (!*out)
 		return error_no_memory();
-	struct tacho_error *error = text ? events_parse(*out, "", text) : NULL;
+	struct tacho_error *error = tacho_events_add(*out, text);
 
 	if (error)
 		tacho_events_free(take(*out));
@@ -95,7 +95,7 @@ void tacho_events_free(struct tacho_events *events)
 
 struct tacho_error *tacho_events_add(struct tacho_events *events, const char *text)
 {
-	return events_parse(events, "", text);
+	return text ? events_parse(events, "", text) : NULL;
 }
 
 struct tacho_error *tacho_events_add_attr(struct tacho_events *events, const char *name,
@@ -104,7 +104,7 @@ struct tacho_error *tacho_events_add_attr(struct tacho_events *events, const cha
 	struct perf_event_attr ours;
 
 	TRY(options_import_sized(&ours, sizeof(ours), attr, attr->size, "perf_event_attr"));
-	struct event *event = events_append(events, name);
+	struct event *event = events_append(events, name ?: "unnamed");
 
 	if (!event)
 		return error_no_memory();
@@ -123,9 +123,9 @@ struct tacho_error *tacho_events_set_filter(struct tacho_events *events, size_t 
 		return error_advise(error_new(EINVAL, "there is no event %zu in a list of %zu",
 					      event, events->count),
 				    "events are numbered from 0");
-	char *copy = strdup(filter);
+	char *copy = filter ? strdup(filter) : NULL;
 
-	if (!copy)
+	if (filter && !copy)
 		return error_no_memory();
 	free(events->items[event].filter);
 	events->items[event].filter = copy;

@@ -92,6 +92,17 @@ static struct tacho_error *explain(const struct event *event, struct event_place
 			error_new(errnum, "another program has exclusive use of the counters"),
 			"stop the other profiler");
 	default:
+		if (event->attr.freq && event->attr.sample_freq > allowance->max_sample_rate)
+			return error_advise(
+				error_new(errnum,
+					  "%llu Hz is above kernel.perf_event_max_sample_rate",
+					  event->attr.sample_freq),
+				"sample at %lu Hz or less", allowance->max_sample_rate);
+		if (event->attr.type == PERF_TYPE_BREAKPOINT)
+			return error_advise(
+				error_new(errnum, "the hardware has no such breakpoint"),
+				"the address must be a multiple of the length, and x86 cannot "
+				"watch reads alone");
 		return error_advise(error_os(errnum, "the kernel refuses it"),
 				    "check the event's modifiers and its period");
 	}

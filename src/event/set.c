@@ -3,6 +3,7 @@
 
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
 #include "base/scoped.h"
 #include "event/layout.h"
 #include "event/open.h"
@@ -185,8 +186,16 @@ static struct tacho_error *say_descriptors_needed(struct tacho_error *error,
 	return error;
 }
 
-struct tacho_error *event_set_open(struct event_set *set, const struct target *target,
-				   bool skips_unsupported)
+static bool needs_counter(const struct event *event)
+{
+	uint32_t type = event->attr.type;
+
+	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+	       type != PERF_TYPE_BREAKPOINT && !event->probe;
+}
+
+static struct tacho_error *open_once(struct event_set *set, const struct target *target,
+				     bool skips_unsupported)
 {
 	struct opening opening = { set, target, skips_unsupported, NULL, 0 };
 
@@ -195,6 +204,7 @@ struct tacho_error *event_set_open(struct event_set *set, const struct target *t
 	if (!set->coverage)
 		return error_no_memory();
 	array_each(event, &set->events) {
+		set->coverage[event->leader].can_be_multiplexed |= needs_counter(event);
 		event->attr.disabled = 1;
 		event->attr.inherit = target->inherits;
 		event->attr.enable_on_exec = target->starts_at_exec;
@@ -203,6 +213,25 @@ struct tacho_error *event_set_open(struct event_set *set, const struct target *t
 
 	tacho_error_free(opening.unsupported);
 	return say_descriptors_needed(error, set, target);
+}
+
+/*
+ * A thread that starts after the listing, and before its creator's events are open, is missed. It
+ * cannot be told from one that did inherit them, so the only cure is to start over.
+ */
+struct tacho_error *event_set_open(struct event_set *set, struct target *target,
+				   bool skips_unsupported)
+{
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + SECOND;
+
+	for (;; event_set_close(set)) {
+		TRY(open_once(set, target, skips_unsupported));
+		if (!target->inherits || !target->processes.count)
+			return NULL;
+		TRY(target_refresh(target, &set->may_miss_threads));
+		if (!set->may_miss_threads || clock_ns(CLOCK_MONOTONIC) > deadline)
+			return NULL;
+	}
 }
 
 struct tacho_error *event_set_enable(const struct event_set *set, bool enabled)

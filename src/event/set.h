@@ -23,8 +23,9 @@ struct open_group {
 };
 
 struct coverage {
-	bool is_open;	 /* anywhere */
-	bool is_partial; /* a thread can run where it is not counted */
+	bool is_open;		 /* anywhere */
+	bool can_be_multiplexed; /* of a leader, for its group */
+	bool is_partial;	 /* a thread can run where it is not counted */
 };
 
 /* A zeroed one can be closed. */
@@ -35,14 +36,15 @@ struct event_set {
 	ARRAY(struct tacho_place) places;
 	ARRAY(struct open_group) groups; /* by place, then by leader */
 	ARRAY(struct descriptor) descriptors;
-	size_t failed_event; /* after a failure */
+	bool may_miss_threads; /* they were being started too fast to catch them all */
+	size_t failed_event;   /* after a failure */
 };
 
 /*
  * Opens set->events, which the caller has filled in, disabled. If `skips_unsupported`, an event
  * that the machine lacks is left out. A thread of a process that has ended meanwhile is no error.
  */
-struct tacho_error *event_set_open(struct event_set *set, const struct target *target,
+struct tacho_error *event_set_open(struct event_set *set, struct target *target,
 				   bool skips_unsupported);
 /* Closes the descriptors and keeps the events, so that it can be opened again. */
 void event_set_close(struct event_set *set);

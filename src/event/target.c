@@ -26,43 +26,67 @@ static void sort_unique(struct thread_ids *ids)
 	ids->count = kept;
 }
 
-static struct tacho_error *check_id(int32_t id)
+static struct tacho_error *add_ids(struct thread_ids *out, const int32_t *ids, size_t count,
+				   int own)
 {
-	return id < 0 ? error_advise(error_new(EINVAL, "%d is no thread or process", id),
-				     "to measure all of them, give CPUs alone")
-		      : NULL;
-}
-
-static struct tacho_error *add_named_thread(struct target *target, int32_t id)
-{
-	int tid = id ?: gettid();
-
-	TRY(check_id(id));
-	return array_add(&target->threads, tid) && array_add(&target->named, tid)
-		       ? NULL
-		       : error_no_memory();
-}
-
-static struct tacho_error *resolve_threads(const char *root, const struct tacho_target *given,
-					   struct target *out)
-{
-	if ((given->thread_count && !given->threads) || (given->process_count && !given->processes))
-		return error_advise(error_new(EINVAL, "a target has a count of ids but no ids"),
-				    "set both, or neither");
-	for (size_t i = 0; i < given->thread_count; i++)
-		TRY(add_named_thread(out, given->threads[i]));
-	for (size_t i = 0; i < given->process_count; i++) {
-		TRY(check_id(given->processes[i]));
-		TRY(threads_of_process(root, given->processes[i] ?: getpid(), &out->threads));
+	if (!count != !ids)
+		return error_advise(
+			error_new(EINVAL,
+				  "a target has ids without a count, or a count without ids"),
+			"set both, or neither");
+	for (size_t i = 0; i < count; i++) {
+		if (ids[i] < 0)
+			return error_advise(error_new(EINVAL, "%d is no thread or process", ids[i]),
+					    "to measure all of them, give CPUs alone");
+		if (!array_add(out, ids[i] ?: own))
+			return error_no_memory();
 	}
-	if (!given->thread_count && !given->process_count && !given->cpus && !given->cgroup)
-		TRY(add_named_thread(out, 0));
-	if (given->process_count && !out->threads.count)
-		return error_advise(error_new(ESRCH, "process %d has ended", given->processes[0]),
-				    "check its id with `ps`");
-	sort_unique(&out->threads);
-	sort_unique(&out->named);
+	sort_unique(out);
 	return NULL;
+}
+
+static bool contains(const struct thread_ids *ids, int id)
+{
+	return ids->count && bsearch(&id, ids->items, ids->count, sizeof(id), compare_ids);
+}
+
+static struct tacho_error *list_threads(struct target *target)
+{
+	array_each(tid, &target->named)
+		if (!array_add(&target->threads, *tid))
+			return error_no_memory();
+	array_each(pid, &target->processes)
+		TRY(threads_of_process(target->root, *pid, &target->threads));
+	sort_unique(&target->threads);
+	if (target->processes.count && !target->threads.count)
+		return error_advise(
+			error_new(ESRCH, "process %d has ended", target->processes.items[0]),
+			"check its id with `ps`");
+	return NULL;
+}
+
+struct tacho_error *target_refresh(struct target *target, bool *has_new_threads)
+{
+	struct thread_ids before = target->threads;
+
+	target->threads = (struct thread_ids){ 0 };
+	struct tacho_error *error = list_threads(target);
+
+	*has_new_threads = false;
+	array_each(tid, &target->threads)
+		*has_new_threads |= !contains(&before, *tid);
+	free(before.items);
+	return error;
+}
+
+static struct tacho_error *resolve_threads(const struct tacho_target *given, struct target *out)
+{
+	TRY(add_ids(&out->named, given->threads, given->thread_count, gettid()));
+	TRY(add_ids(&out->processes, given->processes, given->process_count, getpid()));
+	if (!given->threads && !given->processes && !given->cpus && !given->cgroup &&
+	    !array_add(&out->named, gettid()))
+		return error_no_memory();
+	return list_threads(out);
 }
 
 static struct tacho_error *resolve_cpus(const char *list, struct target *out)
@@ -87,11 +111,11 @@ struct tacho_error *target_resolve(const char *root, const struct tacho_target *
 {
 	struct tacho_target ours;
 
-	*out = (struct target){ .cgroup_fd = -1 };
+	*out = (struct target){ .root = root, .cgroup_fd = -1 };
 	TRY(options_import(&ours, sizeof(ours), given, "tacho_target"));
 	TRY(options_check_flags(ours.flags, TACHO_TARGET_INHERIT | TACHO_TARGET_FROM_EXEC,
 				"tacho_target"));
-	TRY(resolve_threads(root, &ours, out));
+	TRY(resolve_threads(&ours, out));
 	if (ours.cgroup && out->threads.count)
 		return error_advise(error_new(EINVAL, "a target has both a cgroup and threads"),
 				    "give one or the other");
@@ -117,6 +141,7 @@ void target_deinit(struct target *target)
 {
 	free(target->threads.items);
 	free(target->named.items);
+	free(target->processes.items);
 	fd_release(&target->cgroup_fd);
 }
 
@@ -133,6 +158,5 @@ bool target_is_caller_alone(const struct target *target)
 
 bool target_names_thread(const struct target *target, int tid)
 {
-	return target->named.count &&
-	       bsearch(&tid, target->named.items, target->named.count, sizeof(tid), compare_ids);
+	return contains(&target->named, tid);
 }

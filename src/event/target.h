@@ -9,8 +9,10 @@
 struct target {
 	struct thread_ids threads; /* ascending; none for a CPU-wide target */
 	struct thread_ids named;   /* those of them that were asked for by id, and so must exist */
-	bool has_cpus;		   /* else each thread is followed wherever it runs */
+	struct thread_ids processes;
+	bool has_cpus; /* else each thread is followed wherever it runs */
 	struct cpus cpus, online;
+	const char *root;
 	int cgroup_fd; /* or -1 */
 	bool inherits, starts_at_exec;
 };
@@ -18,6 +20,8 @@ struct target {
 /* Call target_deinit() even if it fails. */
 struct tacho_error *target_resolve(const char *root, const struct tacho_target *given,
 				   struct target *out);
+/* Lists the processes' threads again, and says whether there are any that were not there before. */
+struct tacho_error *target_refresh(struct target *target, bool *has_new_threads);
 void target_deinit(struct target *target);
 /* The kernel gives no ring to an inherited event unless it is bound to a CPU. */
 void target_make_mappable(struct target *target);

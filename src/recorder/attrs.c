@@ -14,7 +14,6 @@ struct tacho_error *attrs_choose_sideband(struct tacho_events *out)
 
 	sideband_prepare(attr, TACHO_WATCH_MMAP | TACHO_WATCH_COMM | TACHO_WATCH_TASKS);
 	attr->build_id = 1;
-	attr->read_format = READ_FORMAT_LOST;
 	return NULL;
 }
 
@@ -98,8 +97,6 @@ void attrs_apply_plan(struct tacho_events *events, const struct ring_plan *plan)
 
 uint64_t attrs_sample_rate(const struct tacho_events *events)
 {
-	/* The kernel's clock events go no faster, whatever is asked. */
-	const uint64_t shortest_period = 10000;
 	uint64_t rate = 0;
 
 	array_each(event, events) {
@@ -107,8 +104,7 @@ uint64_t attrs_sample_rate(const struct tacho_events *events)
 
 		if (!attr->freq && !event_is_clock(attr))
 			return 0;
-		rate += attr->freq ? attr->sample_freq
-				   : 1 + SECOND / MAX(attr->sample_period, shortest_period);
+		rate += attr->freq ? attr->sample_freq : 1 + SECOND / attr->sample_period;
 	}
 	return rate;
 }

@@ -22,7 +22,7 @@ void capture_close(struct capture *capture)
 }
 
 static struct tacho_error *open_events(struct capture *capture, struct ring_needs *needs,
-				       const struct target *target, const struct notices *notices)
+				       struct target *target, const struct notices *notices)
 {
 	struct tacho_events *events = &capture->samples.events;
 	bool has_fallen_back = false;
@@ -58,8 +58,7 @@ static struct tacho_error *map_rings(struct capture *capture)
 
 /* The budget is shared with this user's other processes, so only trying tells what is left. */
 static struct tacho_error *open_within_budget(struct capture *capture, struct ring_needs *needs,
-					      const struct target *target,
-					      const struct notices *notices)
+					      struct target *target, const struct notices *notices)
 {
 	for (;; close_events(capture)) {
 		TRY(open_events(capture, needs, target, notices));

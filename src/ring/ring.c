@@ -39,7 +39,7 @@ struct tacho_error *ring_map_pages(int fd, size_t size, bool writable,
 
 struct tacho_error *ring_map(struct ring *ring, int fd, size_t size, bool overwrites)
 {
-	*ring = (struct ring){ .size = size };
+	*ring = (struct ring){ .size = size, .pid = getpid() };
 	/* A mapping that cannot say how far it has read is what makes the kernel overwrite. */
 	TRY(ring_map_pages(fd, size, !overwrites, &ring->control));
 	ring->data = (const uint8_t *)ring->control + ring_page_size();
@@ -55,7 +55,7 @@ struct tacho_error *ring_map(struct ring *ring, int fd, size_t size, bool overwr
 
 void ring_unmap(struct ring *ring)
 {
-	if (ring->control)
+	if (ring->control && ring->pid == getpid())
 		munmap(ring->control, ring_page_size() + ring->size);
 	free(ring->joined);
 	free(ring->unread);
@@ -90,6 +90,7 @@ void ring_begin_backward(struct ring *ring)
 	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 	uint64_t written = MIN(ring->newest_read - head, ring->size);
 
+	ring->gaps += ring->newest_read - head > ring->size;
 	ring->unread_count = 0;
 	ring->newest_read = head;
 	for (uint64_t offset = 0; offset < written;) {

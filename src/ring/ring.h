@@ -18,6 +18,8 @@ struct ring {
 	uint32_t *unread;
 	size_t unread_count;
 	uint64_t newest_read;
+	uint64_t gaps; /* how often records went missing, as far as anyone has noticed */
+	int pid;       /* of the process that has the mapping: a forked child does not */
 };
 
 size_t ring_page_size(void);

@@ -19,7 +19,7 @@ _Static_assert(sizeof(struct tacho_sampler_options) == 72, "no padding");
 struct origin {
 	size_t event;
 	struct tacho_place place;
-	uint64_t last_count; /* in a group read */
+	uint64_t last_count, last_gaps; /* at the last group read: its count, and its ring's gaps */
 };
 
 struct tacho_sampler {
@@ -48,6 +48,8 @@ static struct tacho_error *import_options(const struct tacho_sampler_options *gi
 			"set one of them");
 	options->ring_pages = options->ring_pages ?: MAX(DEFAULT_RING_SIZE / ring_page_size(), 1);
 	TRY(ring_check_pages(options->ring_pages));
+	options->fields |= (options->user_registers ? PERF_SAMPLE_REGS_USER : 0) |
+			   (options->user_stack_bytes ? PERF_SAMPLE_STACK_USER : 0);
 	uint64_t ring_size = options->ring_pages * ring_page_size();
 
 	options->wakeup_bytes = MIN(options->wakeup_bytes ?: ring_size / 4, ring_size - 1);
@@ -78,6 +80,11 @@ static struct tacho_error *arrange_group_reads(struct tacho_events *events,
 	array_each(event, events) {
 		const struct event *leader = &events->items[event->leader];
 
+		if (event->reads_group && !leader->reads_group)
+			return error_advise(error_new(EINVAL,
+						      "%s has S but does not lead its group",
+						      event->name),
+					    "put :S after the closing brace");
 		if (!leader->reads_group)
 			continue;
 		if (target->inherits)
@@ -108,8 +115,8 @@ static struct tacho_error *index_descriptors(struct tacho_sampler *sampler)
 	array_each(group, &set->groups) {
 		TRY(poll_set_add(&sampler->polled, group_descriptors(set, group)->fd));
 		for (size_t i = group->first; i < group->first + group->count; i++) {
-			sampler->origins[i] =
-				(struct origin){ set->descriptors.items[i].event, group->where, 0 };
+			sampler->origins[i] = (struct origin){ set->descriptors.items[i].event,
+							       group->where, 0, 0 };
 			if (!map_put(&sampler->origin_by_id, set->descriptors.items[i].id,
 				     &sampler->origins[i]))
 				return error_no_memory();
@@ -173,8 +180,22 @@ const struct tacho_events *tacho_sampler_events(const struct tacho_sampler *samp
 	return &sampler->set.events;
 }
 
+/* For a caller that stopped reading halfway, and so left a ring paused. */
+static void resume_overwriting(struct tacho_sampler *sampler)
+{
+	if (!sampler->overwrites || !sampler->is_in_turn)
+		return;
+	struct shared_ring *shared = &sampler->rings.items[sampler->turn];
+
+	shared->ring.gaps += shared->ring.unread_count != 0;
+	ioctl(shared->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 0);
+	sampler->is_in_turn = false;
+	sampler->turn = 0;
+}
+
 struct tacho_error *tacho_sampler_enable(struct tacho_sampler *sampler)
 {
+	resume_overwriting(sampler);
 	return event_set_enable(&sampler->set, true);
 }
 
@@ -185,6 +206,7 @@ struct tacho_error *tacho_sampler_disable(struct tacho_sampler *sampler)
 
 struct tacho_error *tacho_sampler_wait(struct tacho_sampler *sampler, int timeout_ms)
 {
+	resume_overwriting(sampler);
 	return poll_set_wait(&sampler->polled, timeout_ms);
 }
 
@@ -197,6 +219,7 @@ static void note_group_read(struct tacho_sampler *sampler, const struct event *l
 {
 	struct cursor values =
 		cursor_over(sampler->record.sample.read.data, sampler->record.sample.read.size);
+	uint64_t gaps = sampler->rings.items[sampler->turn].ring.gaps;
 
 	memset(&sampler->periods[leader->leader], 0,
 	       events_group_size(&sampler->set.events, leader->leader) * sizeof(*sampler->periods));
@@ -207,10 +230,15 @@ static void note_group_read(struct tacho_sampler *sampler, const struct event *l
 
 		if (leader->attr.read_format & READ_FORMAT_LOST)
 			cursor_u64(&values);
-		if (origin) {
+		if (!origin)
+			continue;
+		/* After a gap, the difference is mostly of samples that are gone. */
+		if (origin->last_gaps == gaps)
 			sampler->periods[origin->event] = count - origin->last_count;
-			origin->last_count = count;
-		}
+		else if (origin->event == leader->leader)
+			sampler->periods[origin->event] = sampler->record.sample.period;
+		origin->last_count = count;
+		origin->last_gaps = gaps;
 	}
 }
 
@@ -236,6 +264,7 @@ static struct tacho_error *decode(struct tacho_sampler *sampler,
 			note_group_read(sampler, event);
 	} else if (header->type == PERF_RECORD_LOST) {
 		sampler->reported_lost += sampler->record.lost.count;
+		sampler->rings.items[sampler->turn].ring.gaps++;
 	}
 	return NULL;
 }

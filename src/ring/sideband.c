@@ -43,7 +43,9 @@ void sideband_prepare(struct perf_event_attr *attr, uint64_t kinds)
 	attr->sample_id_all = attr->use_clockid = attr->watermark = 1;
 	attr->clockid = CLOCK_MONOTONIC;
 	attr->wakeup_watermark = 1;
-	attr->write_backward = 0;
+	attr->write_backward = attr->freq = 0;
+	attr->sample_period = 0;
+	attr->read_format = READ_FORMAT_LOST;
 	if (kinds & (TACHO_WATCH_MMAP | TACHO_WATCH_MMAP_DATA))
 		attr->mmap = attr->mmap2 = 1;
 	/* Alone it brings no records, but a CPU-wide event needs it to get those of namespaces and

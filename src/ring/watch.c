@@ -32,7 +32,8 @@ struct tacho_sideband {
 	struct listener for_all, for_unmatched;
 	struct sideband *thread; /* while it runs */
 	bool has_run;
-	_Atomic uint64_t unmatched;
+	int pid; /* of the process that started it */
+	_Atomic uint64_t unmatched, reported_lost;
 };
 
 static void watch_release(struct watch **watch)
@@ -62,6 +63,19 @@ void tacho_sideband_free(struct tacho_sideband *sideband)
 	free(sideband);
 }
 
+/* Opening drops what the kernel is too old for, and the watch would then be mute. */
+static struct tacho_error *check_kinds_kept(const struct perf_event_attr *attr, uint64_t kinds)
+{
+	if (((kinds & TACHO_WATCH_CGROUPS) && !attr->cgroup) ||
+	    ((kinds & TACHO_WATCH_KSYMBOLS) && !attr->ksymbol) ||
+	    ((kinds & TACHO_WATCH_BPF) && !attr->bpf_event))
+		return error_advise(
+			error_new(EOPNOTSUPP, "this kernel is too old to report cgroups, kernel "
+					      "symbols or BPF programs"),
+			"use Linux 5.7 or later, or watch without them");
+	return NULL;
+}
+
 static struct tacho_error *open_watch(struct watch *watch, const struct tacho_watch *options)
 {
 	scoped(target_deinit) struct target target = { .cgroup_fd = -1 };
@@ -80,6 +94,7 @@ static struct tacho_error *open_watch(struct watch *watch, const struct tacho_wa
 	array_each(event, events)
 		sideband_prepare(&event->attr, event == events->items ? options->kinds : 0);
 	TRY(event_set_open(&watch->set, &target, false));
+	TRY(check_kinds_kept(&events->items->attr, options->kinds));
 	watch->listener = (struct listener){ options->callback, options->context };
 	return ring_set_map(&watch->rings, &watch->set, pages * ring_page_size(), false);
 }
@@ -131,6 +146,8 @@ static void dispatch(void *context, const struct tacho_record *record)
 	const struct listener *listener =
 		watch && watch->listener.callback ? &watch->listener : &sideband->for_all;
 
+	if (record->type == PERF_RECORD_LOST)
+		sideband->reported_lost += record->lost.count;
 	if (!watch || !listener->callback) {
 		sideband->unmatched++;
 		listener = &sideband->for_unmatched;
@@ -141,6 +158,7 @@ static void dispatch(void *context, const struct tacho_record *record)
 
 static struct tacho_error *start(struct tacho_sideband *sideband)
 {
+	sideband->pid = getpid();
 	TRY(sideband_new((struct sideband_handler){ .on_record = dispatch, .context = sideband },
 			 &sideband->thread));
 	array_each(watch, &sideband->watches)
@@ -168,8 +186,10 @@ struct tacho_error *tacho_sideband_stop(struct tacho_sideband *sideband)
 
 	if (!sideband->thread)
 		return NULL;
+	/* A forked child shares the events, and must not stop them for its parent. */
 	array_each(watch, &sideband->watches)
-		error = error_first(error, event_set_enable(&(*watch)->set, false));
+		if (sideband->pid == getpid())
+			error = error_first(error, event_set_enable(&(*watch)->set, false));
 	error = error_first(error, sideband_stop(sideband->thread));
 	sideband_free(take(sideband->thread));
 	return error;
@@ -178,4 +198,13 @@ struct tacho_error *tacho_sideband_stop(struct tacho_sideband *sideband)
 uint64_t tacho_sideband_unmatched(const struct tacho_sideband *sideband)
 {
 	return sideband->unmatched;
+}
+
+uint64_t tacho_sideband_lost(const struct tacho_sideband *sideband)
+{
+	uint64_t counted = 0, reported = sideband->reported_lost;
+
+	array_each(watch, &sideband->watches)
+		counted += event_set_lost(&(*watch)->set);
+	return MAX(counted, reported);
 }

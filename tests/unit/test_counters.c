@@ -441,6 +441,65 @@ TEST(a_seccomp_filter_is_named)
 	tacho_events_free(events);
 }
 
+TEST(short_spans_on_several_cpus_are_exact)
+{
+	struct tacho_target target = {
+		.size = sizeof(target), .threads = &(int32_t){ 0 }, .thread_count = 1, .cpus = "all"
+	};
+	struct tacho_counters *counters = open_for("page-faults", &target, 0);
+
+	for (int i = 0; i < 200; i++) {
+		assert_ok(tacho_counters_reset(counters));
+		assert_ok(tacho_counters_enable(counters));
+		take_faults(10);
+		assert_ok(tacho_counters_disable(counters));
+		assert_int_equal(read_one(counters).status, TACHO_COUNT_EXACT);
+	}
+	tacho_counters_close(counters);
+}
+
+enum {
+	LATECOMERS = 100
+};
+
+static void *start_latecomers(void *argument)
+{
+	struct worker *workers = argument;
+
+	for (size_t i = 0; i < LATECOMERS; i++)
+		pthread_create(&workers[i].handle, NULL, work, &workers[i]);
+	return NULL;
+}
+
+TEST(threads_that_start_during_the_opening_count_once)
+{
+	struct tacho_target target = { .size = sizeof(target),
+				       .flags = TACHO_TARGET_INHERIT,
+				       .processes = &(int32_t){ 0 },
+				       .process_count = 1 };
+	static struct worker workers[LATECOMERS];
+	pthread_barrier_t gate;
+	pthread_t starter;
+
+	tacho_counters_close(open_for("page-faults", NULL, 0));
+	pthread_barrier_init(&gate, NULL, LATECOMERS + 1);
+	for (size_t i = 0; i < LATECOMERS; i++)
+		workers[i] = (struct worker){ .gate = &gate, .faults = PAGES };
+	pthread_create(&starter, NULL, start_latecomers, workers);
+	while (!__atomic_load_n(&workers[LATECOMERS / 2].tid, __ATOMIC_RELAXED))
+		sched_yield();
+	struct tacho_counters *counters = open_for("page-faults", &target, 0);
+
+	pthread_join(starter, NULL);
+	pthread_barrier_wait(&gate);
+	assert_ok(tacho_counters_enable(counters));
+	pthread_barrier_wait(&gate);
+	for (size_t i = 0; i < LATECOMERS; i++)
+		pthread_join(workers[i].handle, NULL);
+	assert_in_range(read_one(counters).value, LATECOMERS * PAGES, (LATECOMERS + 1) * PAGES - 1);
+	tacho_counters_close(counters);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -457,6 +516,8 @@ int main(void)
 		cmocka_unit_test(bad_targets_and_options_say_what_is_wrong),
 		cmocka_unit_test(too_few_descriptors_gives_the_number_needed_and_leaks_none),
 		cmocka_unit_test(a_seccomp_filter_is_named),
+		cmocka_unit_test(short_spans_on_several_cpus_are_exact),
+		cmocka_unit_test(threads_that_start_during_the_opening_count_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -250,6 +250,25 @@ TEST(bad_options_are_refused)
 	tacho_events_free(events);
 }
 
+TEST(overwritten_samples_are_not_charged_to_the_next_and_a_turn_can_be_left)
+{
+	struct tacho_sampler *sampler =
+		open_with("{page-faults,minor-faults}:S", NULL,
+			  (struct tacho_sampler_options){
+				  .flags = TACHO_SAMPLER_OVERWRITE, .period = 1, .ring_pages = 1 });
+	char *pages = fresh_pages(3005);
+	size_t page, given = 0;
+
+	touch_sampled(sampler, pages, 0, 3000);
+	assert_non_null(next_fault(sampler, pages, 3000, &page));
+	assert_true(tacho_sampler_period(sampler, 0) == 1 && tacho_sampler_period(sampler, 1) <= 1);
+	touch_sampled(sampler, pages, 3000, 5);
+	while (next_fault(sampler, pages, 3005, &page))
+		assert_int_equal(page, 3000 + given++);
+	assert_int_equal(given, 5);
+	tacho_sampler_close(sampler);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -260,6 +279,8 @@ int main(void)
 		cmocka_unit_test(a_group_read_becomes_a_period_for_each_member),
 		cmocka_unit_test(waiting_ends_with_the_target_and_its_samples_remain),
 		cmocka_unit_test(bad_options_are_refused),
+		cmocka_unit_test(
+			overwritten_samples_are_not_charged_to_the_next_and_a_turn_can_be_left),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

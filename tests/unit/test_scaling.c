@@ -10,7 +10,7 @@ static struct tacho_count on_two_core_types(struct reading big, struct reading l
 
 	reading_merge(&merged, big, true);
 	reading_merge(&merged, little, false);
-	reading_settle(&merged);
+	reading_settle(&merged, true);
 	return count_from(merged, false);
 }
 
@@ -39,8 +39,8 @@ TEST(time_on_the_other_core_type_is_not_multiplexing)
 	assert_count(on_two_core_types((struct reading){ 900, 100000, 100000 },
 				       (struct reading){ 0, 100020, 0 }),
 		     900, EXACT);
-	assert_count(on_two_core_types((struct reading){ 900, 100000, 20000 },
-				       (struct reading){ 100, 100000, 30000 }),
+	assert_count(on_two_core_types((struct reading){ 900, 10000000, 2000000 },
+				       (struct reading){ 100, 10000000, 3000000 }),
 		     2000, SCALED);
 }
 
@@ -55,7 +55,11 @@ TEST(each_place_is_scaled_by_itself)
 	assert_count(total, 0, NOT_COUNTED);
 	count_add(&total, &busy);
 	count_add(&total, &idle);
+	assert_count(total, 1002, PARTIAL);
+	total = busy;
+	count_add(&total, &idle);
 	assert_count(total, 1002, SCALED);
+	assert_count(count_between(&(struct tacho_count){ 0 }, &total, true), 1002, SCALED);
 }
 
 TEST(a_region_is_scaled_by_its_own_times)
@@ -64,8 +68,8 @@ TEST(a_region_is_scaled_by_its_own_times)
 	struct tacho_count running = count_from((struct reading){ 130, 110, 60 }, false),
 			   waiting = count_from((struct reading){ 100, 110, 50 }, false);
 
-	assert_count(count_between(&start, &running), 30, EXACT);
-	assert_count(count_between(&start, &waiting), 0, NOT_COUNTED);
+	assert_count(count_between(&start, &running, false), 30, EXACT);
+	assert_count(count_between(&start, &waiting, false), 0, NOT_COUNTED);
 }
 
 /* Software events stand in for those of the cores: core type N is CPU N. */

@@ -193,6 +193,45 @@ TEST(children_are_followed_and_their_end_does_not_make_it_spin)
 	assert_int_equal(first.out_of_order, 0);
 }
 
+static void wait_to_be_let_go(void *context, const struct tacho_record *record)
+{
+	if (!first.by_type[PERF_RECORD_MMAP2])
+		await(&second);
+	count_record(context, record);
+}
+
+TEST(kept_and_lost_add_up_behind_a_slow_callback)
+{
+	begin();
+	add((struct tacho_watch){ .kinds = TACHO_WATCH_MMAP, .ring_pages = 1 }, NULL);
+	tacho_sideband_set_callback(sideband, wait_to_be_let_go, &first);
+	assert_ok(tacho_sideband_start(sideband));
+	map_code(5000);
+	sem_post(&second.arrived);
+	assert_ok(tacho_sideband_stop(sideband));
+	assert_in_range(first.by_type[PERF_RECORD_MMAP2], 1, 4999);
+	assert_int_equal(first.by_type[PERF_RECORD_MMAP2] + tacho_sideband_lost(sideband), 5000);
+}
+
+TEST(a_forked_child_can_free_it_without_stopping_its_parents)
+{
+	int status;
+
+	begin();
+	add((struct tacho_watch){ .kinds = TACHO_WATCH_MMAP }, &first);
+	assert_ok(tacho_sideband_start(sideband));
+	int child = fork();
+
+	if (!child) {
+		tacho_sideband_free(sideband);
+		_exit(0);
+	}
+	assert_true(waitpid(child, &status, 0) == child && !status);
+	map_code(10);
+	assert_ok(tacho_sideband_stop(sideband));
+	assert_int_equal(first.by_type[PERF_RECORD_MMAP2], 10);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -202,6 +241,8 @@ int main(void)
 		cmocka_unit_test(a_callers_attr_is_woken_by_one_record_and_gets_sample_ids),
 		cmocka_unit_test(the_thread_has_a_working_directory_of_its_own),
 		cmocka_unit_test(children_are_followed_and_their_end_does_not_make_it_spin),
+		cmocka_unit_test(kept_and_lost_add_up_behind_a_slow_callback),
+		cmocka_unit_test(a_forked_child_can_free_it_without_stopping_its_parents),
 	};
 	int failed = cmocka_run_group_tests(tests, NULL, NULL);
 
