@@ -1,6 +1,7 @@
 /* What differs between architectures. Every build has them all, to read each other's files. */
 #pragma once
 
+#include "unwind/cfi_row.h"
 #include "unwind/code.h"
 #include "unwind/machine.h"
 
@@ -32,6 +33,8 @@ struct arch {
 	size_t signal_context_offset; /* from the stack pointer */
 	const uint8_t *signal_context_order;
 	size_t signal_context_count;
+	/* Sets the stack pointer there from the frame pointer, if it can. May be NULL. */
+	void (*find_signal_frame)(struct registers *registers, const struct stack *stack);
 
 	/* `before` is the code that ends at some address. `distance` is 0 if the call is indirect.
 	 */
@@ -47,6 +50,8 @@ struct arch {
 	bool (*is_new_thread)(const struct bare_leaf *leaf);
 	/* The bits of a return address that are not a signature. */
 	uint64_t (*address_mask)(void);
+	/* Corrects a row where common code is known to be described wrongly. May be NULL. */
+	void (*mend_row)(const struct cfi_entry *entry, uint64_t elf_address, struct cfi_row *row);
 };
 
 extern const struct arch arch_x86_64, arch_arm64;
@@ -58,6 +63,16 @@ extern const struct arch arch_x86_64, arch_arm64;
 #else
 #error "tacho runs on x86-64 and arm64"
 #endif
+
+static inline bool arch_row_at(const struct arch *arch, const struct cfi_entry *entry,
+			       uint64_t elf_address, struct cfi_row *row)
+{
+	if (!cfi_row_at(entry, elf_address, row))
+		return false;
+	if (arch->mend_row)
+		arch->mend_row(entry, elf_address, row);
+	return true;
+}
 
 /* Imports the registers of a sample, which has one value for each bit of `mask`. */
 static inline void arch_import_registers(const struct arch *arch, uint64_t mask,

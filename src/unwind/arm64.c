@@ -8,6 +8,17 @@ enum {
 	PC
 };
 
+#define PLT_PUSH 0xa9bf7bf0 /* stp x16, x30, [sp, #-16]! */
+#define PLT_JUMP 0xd61f0220 /* br x17 */
+
+enum {
+	PLT_PUSH_SIZE = 16,
+	/* In instructions, after any push and before the jump. */
+	LONGEST_STUB = 5,
+	SIGNAL_CONTEXT_OFFSET = 312,
+	SMALLEST_SIGNAL_FRAME = 4688
+};
+
 /* DWARF, perf and the signal context all number the registers alike. */
 static const uint8_t in_order[] = { 0,	1,  2,	3,  4,	5,  6,	7,  8,	9,  10,
 				    11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
@@ -62,7 +73,7 @@ static enum link_state judge(uint32_t instruction)
 	bool is_pair_with_lr = (instruction & 0xfe007c00) == 0xa8007800;
 	bool is_load = instruction & BIT(22);
 	bool is_return = (instruction & 0xfffff000) == 0xd65f0000;
-	bool is_plt_jump = instruction == 0xd61f0220; /* br x17 */
+	bool is_plt_jump = instruction == PLT_JUMP;
 	bool sets_frame_pointer = (instruction & 0xffc003ff) == 0x910003fd;
 
 	if (is_call(instruction) || (is_pair_with_lr && is_load))
@@ -91,6 +102,35 @@ static enum link_state find_return_address(const struct bare_leaf *leaf)
 	return UNDECIDED;
 }
 
+/* It writes x16 or x17, which the ABI leaves to the linker, or it is a hint such as bti. */
+static bool is_stub_instruction(uint32_t instruction)
+{
+	bool is_adrp = (instruction & 0x9f00001f) == 0x90000010;
+	bool is_load = (instruction & 0xffc003ff) == 0xf9400211;
+	bool is_add = (instruction & 0xffc003ff) == 0x91000210;
+
+	return is_adrp || is_load || is_add || (instruction & 0xfffff01f) == 0xd503201f;
+}
+
+/* Linkers describe no PLT here. Gives how much a stub has pushed, or -1 outside stubs. */
+static int pushed_by_stub(const struct bare_leaf *leaf)
+{
+	uint64_t file_offset = region_file_offset(leaf->region, leaf->registers->values[PC]);
+	uint32_t code[2 * LONGEST_STUB + 1];
+	const uint32_t *ahead = code + LONGEST_STUB, *behind = ahead - 1;
+
+	if (!elf_read(leaf->region->code->elf, file_offset - sizeof(*code) * LONGEST_STUB, code,
+		      sizeof(code)))
+		return -1;
+	while (ahead < &code[COUNT_OF(code) - 1] && is_stub_instruction(*ahead))
+		ahead++;
+	if (*ahead != PLT_JUMP)
+		return *ahead == PLT_PUSH ? 0 : -1;
+	while (behind > code && is_stub_instruction(*behind))
+		behind--;
+	return *behind == PLT_PUSH ? PLT_PUSH_SIZE : 0;
+}
+
 static bool step_unlinked(const struct bare_leaf *leaf)
 {
 	uint64_t address;
@@ -98,10 +138,63 @@ static bool step_unlinked(const struct bare_leaf *leaf)
 	if (!registers_get(leaf->registers, LR, &address) ||
 	    find_return_address(leaf) == IN_FRAME || !leaf->follows_call(leaf->context, address))
 		return false;
+	int pushed = pushed_by_stub(leaf);
+
 	registers_set(leaf->registers, PC, address);
-	/* The function may have moved the stack pointer by any amount. */
-	leaf->registers->known &= ~BIT(SP);
+	/* Any other function may have moved the stack pointer by any amount. */
+	if (pushed < 0)
+		leaf->registers->known &= ~BIT(SP);
+	else
+		leaf->registers->values[SP] += (uint64_t)pushed;
 	return true;
+}
+
+/* glibc's lazy resolver leaves what the PLT pushed out of its frame, but finds the link there. */
+static bool omits_plt_push(const struct cfi_row *row)
+{
+	return row->cfa_register == SP && !row->cfa_expression &&
+	       row->registers[LR].kind == CFI_AT_OFFSET &&
+	       row->registers[LR].operand == PLT_PUSH_SIZE - 8;
+}
+
+static void mend_row(const struct cfi_entry *entry, uint64_t elf_address, struct cfi_row *row)
+{
+	struct cfi_row next;
+
+	/* The resolver and _start say how they were entered only after their landing pad. */
+	if (elf_address == entry->start && cfi_row_at(entry, elf_address + 4, &next) &&
+	    (omits_plt_push(&next) || next.registers[LR].kind == CFI_UNDEFINED))
+		*row = next;
+	if (entry->is_signal_frame || !omits_plt_push(row))
+		return;
+	row->cfa_offset += PLT_PUSH_SIZE;
+	for (size_t i = 0; i < COUNT_OF(row->registers); i++)
+		if (row->registers[i].kind == CFI_AT_OFFSET)
+			row->registers[i].operand -= PLT_PUSH_SIZE;
+	if (!row->cfa_offset)
+		row->registers[LR].kind = CFI_SAME;
+}
+
+/*
+ * The kernel points the frame pointer at a copy of the interrupted x29 and x30, just above the
+ * signal frame. That frame grows with the vector registers, so look for the same pair in it.
+ */
+static void find_signal_frame(struct registers *registers, const struct stack *stack)
+{
+	uint64_t record, fp, lr, saved_fp, saved_lr;
+
+	if (!registers_get(registers, FP, &record) || !stack_read(stack, record, &fp) ||
+	    !stack_read(stack, record + 8, &lr))
+		return;
+	for (uint64_t sp = record - SMALLEST_SIGNAL_FRAME;
+	     stack_read(stack, sp + SIGNAL_CONTEXT_OFFSET + 8 * FP, &saved_fp) &&
+	     stack_read(stack, sp + SIGNAL_CONTEXT_OFFSET + 8 * LR, &saved_lr);
+	     sp -= 16) {
+		if (saved_fp == fp && saved_lr == lr) {
+			registers_set(registers, SP, sp);
+			return;
+		}
+	}
 }
 
 static uint64_t address_mask(void)
@@ -126,11 +219,13 @@ const struct arch arch_arm64 = {
 	.dwarf_by_perf_number = in_order,
 	.sigreturn_code = "\x68\x11\x80\xd2\x01\x00\x00\xd4", /* mov x8, #139; svc #0 */
 	.sigreturn_size = 8,
-	.signal_context_offset = 312,
+	.signal_context_offset = SIGNAL_CONTEXT_OFFSET,
 	.signal_context_order = in_order,
 	.signal_context_count = COUNT_OF(in_order),
+	.find_signal_frame = find_signal_frame,
 	.ends_in_call = ends_in_call,
 	.ends_in_syscall = ends_in_syscall,
 	.step_unlinked = step_unlinked,
 	.address_mask = address_mask,
+	.mend_row = mend_row,
 };

@@ -71,7 +71,7 @@ enum evaluation cfi_step(const struct arch *arch, const struct cfi_entry *entry,
 	struct registers caller = { .known = 0 };
 	struct cfi_row row;
 
-	if (!cfi_row_at(entry, elf_address, &row))
+	if (!arch_row_at(arch, entry, elf_address, &row))
 		return MALFORMED;
 	enum evaluation outcome = find_cfa(&row, &frame);
 

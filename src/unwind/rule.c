@@ -23,7 +23,7 @@ static struct rule reduce(const struct arch *arch, const struct cfi_entry *entry
 {
 	struct cfi_row row;
 
-	if (!cfi_row_at(entry, elf_address, &row))
+	if (!arch_row_at(arch, entry, elf_address, &row))
 		return (struct rule){ .kind = RULE_UNREADABLE };
 	struct cfi_rule return_address = row.registers[entry->return_column];
 	struct rule rule = { .kind = row.cfa_register == arch->sp ? RULE_FROM_SP : RULE_FROM_FP,

@@ -176,11 +176,14 @@ static int step_by_cfi(struct walk *walk, uint64_t address)
 static int step_out_of_signal(struct walk *walk)
 {
 	const struct arch *arch = walk->arch;
-	uint64_t context = *register_at(walk, arch->sp) + arch->signal_context_offset, value;
 
 	restate_as_exact(walk);
+	if (!knows(walk, arch->sp) && arch->find_signal_frame)
+		arch->find_signal_frame(&walk->registers, &walk->stack);
 	if (!knows(walk, arch->sp))
 		return WALK_NO_WAY_ON;
+	uint64_t context = *register_at(walk, arch->sp) + arch->signal_context_offset, value;
+
 	for (size_t i = 0; i < arch->signal_context_count; i++) {
 		if (!stack_read(&walk->stack, context + 8 * i, &value))
 			return WALK_OUT_OF_STACK;

@@ -90,10 +90,19 @@ static void pop(struct run *run)
 	assert_int_equal(run->shadow[--run->depth].resumes_at, pc_of(run));
 }
 
+/* A static glibc for arm64 reaches main() through a jump that is described as part of _start. */
+static bool is_on_way_to_main(const struct run *run)
+{
+	return ARCH_NATIVE == &arch_arm64 && run->depth &&
+	       same_string(tracee_function_at(&run->tracee, pc_of(run)), "_start");
+}
+
 static void compare_with_shadow(struct run *run)
 {
 	static struct backtrace walked, expected = { .is_whole = true };
 
+	if (is_on_way_to_main(run))
+		return;
 	expected.frames[0] = pc_of(run);
 	expected.depth = 1;
 	for (size_t i = run->depth; i--;)
@@ -101,7 +110,6 @@ static void compare_with_shadow(struct run *run)
 			run->shadow[i].resumes_at - (run->shadow[i].kind == IN_CALL);
 	tracee_walk(&run->tracee, &walked);
 	tracee_check_stack(&run->tracee, &walked, &expected);
-	/* Stepping can keep a loop of exclusive loads and stores from ever ending. */
 	assert_true(++run->steps < 2000000);
 	if (!walked.is_whole && ++run->truncated <= 20)
 		tracee_print_stack(&run->tracee, "walked", &walked);
@@ -126,6 +134,9 @@ static bool advance(struct run *run)
 
 	if (!stop)
 		return false;
+	/* After a system call, arm64 can report a step that it has not made. */
+	if (stop == SIGTRAP && pc_of(run) == pc)
+		return true;
 	/* A signal stops the program before the instruction. */
 	if (stop != SIGTRAP) {
 		if (stop != SIGCHLD)
@@ -218,7 +229,20 @@ TEST(without_eh_frame_hdr)
 	step_through("no-header", FROM_ENTRY);
 }
 
-int main(void)
+#if defined(__aarch64__)
+TEST(with_signed_returns)
+{
+	step_through("signed", FROM_ENTRY);
+}
+
+TEST(with_signed_returns_and_only_frame_pointers)
+{
+	step_through("signed-frame-pointers", FROM_ENTRY);
+}
+#endif
+
+/* An argument picks tests by a pattern. */
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(through_the_dynamic_loader),
@@ -228,7 +252,13 @@ int main(void)
 		cmocka_unit_test(with_only_debug_frame),
 		cmocka_unit_test(with_only_frame_pointers),
 		cmocka_unit_test(without_eh_frame_hdr),
+#if defined(__aarch64__)
+		cmocka_unit_test(with_signed_returns),
+		cmocka_unit_test(with_signed_returns_and_only_frame_pointers),
+#endif
 	};
 
+	if (argc > 1)
+		cmocka_set_test_filter(argv[1]);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -143,8 +143,34 @@ void tracee_run_to_entry(struct tracee *tracee)
 	tracee_read_mappings(tracee);
 }
 
+#if defined(__aarch64__)
+/* A step makes every exclusive store fail, so its loop would never end. Does one by hand. */
+static bool emulate_exclusive_store(struct tracee *tracee)
+{
+	uint32_t code = (uint32_t)tracee_peek(tracee, tracee->registers.values[ARCH_NATIVE->pc]);
+	unsigned source = code & 31, base = code >> 5 & 31, status = code >> 16 & 31;
+	struct user_regs_struct raw;
+
+	if ((code & 0x3fe07c00) != 0x08007c00)
+		return false;
+	transfer_registers(tracee, PTRACE_GETREGSET, &raw);
+	uint64_t address = tracee->registers.values[base], word = tracee_peek(tracee, address);
+
+	memcpy(&word, &(uint64_t){ source == 31 ? 0 : raw.regs[source] }, BIT(code >> 30));
+	poke(tracee, address, word);
+	raw.regs[status] = 0;
+	raw.pc += sizeof(code);
+	transfer_registers(tracee, PTRACE_SETREGSET, &raw);
+	return true;
+}
+#endif
+
 int tracee_step(struct tracee *tracee, int signal_to_deliver)
 {
+#if defined(__aarch64__)
+	if (!signal_to_deliver && emulate_exclusive_store(tracee))
+		return SIGTRAP;
+#endif
 	resume(tracee, PTRACE_SINGLESTEP, signal_to_deliver);
 	return wait_for_stop(tracee);
 }
