@@ -9,7 +9,7 @@ MAKEFLAGS += --no-print-directory
 compile = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) $(1) >/dev/null && \
 	cmake --build $(BUILD) --parallel $(JOBS) -- -s
 
-.PHONY: all setup demo test bench lint format install clean with-tests
+.PHONY: all setup demo test test-guests bench lint format install clean with-tests
 
 all:
 	@command -v cmake >/dev/null || { echo "cmake is missing: run 'make setup'" >&2; exit 1; }
@@ -29,6 +29,11 @@ with-tests:
 
 test: with-tests
 	TACHO_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests $(PYTEST_FLAGS)
+
+test-guests:
+	@tools/setup guests
+	TACHO_BUILD=$(abspath $(BUILD)) CMAKE_FLAGS='$(CMAKE_FLAGS)' \
+		$(PYTHON) -m pytest tests/guests $(PYTEST_FLAGS)
 
 bench: with-tests
 	$(PYTHON) bench/run.py $(BUILD) $(BENCH_FLAGS)

@@ -1,0 +1,18 @@
+# What goes into a guest's /usr/bin. Only a build with toolchain.cmake comes here.
+require_library(CMOCKA cmocka cmocka.h)
+add_custom_target(guest-programs)
+add_dependencies(guest-programs tacho deep faults split)
+
+# Each programs/NAME.c is a program of its own.
+file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
+foreach(source ${sources})
+	get_filename_component(name ${source} NAME_WE)
+	add_executable(guest-${name} ${source})
+	set_target_properties(guest-${name} PROPERTIES OUTPUT_NAME ${name})
+	target_link_libraries(guest-${name} PRIVATE tacho-core ${CMOCKA})
+	add_dependencies(guest-programs guest-${name})
+endforeach()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+	add_subdirectory(unwinding)
+endif()

@@ -1,0 +1,38 @@
+"""A fixture for each guest. TACHO_BUILD names the directory to build in."""
+import functools
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("inside", "outputs")
+
+from guest import MODELS, Guest  # noqa: E402
+from image import make_image  # noqa: E402
+from packages import REPOSITORY  # noqa: E402
+
+BUILD = Path(os.environ.get("TACHO_BUILD", REPOSITORY / "build"))
+image_for = functools.cache(lambda architecture: make_image(architecture, BUILD))
+
+
+def guest_fixture(name):
+    @pytest.fixture(scope="session", name=name)
+    def fixture():
+        guest = Guest(MODELS[name], image_for(MODELS[name].architecture))
+        yield guest
+        guest.stop()
+
+    return fixture
+
+
+arm64 = guest_fixture("arm64")
+arm64_pauth = guest_fixture("arm64_pauth")
+x86 = guest_fixture("x86")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    for name in MODELS:
+        if report.failed and name in item.funcargs:
+            report.sections.append((f"console of {name}", item.funcargs[name].console))

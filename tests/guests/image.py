@@ -1,0 +1,95 @@
+"""Builds tacho and the test programs for a guest, and packs them into its initramfs."""
+
+import lzma
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from packages import REPOSITORY, run, unpacked
+
+HERE = Path(__file__).resolve().parent
+BOOT_MODULES = ["virtio_pci", "virtio_console"]
+# These wait in /modules for a test to load them.
+OTHER_MODULES = ["brd"]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str  # Debian's
+    triplet: str
+    loader: str
+
+
+ARM64 = Architecture("arm64", "aarch64-linux-gnu", "lib/ld-linux-aarch64.so.1")
+AMD64 = Architecture("amd64", "x86_64-linux-gnu", "lib64/ld-linux-x86-64.so.2")
+
+
+@dataclass(frozen=True)
+class Image:
+    kernel: Path
+    initramfs: Path
+
+
+def compile_programs(architecture: Architecture, root: Path, build: Path) -> Path:
+    run("cmake", "-S", REPOSITORY, "-B", build, *shlex.split(os.environ.get("CMAKE_FLAGS", "")),
+        f"-DCMAKE_TOOLCHAIN_FILE={HERE}/toolchain.cmake", f"-DGUEST_ROOT={root}",
+        f"-DGUEST_TRIPLET={architecture.triplet}", f"-DCMAKE_RUNTIME_OUTPUT_DIRECTORY={build}/bin")
+    run("cmake", "--build", build, "--target", "guest-programs", "--parallel", str(os.cpu_count()))
+    return build / "bin"
+
+
+def read_modules(root: Path, names: list[str], found: dict[str, bytes]) -> dict[str, bytes]:
+    """Adds them, each after those that it needs. One that has no file is built in."""
+    for name in names:
+        path = next(root.rglob(re.sub("[-_]", "[-_]", name) + ".ko*"), None)
+        if path and name not in found:
+            content = path.read_bytes()
+            if path.suffix == ".xz":
+                content = lzma.decompress(content)
+            [needs] = re.findall(rb"\0depends=([\w,-]*)\0", content)
+            read_modules(root, needs.decode().replace(",", " ").split(), found)
+            found[name] = content
+    return found
+
+
+def add_system(architecture: Architecture, root: Path, stage: Path) -> None:
+    def from_compiler(name: str) -> str:
+        return run(f"{architecture.triplet}-gcc", f"-print-file-name={name}").strip()
+
+    for folder in "bin", "lib", "lib64", "modules":
+        (stage / folder).mkdir()
+    shutil.copy(HERE / "init.sh", stage / "init")
+    shutil.copy(next(root.glob("**/bin/busybox")), stage / "bin")
+    shutil.copy(from_compiler(Path(architecture.loader).name), stage / architecture.loader)
+    for name in "libc.so.6", "libm.so.6", "libgcc_s.so.1":
+        shutil.copy(from_compiler(name), stage / "lib")
+    for library in root.glob(f"**/{architecture.triplet}/*.so.[0-9]"):
+        shutil.copy(library, stage / "lib")
+
+    modules = read_modules(root, BOOT_MODULES, {})
+    (stage / "modules/at-boot").write_text("".join(f"{name}\n" for name in modules))
+    for name, content in read_modules(root, OTHER_MODULES, modules).items():
+        (stage / f"modules/{name}.ko").write_bytes(content)
+
+
+def make_image(architecture: Architecture, build: Path) -> Image:
+    root = unpacked(architecture.name)
+    directory = build.resolve() / "guests" / root.name
+    stage, initramfs = directory / "stage", directory / "initramfs"
+    programs = compile_programs(architecture, root, directory)
+
+    shutil.rmtree(stage, ignore_errors=True)
+    shutil.copytree(programs, stage / "usr/bin")
+    add_system(architecture, root, stage)
+    paths = [stage, *sorted(stage.rglob("*"))]
+    for path in paths:
+        path.chmod(0o755)
+    with initramfs.open("wb") as output:
+        subprocess.run(["cpio", "--create", "--format=newc", "--owner=0:0", "--quiet"],
+                       input="".join(f"{path.relative_to(stage)}\n" for path in paths).encode(),
+                       cwd=stage, stdout=output, check=True)
+    return Image(next(root.glob("boot/vmlinuz-*")), initramfs)

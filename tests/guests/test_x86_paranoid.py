@@ -1,0 +1,82 @@
+"""What each level of kernel.perf_event_paranoid lets an ordinary user do."""
+import pytest
+
+from guest import USER
+from inside import PARANOID, Refusal, measure, record
+from outputs import assert_one_message
+
+CALL = "syscalls:sys_enter_getsid"
+
+
+@pytest.fixture(scope="module", params=[-1, 0, 1, 2, 3])
+def level(request, x86):
+    with x86.setting(PARANOID, request.param):
+        yield request.param
+
+
+@pytest.fixture
+def open_tracefs(x86):
+    x86.run(f"cd /sys/kernel/tracing; chmod a+rx . events events/syscalls "
+            f"events/{CALL.replace(':', '/')} events/{CALL.replace(':', '/')}/*")
+    yield
+    x86.run("chmod 700 /sys/kernel/tracing")
+
+
+@pytest.mark.parametrize("event, flags, needed", [
+    ("page-faults:u", "", 2),
+    ("page-faults:u", "-s 1", 2),
+    ("page-faults:k", "", 1),
+    ("context-switches", "", 1),
+    ("page-faults", "-C all", 0),
+    ("page-faults:u", "-C all -s 1", 0),
+    (CALL, "-s 1 -r", -1)])
+def test_opens_or_names_the_level_that_it_needs(x86, level, open_tracefs, event, flags, needed):
+    if level <= needed:
+        assert measure(x86, event, "calls 1; sleep 0.01", flags, USER)[event].total > 0
+        return
+    with pytest.raises(Refusal, match=f"perf_event_paranoid is {level}") as refusal:
+        measure(x86, event, flags=flags, user=USER)
+    assert f"perf_event_paranoid={needed}" in refusal.value.remedy
+
+
+def test_narrows_to_user_mode(x86, level):
+    if level <= 2:
+        assert list(measure(x86, "page-faults", user=USER)) == [
+            "page-faults:u" if level == 2 else "page-faults"]
+        return
+    with pytest.raises(Refusal) as refusal:
+        measure(x86, "page-faults", user=USER)
+    assert "perf_event_paranoid=2" in refusal.value.remedy
+
+
+def test_root_is_exempt(x86, level):
+    assert measure(x86, "page-faults:k", flags="-C all")["page-faults:k"].total > 0
+
+
+def test_kprobes_need_privilege_at_every_level(x86, level):
+    with pytest.raises(Refusal) as refusal:
+        measure(x86, "kprobe:__x64_sys_getsid", user=USER)
+    assert "root" in refusal.value.remedy and "paranoid" not in refusal.value.remedy
+
+
+def test_closed_tracefs_is_named(x86):
+    with pytest.raises(Refusal, match="tracing|tracefs") as refusal:
+        measure(x86, CALL, user=USER)
+    assert "root" in refusal.value.remedy
+
+
+def test_record(x86, level):
+    if level == 3:
+        assert_one_message(x86.run("tacho record true", user=USER, check=False),
+                           "perf_event_paranoid is 3", "perf_event_paranoid=2")
+        return
+    recording = record(x86, "-e page-faults -c 1 calls 1", USER)
+    assert any(stack.user for stack in recording.stacks)
+    assert any(stack.kernel for stack in recording.stacks) == (level < 2)
+    assert ("user mode only" in recording.notices) == (level == 2)
+
+
+def test_record_of_the_kernel_alone(x86, level):
+    result = x86.run("tacho record -e page-faults:k -c 1 true", user=USER, check=level < 2)
+    if level >= 2:
+        assert_one_message(result, f"perf_event_paranoid is {level}", "perf_event_paranoid=1")
