@@ -12,6 +12,8 @@ mount -t proc none /proc
 mount -t sysfs none /sys
 mount -t tracefs none /sys/kernel/tracing
 mount -t cgroup2 none /sys/fs/cgroup
+# The perf_event controller reaches new cgroups only once some controller has been enabled.
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 
 while read -r module; do
 	insmod "/modules/$module.ko"

@@ -29,7 +29,7 @@ def open_tracefs(x86):
     ("context-switches", "", 1),
     ("page-faults", "-C all", 0),
     ("page-faults:u", "-C all -s 1", 0),
-    (CALL, "-s 1 -r", -1)])
+    (CALL, "-C all -s 1 -r", -1)])
 def test_opens_or_names_the_level_that_it_needs(x86, level, open_tracefs, event, flags, needed):
     if level <= needed:
         assert measure(x86, event, "calls 1; sleep 0.01", flags, USER)[event].total > 0
@@ -55,7 +55,7 @@ def test_root_is_exempt(x86, level):
 
 def test_kprobes_need_privilege_at_every_level(x86, level):
     with pytest.raises(Refusal) as refusal:
-        measure(x86, "kprobe:__x64_sys_getsid", user=USER)
+        measure(x86, "kprobe:__x64_sys_getsid", flags="-C all", user=USER)
     assert "root" in refusal.value.remedy and "paranoid" not in refusal.value.remedy
 
 

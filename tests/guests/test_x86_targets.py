@@ -1,7 +1,10 @@
 """CPUs, cgroups and kernel events on eight CPUs in two sockets."""
+import re
+
 import pytest
 
 from inside import Refusal, cases_of, measure, record, run_case
+from outputs import parse_script
 
 CALL = "syscalls:sys_enter_getsid"
 KPROBE = "kprobe:__x64_sys_getsid"
@@ -72,13 +75,14 @@ def test_kprobe(x86, mode):
     assert x86.read("/sys/kernel/tracing/kprobe_events") == b""
 
 
-def test_kprobe_follows_children(x86):
-    assert measure(x86, KPROBE, "calls 100; calls 11")[KPROBE].total == 111
+def test_kprobe_is_not_inherited(x86):
+    with pytest.raises(Refusal, match="cannot be inherited"):
+        measure(x86, KPROBE)
 
 
 def test_missing_kernel_function_is_named(x86):
     with pytest.raises(Refusal, match="no_such_function") as refusal:
-        measure(x86, "kprobe:no_such_function")
+        measure(x86, "kprobe:no_such_function", flags="-C all")
     assert "PMU" not in refusal.value.remedy
 
 
@@ -116,8 +120,9 @@ class TestOfflineCpu:
         assert refusal.value.remedy
 
     def test_record_covers_the_others(self, x86):
-        stacks = record(x86, f"-e {CALL} -c 1 sh -c '{make_calls(self.ONLINE)}'").stacks
-        assert stacks.through("main").count == sum(calls_on(self.ONLINE).values())
+        script = "; ".join(f"taskset -c {cpu} faults 1 20" for cpu in self.ONLINE)
+        stacks = record(x86, f"-e page-faults -c 1 sh -c '{script}'").stacks
+        assert stacks.through("touch").count == 20 * len(self.ONLINE)
 
 
 @pytest.mark.parametrize("case", cases_of("test_system_records"))
@@ -127,8 +132,9 @@ def test_system_records(x86, case):
 
 def test_record_names_functions_of_a_module(x86):
     x86.run("insmod /modules/brd.ko rd_nr=1")
-    recording = record(x86, "-e kmem:mm_page_alloc -c 1 "
-                            "dd if=/dev/zero of=/dev/ram0 bs=4k count=50 oflag=direct status=none")
+    [address] = re.findall(r"(\w+) t brd_submit_bio\s", x86.run("grep brd_ /proc/kallsyms").stdout)
+    recording = record(x86, f"-e mem:0x{address}:x -c 1 dd if=/dev/zero of=/dev/ram0 bs=4k "
+                            "count=50 oflag=direct status=none")
     script = x86.run(f"tacho script -i {recording.path}; rmmod brd").stdout
-    assert recording.stacks.where(lambda stack: "brd_submit_bio_[k]" in stack.kernel).count == 50
-    assert "[brd]" in script
+    assert [sample.frames[0][1:] for sample in parse_script(script)] == [
+        ("brd_submit_bio", "[brd]")] * 50

@@ -10,7 +10,7 @@ int main(void)
 {
 	struct tacho_events *events;
 	struct tacho_counters *counters;
-	struct tacho_count first, second;
+	struct tacho_count first = { 0 }, second;
 	uint64_t least = UINT64_MAX;
 
 	must(tacho_events_parse("instructions:u", &events));
@@ -21,10 +21,9 @@ int main(void)
 		errx(1, "there is no user access");
 	/* A read that the kernel interrupts starts again. */
 	for (int i = 0; i < 10; i++) {
-		struct tacho_error *first_error = tacho_counters_read(counters, &first, 1);
-
+		/* Looking at this result would be counted too. */
+		tacho_counters_read(counters, &first, 1);
 		must(tacho_counters_read(counters, &second, 1));
-		must(first_error);
 		if (second.value - first.value < least)
 			least = second.value - first.value;
 	}

@@ -127,6 +127,21 @@ TEST(after_a_reset)
 	tacho_counters_close(counters);
 }
 
+/* After a read(), the kernel's idea of the counter is no longer sign-extended. */
+TEST(mapped_after_a_read_by_system_call)
+{
+	struct tacho_counters *counters = open_counters("instructions:u");
+
+	assert_ok(tacho_counters_enable(counters));
+	execute(MILLION);
+	uint64_t before = read_one(counters).value;
+
+	assert_ok(tacho_counters_map(counters, 0));
+	assert_in_range(read_one(counters).value, before, before + MILLION / 10);
+	assert_true(tacho_counters_has_user_access(counters, 0));
+	tacho_counters_close(counters);
+}
+
 TEST(while_disabled)
 {
 	struct tacho_counters *counters = start_mapped("instructions:u");
@@ -330,6 +345,7 @@ int main(__attribute__((unused)) int argc, char **argv)
 		cmocka_unit_test(in_a_group_with_a_software_event),
 		cmocka_unit_test(a_region_is_exact),
 		cmocka_unit_test(after_a_reset),
+		cmocka_unit_test(mapped_after_a_read_by_system_call),
 		cmocka_unit_test(while_disabled),
 		cmocka_unit_test(past_32_bits),
 		cmocka_unit_test(racing_the_kernel),
