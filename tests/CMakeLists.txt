@@ -4,6 +4,8 @@ require_library(DW dw elfutils/libdwfl.h)
 require_library(ELF elf libelf.h)
 
 add_subdirectory(unit/programs)
+# Not built here, but the linter needs its flags.
+add_subdirectory(guests EXCLUDE_FROM_ALL)
 
 file(GLOB support_sources CONFIGURE_DEPENDS unit/support/*.c)
 add_library(test-support STATIC ${support_sources})

@@ -1,10 +1,10 @@
-# What goes into a guest's /usr/bin. Only a build with toolchain.cmake comes here.
+# What goes into a guest's /usr/bin. image.py builds it with toolchain.cmake.
 require_library(CMOCKA cmocka cmocka.h)
 add_custom_target(guest-programs)
 add_dependencies(guest-programs tacho deep faults split)
 
-# Each programs/NAME.c is a program of its own.
-file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
+# Each commands/NAME.c is a program of its own.
+file(GLOB sources CONFIGURE_DEPENDS commands/*.c)
 foreach(source ${sources})
 	get_filename_component(name ${source} NAME_WE)
 	add_executable(guest-${name} ${source})
@@ -13,6 +13,6 @@ foreach(source ${sources})
 	add_dependencies(guest-programs guest-${name})
 endforeach()
 
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+if(GUEST_ROOT AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
 	add_subdirectory(unwinding)
 endif()

@@ -25,7 +25,7 @@ class Refusal(Exception):
 
 def cases_of(program):
     """The names of the tests in a cmocka program."""
-    return re.findall(r"^TEST\((\w+)\)", (HERE / f"programs/{program}.c").read_text(), re.M)
+    return re.findall(r"^TEST\((\w+)\)", (HERE / f"commands/{program}.c").read_text(), re.M)
 
 
 def run_case(guest, program, case):
@@ -34,7 +34,7 @@ def run_case(guest, program, case):
 
 
 def measure(guest, events, command="true", flags="", user=ROOT):
-    """{event: Measured}, of counts or with -s of samples. programs/measure.c has the flags."""
+    """{event: Measured}, of counts or with -s of samples. commands/measure.c has the flags."""
     result = guest.run(f"measure {flags} {shlex.quote(events)} {shlex.quote(command)}",
                        user=user, check=False)
     if result.status == 2:

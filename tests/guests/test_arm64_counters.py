@@ -22,4 +22,5 @@ def test_user_reads(arm64, case):
 
 
 def test_a_read_takes_at_most_60_instructions(arm64):
-    assert 10 < instructions_of_a_read(arm64) <= 60
+    first, second = (instructions_of_a_read(arm64) for _ in range(2))
+    assert 10 < first == second <= 60

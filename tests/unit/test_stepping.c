@@ -93,7 +93,7 @@ static void pop(struct run *run)
 /* A static glibc for arm64 reaches main() through a jump that is described as part of _start. */
 static bool is_on_way_to_main(const struct run *run)
 {
-	return ARCH_NATIVE == &arch_arm64 && run->depth &&
+	return ARCH_NATIVE->elf_machine == EM_AARCH64 && run->depth &&
 	       same_string(tracee_function_at(&run->tracee, pc_of(run)), "_start");
 }
 

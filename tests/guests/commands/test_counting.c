@@ -52,8 +52,8 @@ static void assert_exact(const char *events, measurement *measure, const uint64_
 	tacho_counters_close(counters);
 }
 
-static const uint64_t instructions_first[] = { 1, CYCLES_PER_INSTRUCTION };
-static const uint64_t cycles_first[] = { CYCLES_PER_INSTRUCTION, 1 };
+static const uint64_t instructions_first[MOST_EVENTS] = { 1, CYCLES_PER_INSTRUCTION };
+static const uint64_t cycles_first[MOST_EVENTS] = { CYCLES_PER_INSTRUCTION, 1 };
 
 TEST(alone)
 {
