@@ -1,6 +1,9 @@
 """The figures of libtacho, beside a bare read() and PAPI."""
 
-from harness import Setting, row, run, skipped
+import shutil
+import sys
+
+from harness import SOURCE, Setting, row, run, skipped
 
 
 def reads_and_decoding(setting: Setting) -> None:
@@ -15,4 +18,14 @@ def reads_and_decoding(setting: Setting) -> None:
     row("samples decoded a second", f"{rate:.1f} M", "", "", "20 M", rate >= 20)
 
 
-FIGURES = [reads_and_decoding]
+def user_space_read(setting: Setting) -> None:
+    figure = "a user-space read, arm64"
+    if not shutil.which("qemu-system-aarch64") or not shutil.which("aarch64-linux-gnu-gcc"):
+        skipped(figure, "it needs the guests, which `make test-guests` sets up")
+        return
+    output = run([sys.executable, SOURCE / "tests/guests/read_cost.py", setting.build]).stdout
+    instructions = int(output.split()[-1])
+    row(figure, f"{instructions} instr.", "", "", "60", instructions <= 60)
+
+
+FIGURES = [reads_and_decoding, user_space_read]
