@@ -4,10 +4,9 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "process/workload.h"
 #include "recorder/pipeline.h"
-#include "recorder/workload.h"
 #include "recording/compress.h"
-#include "system/allowance.h"
 
 enum {
 	TICK_MS = 100
@@ -89,8 +88,8 @@ static struct tacho_error *record(struct recording *recording, struct record_sum
 {
 	const struct record_options *options = recording->options;
 
+	TRY(workload_init(&recording->workload));
 	TRY(workload_prepare(&recording->workload, options->command));
-	allowance_raise_descriptors();
 	if (options->compression_level)
 		TRY(compressor_new(options->compression_level, &recording->compressor));
 	TRY(writer_open(&recording->writer, options->output, recording->compressor));
@@ -120,7 +119,7 @@ struct tacho_error *record_command(const struct record_options *options,
 	capture_close(&recording.capture);
 	writer_close(&recording.writer);
 	compressor_free(recording.compressor);
-	workload_finish(&recording.workload, options->notices);
+	workload_deinit(&recording.workload, options->notices);
 	if (!error)
 		summary->exit_status = recording.workload.exit_status;
 	return error;

@@ -55,13 +55,3 @@ struct allowance allowance_read(const char *root)
 				      : ring_budget(root),
 	};
 }
-
-void allowance_raise_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}

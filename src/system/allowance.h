@@ -20,5 +20,3 @@ struct allowance {
 };
 
 struct allowance allowance_read(const char *root);
-/* Raises the soft limit on descriptors to the hard one. */
-void allowance_raise_descriptors(void);

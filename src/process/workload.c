@@ -1,13 +1,14 @@
-/* The command being profiled. */
-#include "recorder/workload.h"
+/* The command being measured. */
+#include "process/workload.h"
 
+#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/numbers.h"
 #include "base/scoped.h"
 
 enum {
@@ -16,19 +17,31 @@ enum {
 	STATUS_SIGNALLED
 };
 
-struct signal_settings {
-	sigset_t mask;
-	struct sigaction child_action;
-};
+/* If the first were ignored, a child's status would be lost. The others are errors to report. */
+static const struct {
+	int number;
+	sighandler_t handler;
+} our_actions[] = { { SIGCHLD, SIG_DFL }, { SIGPIPE, SIG_IGN }, { SIGXFSZ, SIG_IGN } };
 
-static void run_when_released(int gate, char *const *command,
-			      const struct signal_settings *original)
+static void restore_settings(const struct workload *workload)
+{
+	const struct original_settings *original = &workload->original;
+	int nothing = workload->is_silenced ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
+
+	for (int fd = STDIN_FILENO; nothing >= 0 && fd <= STDERR_FILENO; fd++)
+		dup2(nothing, fd);
+	setrlimit(RLIMIT_NOFILE, &original->descriptors);
+	for (size_t i = 0; i < COUNT_OF(our_actions); i++)
+		sigaction(our_actions[i].number, &original->actions[i], NULL);
+}
+
+static void run_when_released(const struct workload *workload, int gate, char *const *command)
 {
 	char go;
 
+	restore_settings(workload);
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
-		sigaction(SIGCHLD, &original->child_action, NULL);
-		sigprocmask(SIG_SETMASK, &original->mask, NULL);
+		sigprocmask(SIG_SETMASK, &workload->original.mask, NULL);
 		execvp(command[0], command);
 		int errnum = errno;
 
@@ -37,11 +50,13 @@ static void run_when_released(int gate, char *const *command,
 	_exit(STATUS_NOT_FOUND);
 }
 
-static int take_over_signals(struct signal_settings *original)
+struct tacho_error *workload_init(struct workload *workload)
 {
+	struct original_settings *original = &workload->original;
 	struct sigaction hangup;
 	sigset_t taken;
 
+	*workload = (struct workload){ .is_initialized = true, .gate = -1 };
 	sigemptyset(&taken);
 	sigaddset(&taken, SIGCHLD);
 	sigaddset(&taken, SIGINT);
@@ -50,20 +65,34 @@ static int take_over_signals(struct signal_settings *original)
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaddset(&taken, SIGHUP);
 	sigprocmask(SIG_BLOCK, &taken, &original->mask);
-	/* If it were ignored, the child's status would be thrown away. */
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &original->child_action);
-	return signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
+	for (size_t i = 0; i < COUNT_OF(our_actions); i++)
+		sigaction(our_actions[i].number,
+			  &(struct sigaction){ .sa_handler = our_actions[i].handler },
+			  &original->actions[i]);
+	getrlimit(RLIMIT_NOFILE, &original->descriptors);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ original->descriptors.rlim_max,
+						   original->descriptors.rlim_max });
+	workload->signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (workload->signals < 0)
+		return error_advise(error_os(errno, "cannot listen for signals"),
+				    "raise `ulimit -n`");
+	return NULL;
+}
+
+void workload_deinit(struct workload *workload, const struct notices *notices)
+{
+	if (!workload->is_initialized)
+		return;
+	workload_finish(workload, notices);
+	fd_release(&workload->signals);
 }
 
 struct tacho_error *workload_prepare(struct workload *workload, char *const *command)
 {
-	struct signal_settings original;
 	int ends[2];
 
-	*workload = (struct workload){ .name = command[0],
-				       .gate = -1,
-				       .signals = take_over_signals(&original) };
-	if (workload->signals < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+	workload->name = command[0];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_advise(error_os(errno, "cannot prepare to run %s", command[0]),
 				    "raise `ulimit -n`");
 	scoped_fd childs_end = ends[1];
@@ -76,12 +105,9 @@ struct tacho_error *workload_prepare(struct workload *workload, char *const *com
 				    "raise `ulimit -u`");
 	if (pid == 0) {
 		close(workload->gate);
-		run_when_released(childs_end, command, &original);
+		run_when_released(workload, childs_end, command);
 	}
 	workload->pid = pid;
-	/* A closed terminal or a limit on file size is an error to report, not the end of us. */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 	return NULL;
 }
 
@@ -89,8 +115,8 @@ static void reap(struct workload *workload, int options)
 {
 	int status;
 
-	if (!workload->pid ||
-	    TEMP_FAILURE_RETRY(waitpid(workload->pid, &status, options)) != workload->pid)
+	if (!workload->pid || TEMP_FAILURE_RETRY(wait4(workload->pid, &status, options,
+						       &workload->usage)) != workload->pid)
 		return;
 	workload->pid = 0;
 	workload->exit_status =
@@ -142,10 +168,16 @@ void workload_poll(struct workload *workload)
 	workload->was_interrupted |= handle_signals(workload, true);
 }
 
+void workload_wait(struct workload *workload)
+{
+	while (workload->pid && !workload->was_interrupted) {
+		poll(&(struct pollfd){ .fd = workload->signals, .events = POLLIN }, 1, -1);
+		workload_poll(workload);
+	}
+}
+
 void workload_finish(struct workload *workload, const struct notices *notices)
 {
-	if (!workload->name)
-		return;
 	if (workload->gate >= 0) {
 		fd_release(&workload->gate);
 		reap(workload, 0);
@@ -157,7 +189,7 @@ void workload_finish(struct workload *workload, const struct notices *notices)
 		if (poll(&(struct pollfd){ .fd = workload->signals, .events = POLLIN }, 1,
 			 patience_ms) == 0) {
 			notice(notices,
-			       "recording has stopped; waiting for %s to end, or for Ctrl-C to "
+			       "measuring has stopped; waiting for %s to end, or for Ctrl-C to "
 			       "kill it",
 			       workload->name);
 			patience_ms = -1;
@@ -165,5 +197,4 @@ void workload_finish(struct workload *workload, const struct notices *notices)
 		if (handle_signals(workload, false) && workload->pid)
 			kill(workload->pid, SIGKILL);
 	}
-	fd_release(&workload->signals);
 }
