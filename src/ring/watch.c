@@ -69,10 +69,10 @@ static struct tacho_error *check_kinds_kept(const struct perf_event_attr *attr, 
 	if (((kinds & TACHO_WATCH_CGROUPS) && !attr->cgroup) ||
 	    ((kinds & TACHO_WATCH_KSYMBOLS) && !attr->ksymbol) ||
 	    ((kinds & TACHO_WATCH_BPF) && !attr->bpf_event))
-		return error_advise(
-			error_new(EOPNOTSUPP, "this kernel is too old to report cgroups, kernel "
+		return error_advise(error_new(EOPNOTSUPP,
+					      "this kernel is too old to report cgroups, kernel "
 					      "symbols or BPF programs"),
-			"use Linux 5.7 or later, or watch without them");
+				    "use Linux 5.7 or later, or watch without them");
 	return NULL;
 }
 
