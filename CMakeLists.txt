@@ -54,7 +54,7 @@ target_link_libraries(tacho-core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 sources_in(profile_sources unwind process recording symbol recorder profile stat compare doctor export)
 add_library(tacho-profile STATIC ${profile_sources})
-target_link_libraries(tacho-profile PUBLIC tacho-core ${ZSTD} ${ZLIB} ${IBERTY})
+target_link_libraries(tacho-profile PUBLIC tacho-core ${ZSTD} ${ZLIB} ${IBERTY} m)
 set_target_properties(tacho-core tacho-profile PROPERTIES ARCHIVE_OUTPUT_DIRECTORY internal)
 
 sources_in(cli_sources cli)

@@ -37,8 +37,8 @@ struct command {
 	int (*run)(struct arguments *arguments); /* gives the exit status */
 };
 
-extern const struct command command_record, command_report, command_script, command_export,
-	command_info;
+extern const struct command command_stat, command_record, command_report, command_script,
+	command_export, command_info;
 
 /* Ends in NULL. */
 extern const struct command *const commands[];

@@ -25,27 +25,34 @@ static void ask_for_counts(struct tacho_events *events, const struct target *tar
 }
 
 static struct tacho_error *open_counters(struct tacho_counters *counters,
-					 const struct tacho_events *events,
-					 const struct tacho_target *given,
-					 const struct tacho_counters_options *options)
+					 const struct tacho_events *events, struct target *target,
+					 bool skips_unsupported)
 {
-	scoped(target_deinit) struct target target = { .cgroup_fd = -1 };
 	struct event_set *set = &counters->set;
-	struct tacho_counters_options ours;
 
-	TRY(options_import(&ours, sizeof(ours), options, "tacho_counters_options"));
-	TRY(options_check_flags(ours.flags, TACHO_COUNTERS_SKIP_UNSUPPORTED,
-				"tacho_counters_options"));
-	TRY(target_resolve("", given, &target));
 	TRY(events_copy(events, &set->events));
-	ask_for_counts(&set->events, &target);
-	TRY(event_set_open(set, &target, ours.flags & TACHO_COUNTERS_SKIP_UNSUPPORTED));
-	counters->is_inherited = target.inherits;
-	counters->is_enabled = target.starts_at_exec;
+	ask_for_counts(&set->events, target);
+	TRY(event_set_open(set, target, skips_unsupported));
+	counters->is_inherited = target->inherits;
+	counters->is_enabled = target->starts_at_exec;
 	if (set->events.count == 1 && set->descriptors.count == 1 && !set->may_miss_threads)
 		counters->lone_fd = set->descriptors.items[0].fd;
 	counters->baselines = calloc(set->descriptors.count + 1, sizeof(*counters->baselines));
 	return counters->baselines ? NULL : error_no_memory();
+}
+
+struct tacho_error *counters_open_on(const struct tacho_events *events, struct target *target,
+				     bool skips_unsupported, struct tacho_counters **out)
+{
+	*out = malloc(sizeof(**out));
+	if (!*out)
+		return error_no_memory();
+	**out = (struct tacho_counters){ .access = no_user_access(), .lone_fd = -1 };
+	struct tacho_error *error = open_counters(*out, events, target, skips_unsupported);
+
+	if (error)
+		tacho_counters_close(take(*out));
+	return error;
 }
 
 struct tacho_error *tacho_counters_open(const struct tacho_events *events,
@@ -53,15 +60,16 @@ struct tacho_error *tacho_counters_open(const struct tacho_events *events,
 					const struct tacho_counters_options *options,
 					struct tacho_counters **out)
 {
-	*out = malloc(sizeof(**out));
-	if (!*out)
-		return error_no_memory();
-	**out = (struct tacho_counters){ .access = no_user_access(), .lone_fd = -1 };
-	struct tacho_error *error = open_counters(*out, events, target, options);
+	scoped(target_deinit) struct target resolved = { .cgroup_fd = -1 };
+	struct tacho_counters_options ours;
 
-	if (error)
-		tacho_counters_close(take(*out));
-	return error;
+	*out = NULL;
+	TRY(options_import(&ours, sizeof(ours), options, "tacho_counters_options"));
+	TRY(options_check_flags(ours.flags, TACHO_COUNTERS_SKIP_UNSUPPORTED,
+				"tacho_counters_options"));
+	TRY(target_resolve("", target, &resolved));
+	return counters_open_on(events, &resolved, ours.flags & TACHO_COUNTERS_SKIP_UNSUPPORTED,
+				out);
 }
 
 void tacho_counters_close(struct tacho_counters *counters)

@@ -32,6 +32,9 @@ struct tacho_counters {
 /* Tells threads apart faster than gettid(), and is never reused. UINT64_MAX until it is needed. */
 extern __thread uint64_t thread_token __attribute__((tls_model("initial-exec")));
 
+/* tacho_counters_open() for a target that has been resolved. */
+struct tacho_error *counters_open_on(const struct tacho_events *events, struct target *target,
+				     bool skips_unsupported, struct tacho_counters **out);
 /* Fills one reading for each of the group's descriptors, counting from the opening. */
 struct tacho_error *counters_read_group(const struct tacho_counters *counters,
 					const struct open_group *group, struct reading *out);

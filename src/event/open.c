@@ -31,8 +31,7 @@ static bool drop_newest_feature(struct perf_event_attr *attr)
 	return true;
 }
 
-/* In user mode alone these would count nothing, and look as if nothing had happened. */
-static bool happens_only_in_kernel(const struct event *event)
+bool event_happens_only_in_kernel(const struct event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
@@ -51,7 +50,7 @@ static bool fall_back(struct event *event, int errnum)
 	bool is_denied = errnum == EACCES || errnum == EPERM;
 
 	if (is_denied && !attr->exclude_kernel && !event->levels_chosen &&
-	    !happens_only_in_kernel(event)) {
+	    !event_happens_only_in_kernel(event)) {
 		attr->exclude_kernel = attr->exclude_hv = 1;
 		event->narrowed_to_user = true;
 	} else if (errnum == EOPNOTSUPP && !attr->exclude_guest && !attr->exclude_host) {

@@ -18,5 +18,8 @@ struct event_place {
 struct tacho_error *event_open(struct event *event, const struct event_variant *variant,
 			       struct event_place place, int *fd);
 
+/* In user mode alone these would count nothing, and look as if nothing had happened. */
+bool event_happens_only_in_kernel(const struct event *event);
+
 /* Whether an error of event_open means that this machine has no such event. */
 bool event_is_unsupported(const struct tacho_error *error);

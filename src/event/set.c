@@ -226,7 +226,7 @@ struct tacho_error *event_set_open(struct event_set *set, struct target *target,
 
 	for (;; event_set_close(set)) {
 		TRY(open_once(set, target, skips_unsupported));
-		if (!target->inherits || !target->processes.count)
+		if (!target->inherits || (!target->processes.count && !target->has_all_threads))
 			return NULL;
 		TRY(target_refresh(target, &set->may_miss_threads));
 		if (!set->may_miss_threads || clock_ns(CLOCK_MONOTONIC) > deadline)

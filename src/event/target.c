@@ -55,6 +55,8 @@ static struct tacho_error *list_threads(struct target *target)
 	array_each(tid, &target->named)
 		if (!array_add(&target->threads, *tid))
 			return error_no_memory();
+	if (target->has_all_threads)
+		TRY(threads_of_machine(target->root, &target->threads));
 	array_each(pid, &target->processes)
 		TRY(threads_of_process(target->root, *pid, &target->threads));
 	sort_unique(&target->threads);
@@ -63,6 +65,13 @@ static struct tacho_error *list_threads(struct target *target)
 			error_new(ESRCH, "process %d has ended", target->processes.items[0]),
 			"check its id with `ps`");
 	return NULL;
+}
+
+struct tacho_error *target_take_all_threads(struct target *target)
+{
+	target->has_all_threads = true;
+	target->has_cpus = false;
+	return list_threads(target);
 }
 
 struct tacho_error *target_refresh(struct target *target, bool *has_new_threads)

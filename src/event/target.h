@@ -10,6 +10,7 @@ struct target {
 	struct thread_ids threads; /* ascending; none for a CPU-wide target */
 	struct thread_ids named;   /* those of them that were asked for by id, and so must exist */
 	struct thread_ids processes;
+	bool has_all_threads;
 	bool has_cpus; /* else each thread is followed wherever it runs */
 	struct cpus cpus, online;
 	const char *root;
@@ -22,6 +23,8 @@ struct tacho_error *target_resolve(const char *root, const struct tacho_target *
 				   struct target *out);
 /* Lists the processes' threads again, and says whether there are any that were not there before. */
 struct tacho_error *target_refresh(struct target *target, bool *has_new_threads);
+/* Turns a CPU-wide target into every thread of the machine, each followed wherever it runs. */
+struct tacho_error *target_take_all_threads(struct target *target);
 void target_deinit(struct target *target);
 /* The kernel gives no ring to an inherited event unless it is bound to a CPU. */
 void target_make_mappable(struct target *target);

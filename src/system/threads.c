@@ -4,24 +4,52 @@
 #include <dirent.h>
 
 #include "base/buffer.h"
+#include "base/scoped.h"
+
+/* Appends the directory's entries that are numbers. False, with errno, if it cannot. */
+static bool list_ids(struct buffer *path, struct thread_ids *out)
+{
+	DIR *directory = opendir(buffer_string(path));
+	bool ok = true;
+
+	if (!directory)
+		return false;
+	for (struct dirent *entry; ok && (entry = readdir(directory));) {
+		int id = (int)strtol(entry->d_name, NULL, 10);
+
+		ok = id <= 0 || array_add(out, id);
+	}
+	closedir(directory);
+	return ok;
+}
 
 struct tacho_error *threads_of_process(const char *root, int pid, struct thread_ids *out)
 {
 	scoped_buffer path = { 0 };
-	bool ok = true;
 
 	buffer_printf(&path, "%s/proc/%d/task", root, pid);
-	DIR *directory = opendir(buffer_string(&path));
+	if (list_ids(&path, out))
+		return NULL;
+	return error_advise(error_os(errno == ENOENT ? ESRCH : errno,
+				     "cannot list the threads of process %d", pid),
+			    "check its id with `ps`");
+}
 
-	if (!directory)
-		return error_advise(error_os(errno == ENOENT ? ESRCH : errno,
-					     "cannot list the threads of process %d", pid),
-				    "check its id with `ps`");
-	for (struct dirent *entry; ok && (entry = readdir(directory));) {
-		int tid = (int)strtol(entry->d_name, NULL, 10);
+struct tacho_error *threads_of_machine(const char *root, struct thread_ids *out)
+{
+	struct thread_ids processes = { 0 };
+	struct tacho_error *error = NULL;
+	scoped_buffer path = { 0 };
 
-		ok = tid <= 0 || array_add(out, tid);
+	buffer_printf(&path, "%s/proc", root);
+	if (!list_ids(&path, &processes))
+		error = error_advise(error_os(errno, "cannot list the processes"),
+				     "mount proc on /proc");
+	for (size_t i = 0; !error && i < processes.count; i++) {
+		error = threads_of_process(root, processes.items[i], out);
+		if (error && tacho_error_errno(error) == ESRCH)
+			tacho_error_free(take(error));
 	}
-	closedir(directory);
-	return ok ? NULL : error_no_memory();
+	free(processes.items);
+	return error;
 }

@@ -11,3 +11,4 @@ struct thread_ids {
 
 /* Appends those that it has at this moment. */
 struct tacho_error *threads_of_process(const char *root, int pid, struct thread_ids *out);
+struct tacho_error *threads_of_machine(const char *root, struct thread_ids *out);

@@ -1,0 +1,321 @@
+/*
+ * A tally with a row for each thread. docs/stat.md explains the two ways.
+ *
+ * Founders, the threads that were there at the start, have inherited counters. The kernel reports
+ * each heir's total when it ends, and a founder's row is its counter less its heirs. If that would
+ * take too many descriptors, nothing is inherited, and new threads are found by looking.
+ */
+#include <pthread.h>
+#include <stdio.h>
+
+#include "base/scoped.h"
+#include "count/scale.h"
+#include "stat/heirs.h"
+#include "stat/tally.h"
+#include "system/sysfile.h"
+
+enum {
+	MOST_DESCRIPTORS_FOR_HEIRS = 4096
+};
+
+#define NO_FOUNDER SIZE_MAX
+
+/* Founders come first, each at the index of its place. */
+struct counted_thread {
+	struct stat_row row;
+	size_t founder;
+	struct tacho_counters *own; /* to see an heir's progress before it ends */
+	struct reading *finals;	    /* by event, once it has ended */
+	bool started_unseen;	    /* it had counted something before `own` was open */
+};
+
+struct thread_tally {
+	struct tally tally;
+	const struct stat_options *options;
+	struct target target;
+	struct tacho_counters *founders;
+	size_t founder_count, width;
+	struct heirs heirs;
+	bool has_warned;
+	pthread_mutex_t lock; /* for the rest */
+	bool is_enabled;
+	ARRAY(struct counted_thread) threads;
+	struct map thread_by_tid; /* the index plus 1 */
+	struct tacho_error *failure;
+};
+
+static struct counted_thread *find_thread(const struct thread_tally *tally, uint32_t tid)
+{
+	uint64_t number = map_get(&tally->thread_by_tid, tid).number;
+
+	return number ? &tally->threads.items[number - 1] : NULL;
+}
+
+static void set_name(struct counted_thread *thread, const char *name)
+{
+	snprintf(thread->row.name, sizeof(thread->row.name), "%s", name);
+}
+
+/* Without a name, it is looked up. */
+static struct counted_thread *add_thread(struct thread_tally *tally, int tid, size_t founder,
+					 const char *name)
+{
+	struct counted_thread thread = { .row = { .id = tid, .cpus = 1 }, .founder = founder };
+	scoped_buffer storage = { 0 };
+
+	set_name(&thread, name ?: sysfile_text(&storage, "", "/proc/%d/task/%d/comm", tid, tid) ?: "");
+	if (array_add(&tally->threads, thread) &&
+	    map_put_number(&tally->thread_by_tid, (uint32_t)tid, tally->threads.count))
+		return find_thread(tally, (uint32_t)tid);
+	tally->failure = error_first(tally->failure, error_no_memory());
+	return NULL;
+}
+
+/* If that fails, as when the thread has ended already, its row says that it is inexact. */
+static void open_own(struct thread_tally *tally, struct counted_thread *thread)
+{
+	struct tacho_target target = { .size = sizeof(target),
+				       .threads = &thread->row.id,
+				       .thread_count = 1 };
+	struct tacho_counters_options options = { sizeof(options),
+						  TACHO_COUNTERS_SKIP_UNSUPPORTED };
+
+	thread->started_unseen = tally->is_enabled;
+	tacho_error_free(tacho_counters_open(&tally->options->columns->events, &target, &options,
+					     &thread->own));
+	if (thread->own && tally->is_enabled)
+		tacho_error_free(tacho_counters_enable(thread->own));
+}
+
+static void on_task(void *context, const struct tacho_record *record)
+{
+	struct thread_tally *tally = context;
+	bool is_fork = record->type == PERF_RECORD_FORK;
+
+	pthread_mutex_lock(&tally->lock);
+	struct counted_thread *known =
+		find_thread(tally, is_fork ? record->task.parent_tid : record->comm.tid);
+
+	if (known && !is_fork)
+		set_name(known, record->comm.name);
+	struct counted_thread *heir = known && is_fork ? add_thread(tally, (int)record->task.tid,
+								    known->founder, known->row.name)
+						       : NULL;
+
+	/* Without intervals, a command's threads have all ended by the time that they are read. */
+	if (heir && (tally->options->interval || !stat_counts_command(tally->options)))
+		open_own(tally, heir);
+	pthread_mutex_unlock(&tally->lock);
+}
+
+static void on_count(void *context, const struct heir_count *count)
+{
+	struct thread_tally *tally = context;
+
+	pthread_mutex_lock(&tally->lock);
+	struct counted_thread *heir = find_thread(tally, (uint32_t)count->tid);
+
+	/* Its start was not heard of, or it took a founder's id in an exec. */
+	if (!heir || heir < tally->threads.items + tally->founder_count)
+		heir = add_thread(tally, count->tid, count->place,
+				  (heir ?: &tally->threads.items[count->place])->row.name);
+	if (heir && !heir->finals)
+		heir->finals = calloc(tally->width, sizeof(*heir->finals));
+	if (heir && heir->finals) {
+		struct reading *final = &heir->finals[count->event];
+
+		reading_merge(final, count->reading, !final->enabled);
+		tacho_counters_close(take(heir->own));
+	}
+	pthread_mutex_unlock(&tally->lock);
+}
+
+static struct tacho_error *look_for_new_threads(struct thread_tally *tally)
+{
+	bool has_new;
+
+	/* A process that has ended has none. */
+	tacho_error_free(target_refresh(&tally->target, &has_new));
+	for (size_t i = 0; has_new && i < tally->target.threads.count; i++) {
+		int tid = tally->target.threads.items[i];
+		struct counted_thread *thread = find_thread(tally, (uint32_t)tid)
+							? NULL
+							: add_thread(tally, tid, NO_FOUNDER, NULL);
+
+		if (thread)
+			open_own(tally, thread);
+	}
+	return take(tally->failure);
+}
+
+static struct tacho_error *enable(struct tally *base, bool enabled)
+{
+	struct thread_tally *tally = (struct thread_tally *)base;
+	__auto_type change = enabled ? tacho_counters_enable : tacho_counters_disable;
+
+	pthread_mutex_lock(&tally->lock);
+	struct tacho_error *error = change(tally->founders);
+
+	tally->is_enabled = enabled;
+	array_each(thread, &tally->threads)
+		error = error ?: thread->own ? change(thread->own) : NULL;
+	pthread_mutex_unlock(&tally->lock);
+	return error;
+}
+
+static uint64_t less(uint64_t whole, uint64_t part)
+{
+	return whole - MIN(whole, part);
+}
+
+static struct tacho_error *read_heir(const struct thread_tally *tally,
+				     const struct counted_thread *heir, struct stat_row *row,
+				     struct stat_row *founder)
+{
+	const struct coverage *coverage = tally->founders->set.coverage;
+
+	row->is_inexact = !heir->finals && (heir->started_unseen || !heir->own);
+	if (heir->own)
+		TRY(tacho_counters_read(heir->own, row->counts, tally->width));
+	if (founder && !heir->own && !heir->finals)
+		founder->is_inexact = true;
+	for (size_t event = 0; event < tally->width; event++) {
+		struct tacho_count *count = &row->counts[event];
+
+		if (!coverage[event].is_open) {
+			count->status = TACHO_COUNT_UNSUPPORTED;
+			continue;
+		}
+		if (heir->finals)
+			*count = count_from(heir->finals[event], coverage[event].is_partial);
+		if (!founder)
+			continue;
+		struct tacho_count *sum = &founder->counts[event];
+		struct reading rest = { less(sum->raw, count->raw),
+					less(sum->enabled_ns, count->enabled_ns),
+					less(sum->running_ns, count->running_ns) };
+
+		reading_settle(&rest, sum->status != TACHO_COUNT_EXACT);
+		*sum = count_from(rest, coverage[event].is_partial);
+	}
+	return NULL;
+}
+
+static struct tacho_error *read_heirs(struct thread_tally *tally, struct stat_table *table)
+{
+	for (size_t i = 0; i < tally->threads.count; i++) {
+		const struct counted_thread *thread = &tally->threads.items[i];
+
+		if (i == table->rows.count && !stat_table_add(table, thread->row))
+			return error_no_memory();
+		struct stat_row *rows = table->rows.items;
+
+		memcpy(rows[i].name, thread->row.name, sizeof(rows[i].name));
+		if (i < tally->founder_count)
+			rows[i].is_inexact = false;
+		else
+			TRY(read_heir(tally, thread, &rows[i],
+				      thread->founder == NO_FOUNDER ? NULL
+								    : &rows[thread->founder]));
+	}
+	return take(tally->failure);
+}
+
+static struct tacho_error *read_all(struct tally *base, struct stat_table *table)
+{
+	struct thread_tally *tally = (struct thread_tally *)base;
+
+	for (size_t place = 0; place < tally->founder_count; place++) {
+		if (place == table->rows.count &&
+		    !stat_table_add(table,
+				    (struct stat_row){
+					    .id = tacho_counters_place(tally->founders, place).tid,
+					    .cpus = 1 }))
+			return error_no_memory();
+		TRY(tacho_counters_read_place(tally->founders, place,
+					      table->rows.items[place].counts, table->width));
+	}
+	if (!tally->heirs.sideband && tally->options->inherits)
+		TRY(look_for_new_threads(tally));
+	if (tally->heirs.sideband && !heirs_catch_up(&tally->heirs) && !tally->has_warned) {
+		notice(tally->options->notices, "threads came and went too fast to follow; some "
+						"are counted with the thread that started them");
+		tally->has_warned = true;
+	}
+	pthread_mutex_lock(&tally->lock);
+	struct tacho_error *error = read_heirs(tally, table);
+
+	pthread_mutex_unlock(&tally->lock);
+	return error;
+}
+
+static void close_all(struct tally *base)
+{
+	struct thread_tally *tally = (struct thread_tally *)base;
+
+	heirs_close(&tally->heirs);
+	array_each(thread, &tally->threads) {
+		tacho_counters_close(thread->own);
+		free(thread->finals);
+	}
+	free(tally->threads.items);
+	map_deinit(&tally->thread_by_tid);
+	tacho_counters_close(tally->founders);
+	target_deinit(&tally->target);
+	tacho_error_free(tally->failure);
+	free(tally);
+}
+
+static bool can_afford_heirs(const struct thread_tally *tally)
+{
+	const struct target *target = &tally->target;
+
+	return target->threads.count * (2 * tally->width + cpus_count(&target->online)) <=
+		       MOST_DESCRIPTORS_FOR_HEIRS ||
+	       target->threads.count == 1;
+}
+
+static struct tacho_error *open_founders(struct thread_tally *tally)
+{
+	scoped(events_deinit) struct tacho_events events = { 0 };
+	struct target *target = &tally->target;
+
+	target->inherits = tally->options->inherits && can_afford_heirs(tally);
+	if (tally->options->inherits && !target->inherits)
+		notice(tally->options->notices,
+		       "with %zu threads, new ones are looked for only at each interval, and "
+		       "counted from then",
+		       target->threads.count);
+	TRY(events_copy(&tally->options->columns->events, &events));
+	if (target->inherits)
+		heirs_prepare(&events);
+	TRY(counters_open_on(&events, target, true, &tally->founders));
+	tally->tally.opened = tacho_counters_events(tally->founders);
+	tally->founder_count = tacho_counters_place_count(tally->founders);
+	tally->is_enabled = target->starts_at_exec;
+	for (size_t place = 0; place < tally->founder_count; place++)
+		add_thread(tally, tacho_counters_place(tally->founders, place).tid, place, NULL);
+	return take(tally->failure);
+}
+
+struct tacho_error *tally_by_thread(const struct stat_options *options,
+				    const struct tacho_target *target, struct tally **out)
+{
+	struct thread_tally *tally = malloc(sizeof(*tally));
+
+	if (!tally)
+		return error_no_memory();
+	*tally = (struct thread_tally){ .tally = { enable, read_all, close_all, NULL },
+					.options = options,
+					.width = options->columns->events.count,
+					.lock = PTHREAD_MUTEX_INITIALIZER };
+	*out = &tally->tally;
+	TRY(target_resolve("", target, &tally->target));
+	if (options->cpus && !tally->target.threads.count)
+		TRY(target_take_all_threads(&tally->target));
+	TRY(open_founders(tally));
+	if (!tally->target.inherits)
+		return NULL;
+	return heirs_start(&tally->heirs, &tally->founders->set, &tally->target,
+			   (struct heirs_handler){ on_task, on_count, tally });
+}

@@ -1,0 +1,44 @@
+/* What is counted, in the order in which it is shown: events, and times that the tool measures. */
+#pragma once
+
+#include "base/intern.h"
+#include "base/notice.h"
+#include "event/event.h"
+
+enum column_source {
+	FROM_EVENT,
+	FROM_DURATION,
+	FROM_USER_TIME,
+	FROM_SYSTEM_TIME
+};
+
+struct stat_column {
+	enum column_source source;
+	size_t event;
+	const char *name, *unit;
+	double scale;
+	const char *generic_name; /* "" if it is no generic event */
+	unsigned modes;		  /* what it excludes: only events that agree make a ratio */
+	const char *cgroup;	  /* NULL if none was given, "" for none */
+	bool is_denied;
+};
+
+/* A zeroed one is empty. */
+struct stat_columns {
+	struct stat_column *items;
+	size_t count, capacity;
+	struct tacho_events events;
+	struct string_pool strings;
+};
+
+void stat_columns_deinit(struct stat_columns *columns);
+struct tacho_error *stat_columns_add(struct stat_columns *columns, const char *list);
+/* perf's default events if there are none yet, and those of `detail` times -d. */
+struct tacho_error *stat_columns_complete(struct stat_columns *columns, unsigned detail);
+/* As perf's -G: one name for all the columns that have none yet, or one for each. */
+struct tacho_error *stat_columns_assign_cgroups(struct stat_columns *columns, const char *list);
+/* Keeps events that need the kernel from failing the rest: they will show as not counted. */
+void stat_columns_set_aside_denied(struct stat_columns *columns, const struct notices *notices);
+/* Takes the names and modes of the events as they were opened. */
+struct tacho_error *stat_columns_follow(struct stat_columns *columns,
+					const struct tacho_events *opened);

@@ -1,0 +1,154 @@
+/* Hears of the threads that inherit a set of counters. */
+#include "stat/heirs.h"
+
+#include <sys/ioctl.h>
+
+#include "base/cursor.h"
+#include "base/scoped.h"
+#include "event/open.h"
+
+#define TASK_RING_SIZE (64 * KIB)
+
+void heirs_prepare(struct tacho_events *events)
+{
+	array_each(event, events) {
+		sideband_prepare(&event->attr, 0);
+		event->attr.comm_exec = 0;
+		event->attr.inherit_stat = 1;
+	}
+}
+
+/* A READ record has the thread, and then what read() gives. */
+static void pass_on_count(const struct heirs *heirs, const struct tacho_record *record)
+{
+	const struct event_set *set = heirs->counted;
+	const struct open_group *group = map_get(&heirs->group_by_id, record->id).pointer;
+	struct cursor c = cursor_over(record->header + 1, record->size - sizeof(*record->header));
+
+	for (size_t member = 0; group && member < group->count; member++) {
+		const struct descriptor *descriptor = &group_descriptors(set, group)[member];
+
+		if (descriptor->id != record->id)
+			continue;
+		struct heir_count count = {
+			(int)(cursor_u64(&c) >> 32), descriptor->event, group->place, { 0 }
+		};
+
+		cursor_copy(&c, &count.reading, sizeof(count.reading));
+		if (set->events.items[count.event].attr.read_format & PERF_FORMAT_GROUP) {
+			/* The group is being taken apart, from one end or the other. */
+			cursor_take(&c, member ? count.reading.raw - 1 : 0, sizeof(uint64_t));
+			count.reading.raw = cursor_u64(&c);
+		}
+		if (!c.failed)
+			heirs->handler.on_count(heirs->handler.context, &count);
+	}
+}
+
+static void on_record(void *context, const struct tacho_record *record)
+{
+	struct heirs *heirs = context;
+
+	if (record->type == PERF_RECORD_READ)
+		pass_on_count(heirs, record);
+	else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
+		heirs->handler.on_task(heirs->handler.context, record);
+	else if (record->type == PERF_RECORD_LOST)
+		heirs->has_lost = true;
+}
+
+/*
+ * The kernel maps no ring for an inherited event, so each borrows that of a dummy on its thread.
+ * They cannot share one: only the writers of a single event take turns.
+ */
+static struct tacho_error *lend_ring(struct heirs *heirs, const struct descriptor *descriptor,
+				     struct tacho_place where, size_t size)
+{
+	struct shared_ring owner = { .fd = -1, .where = where };
+	struct tacho_error *error =
+		event_open(heirs->ring_owner.items, NULL,
+			   (struct event_place){ where.tid, where.cpu, -1, -1 }, &owner.fd);
+
+	/* Its heirs so far go uncounted, but so did the rest of its life. */
+	if (error && tacho_error_errno(error) == ESRCH) {
+		tacho_error_free(error);
+		return NULL;
+	}
+	TRY(error);
+	if (!array_add(&heirs->count_rings, owner)) {
+		close(owner.fd);
+		return error_no_memory();
+	}
+	TRY(ring_map(&heirs->count_rings.items[heirs->count_rings.count - 1].ring, owner.fd, size,
+		     false));
+	if (ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, owner.fd))
+		return error_os(errno, "cannot give a ring to the event %s",
+				heirs->counted->events.items[descriptor->event].name);
+	return NULL;
+}
+
+static struct tacho_error *lend_rings(struct heirs *heirs)
+{
+	const struct event_set *counted = heirs->counted;
+	size_t size = MAX(counted->descriptors.count <= 32 ? 32 * KIB : 4 * KIB, ring_page_size());
+
+	TRY(sideband_add_carrier(&heirs->ring_owner));
+	sideband_prepare(&heirs->ring_owner.items->attr, 0);
+	heirs->ring_owner.items->attr.disabled = 1;
+	array_each(group, &counted->groups) {
+		for (size_t i = 0; i < group->count; i++) {
+			const struct descriptor *descriptor = &group_descriptors(counted, group)[i];
+
+			if (!map_put(&heirs->group_by_id, descriptor->id, group))
+				return error_no_memory();
+			TRY(lend_ring(heirs, descriptor, group->where, size));
+		}
+	}
+	return NULL;
+}
+
+struct tacho_error *heirs_start(struct heirs *heirs, const struct event_set *counted,
+				const struct target *target, struct heirs_handler handler)
+{
+	struct target same_threads = *target;
+
+	heirs->handler = handler;
+	heirs->counted = counted;
+	same_threads.processes.count = 0;
+	same_threads.starts_at_exec = same_threads.has_all_threads = false;
+	target_make_mappable(&same_threads);
+	TRY(lend_rings(heirs));
+	TRY(sideband_add_carrier(&heirs->tasks.events));
+	sideband_prepare(&heirs->tasks.events.items->attr, TACHO_WATCH_COMM | TACHO_WATCH_TASKS);
+	TRY(event_set_open(&heirs->tasks, &same_threads, false));
+	TRY(ring_set_map(&heirs->task_rings, &heirs->tasks, MAX(TASK_RING_SIZE, ring_page_size()),
+			 false));
+	TRY(sideband_new((struct sideband_handler){ .on_record = on_record, .context = heirs },
+			 &heirs->sideband));
+	TRY(sideband_watch(heirs->sideband, &heirs->tasks, &heirs->task_rings));
+	TRY(sideband_watch(heirs->sideband, counted, &heirs->count_rings));
+	TRY(sideband_start(heirs->sideband));
+	return event_set_enable(&heirs->tasks, true);
+}
+
+bool heirs_catch_up(struct heirs *heirs)
+{
+	if (!sideband_is_current(heirs->sideband))
+		for (uint64_t ticket = sideband_request(heirs->sideband);
+		     !sideband_has_served(heirs->sideband, ticket);)
+			usleep(50);
+	return !heirs->has_lost;
+}
+
+void heirs_close(struct heirs *heirs)
+{
+	sideband_free(heirs->sideband);
+	array_each(owner, &heirs->count_rings)
+		fd_release(&owner->fd);
+	ring_set_unmap(&heirs->count_rings);
+	ring_set_unmap(&heirs->task_rings);
+	event_set_deinit(&heirs->tasks);
+	events_deinit(&heirs->ring_owner);
+	map_deinit(&heirs->group_by_id);
+	*heirs = (struct heirs){ 0 };
+}

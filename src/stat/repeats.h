@@ -1,0 +1,28 @@
+/* The mean of several runs, and how far it can be trusted. */
+#pragma once
+
+#include "base/map.h"
+#include "stat/table.h"
+
+/* By Welford's method. */
+struct series {
+	double count, mean, squares;
+};
+
+struct cell_series {
+	struct series value;
+	struct tacho_count sum;
+};
+
+/* Zero all but mean.width to start. */
+struct repeats {
+	struct stat_table mean;
+	struct map row_by_key;		   /* the index plus 1 */
+	ARRAY(struct cell_series *) cells; /* by row, then by event */
+	struct series elapsed, user, system;
+};
+
+/* If `ids_differ` from run to run, threads are matched by their name and their order. */
+struct tacho_error *repeats_add(struct repeats *repeats, const struct stat_table *run,
+				bool ids_differ);
+void repeats_deinit(struct repeats *repeats);

@@ -1,0 +1,291 @@
+/* Counts a command or a running target: when counting starts, is shown and stops. */
+#include "stat/stat.h"
+
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "process/control.h"
+#include "process/workload.h"
+#include "stat/repeats.h"
+#include "stat/tally.h"
+#include "system/sysfile.h"
+
+#define NEVER UINT64_MAX
+#define LIVENESS_PERIOD (50 * MILLISECOND)
+
+struct session {
+	const struct stat_options *options;
+	struct workload workload;
+	struct control control;
+	struct repeats repeats;
+	bool is_stopped;
+};
+
+struct run {
+	struct session *session;
+	struct tally *tally;
+	struct stat_table totals, before, interval;
+	uint64_t start, intervals;
+	uint64_t enabled_at, earlier_time; /* the first is 0 while disabled */
+	uint64_t enable_at, next_interval, end_at;
+};
+
+static void run_deinit(struct run *run)
+{
+	if (run->tally)
+		run->tally->close(run->tally);
+	stat_table_deinit(&run->totals);
+	stat_table_deinit(&run->before);
+	stat_table_deinit(&run->interval);
+}
+
+static uint64_t now(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+static uint64_t counted_time(const struct run *run)
+{
+	return run->earlier_time + (run->enabled_at ? now() - run->enabled_at : 0);
+}
+
+static struct tacho_error *set_enabled(struct run *run, bool enabled)
+{
+	run->earlier_time = counted_time(run);
+	run->enabled_at = enabled ? now() : 0;
+	run->enable_at = NEVER;
+	return run->tally->enable(run->tally, enabled);
+}
+
+static struct tacho_error *read_totals(struct run *run)
+{
+	run->totals.times.elapsed = counted_time(run);
+	return run->tally->read(run->tally, &run->totals);
+}
+
+static struct tacho_error *show_interval(struct run *run)
+{
+	const struct stat_options *options = run->session->options;
+
+	run->interval.timestamp = now() - run->start;
+	TRY(read_totals(run));
+	TRY(stat_table_advance(&run->before, &run->totals, &run->interval));
+	run->intervals++;
+	/* From the start, so that no delay adds up; one that was missed is not made up for. */
+	run->next_interval =
+		run->start + ((now() - run->start) / options->interval + 1) * options->interval;
+	return options->show(options->context, &run->interval);
+}
+
+/* A process whose first thread has ended looks dead, but for its number of threads. */
+static bool is_alive(int id, bool is_process)
+{
+	scoped_buffer storage = { 0 };
+	const char *status = sysfile_text(&storage, "", "/proc/%d/status", id);
+	const char *state = sysfile_field(status, "State"),
+		   *threads = sysfile_field(status, "Threads");
+
+	return state && threads &&
+	       (!strchr("ZX", *state) || (is_process && !starts_with(threads, "1\n")));
+}
+
+static bool is_watching_liveness(const struct stat_options *options)
+{
+	return !*options->command && (options->processes.count || options->threads.count);
+}
+
+static bool is_over(const struct run *run)
+{
+	const struct session *session = run->session;
+	const struct stat_options *options = session->options;
+	bool is_running =
+		*options->command ? session->workload.pid : !is_watching_liveness(options);
+
+	for (size_t i = 0;
+	     is_watching_liveness(options) && !is_running && i < options->processes.count; i++)
+		is_running = is_alive(options->processes.items[i], true);
+	for (size_t i = 0;
+	     is_watching_liveness(options) && !is_running && i < options->threads.count; i++)
+		is_running = is_alive(options->threads.items[i], false);
+	return !is_running || session->is_stopped || session->workload.was_interrupted ||
+	       now() >= run->end_at;
+}
+
+static struct tacho_error *obey_control(struct run *run)
+{
+	struct session *session = run->session;
+
+	for (enum control_command command;
+	     (command = control_next(&session->control, session->options->notices));) {
+		if (command == CONTROL_ENABLE || command == CONTROL_DISABLE)
+			TRY(set_enabled(run, command == CONTROL_ENABLE));
+		session->is_stopped |= command == CONTROL_STOP;
+		control_acknowledge(&session->control);
+	}
+	return NULL;
+}
+
+static struct tacho_error *wait_for_next_step(struct run *run)
+{
+	struct session *session = run->session;
+	struct pollfd polled[] = { { session->workload.signals, POLLIN, 0 },
+				   { session->control.fd, POLLIN, 0 } };
+	uint64_t deadline = MIN(MIN(run->enable_at, run->next_interval), run->end_at), time = now();
+	uint64_t wait =
+		MIN(deadline - MIN(deadline, time),
+		    is_watching_liveness(session->options) ? LIVENESS_PERIOD : 3600 * SECOND);
+
+	ppoll(polled, COUNT_OF(polled),
+	      &(struct timespec){ (time_t)(wait / SECOND), (long)(wait % SECOND) }, NULL);
+	if (polled[0].revents)
+		workload_poll(&session->workload);
+	return polled[1].revents ? obey_control(run) : NULL;
+}
+
+static struct tacho_error *count_to_the_end(struct run *run)
+{
+	const struct stat_options *options = run->session->options;
+
+	while (!is_over(run)) {
+		TRY(wait_for_next_step(run));
+		if (now() >= run->enable_at)
+			TRY(set_enabled(run, true));
+		if (now() < run->next_interval)
+			continue;
+		TRY(show_interval(run));
+		if (run->intervals == options->interval_count)
+			return NULL;
+	}
+	TRY(set_enabled(run, false));
+	return options->interval ? show_interval(run) : read_totals(run);
+}
+
+static struct tacho_error *open_tally(struct run *run)
+{
+	const struct stat_options *options = run->session->options;
+	struct tacho_target target = {
+		.size = sizeof(target),
+		.flags = options->inherits ? TACHO_TARGET_INHERIT : 0,
+		.threads = options->threads.items,
+		.thread_count = options->threads.count,
+		.processes = options->processes.items,
+		.process_count = options->processes.count,
+		.cpus = options->cpus,
+	};
+
+	if (stat_counts_command(options)) {
+		target.flags |= options->delay ? 0 : TACHO_TARGET_FROM_EXEC;
+		target.threads = &run->session->workload.pid;
+		target.thread_count = 1;
+	}
+	TRY((options->aggregation == BY_THREAD ? tally_by_thread : tally_by_place)(options, &target,
+										   &run->tally));
+	return stat_columns_follow(options->columns, run->tally->opened);
+}
+
+static struct tacho_error *begin(struct run *run, int *exit_status)
+{
+	const struct stat_options *options = run->session->options;
+	struct workload *workload = &run->session->workload;
+
+	TRY(*options->command ? workload_prepare(workload, options->command) : NULL);
+	TRY(open_tally(run));
+	if (!options->delay && !stat_counts_command(options))
+		TRY(set_enabled(run, true));
+	run->start = now();
+	run->enabled_at = run->enabled_at ?: options->delay ? 0 : run->start;
+	run->enable_at =
+		!options->delay || options->delay == NEVER ? NEVER : run->start + options->delay;
+	run->next_interval = options->interval ? run->start + options->interval : NEVER;
+	run->end_at = options->timeout ? run->start + options->timeout : NEVER;
+	struct tacho_error *error = *options->command ? workload_start(workload) : NULL;
+
+	if (error)
+		*exit_status = workload->exit_status;
+	return error;
+}
+
+static uint64_t timeval_ns(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+static struct tacho_error *run_hook(struct workload *workload, const char *option,
+				    const char *script)
+{
+	char *words[] = { "/bin/sh", "-c", (char *)script, NULL };
+
+	if (!script || workload->was_interrupted)
+		return NULL;
+	TRY(workload_prepare(workload, words));
+	TRY(workload_start(workload));
+	workload_wait(workload);
+	workload_finish(workload, NULL);
+	if (workload->exit_status && !workload->was_interrupted)
+		return error_advise(error_new(ECANCELED, "%s '%s' ended with status %d", option,
+					      script, workload->exit_status),
+				    "mend it, or end it with `|| true`");
+	return NULL;
+}
+
+/* `exit_status` is set on failure only if the command could not be run. */
+static struct tacho_error *run_once(struct session *session, int *exit_status, int *workload_status)
+{
+	const struct stat_options *options = session->options;
+	struct workload *workload = &session->workload;
+	struct stat_table empty = { .width = options->columns->events.count };
+	scoped(run_deinit) struct run run = {
+		.session = session, .totals = empty, .before = empty, .interval = empty
+	};
+
+	TRY(begin(&run, exit_status));
+	TRY(count_to_the_end(&run));
+	if (*options->command) {
+		workload_finish(workload, options->notices);
+		*workload_status = workload->exit_status;
+		run.totals.times.user = timeval_ns(workload->usage.ru_utime);
+		run.totals.times.system = timeval_ns(workload->usage.ru_stime);
+		run.totals.times.has_usage = true;
+	}
+	/* A run that was cut short would pull the mean down. */
+	if (workload->was_interrupted && session->repeats.mean.runs)
+		return NULL;
+	return repeats_add(&session->repeats, &run.totals, stat_counts_command(options));
+}
+
+static struct tacho_error *run_all(struct session *session, int *exit_status)
+{
+	const struct stat_options *options = session->options;
+	struct workload *workload = &session->workload;
+	struct tacho_error *error = NULL;
+	int workload_status = 0;
+
+	TRY(control_open(&session->control, options->control));
+	TRY(workload_init(workload));
+	stat_columns_set_aside_denied(options->columns, options->notices);
+	do {
+		error = run_hook(workload, "--pre", options->pre) ?: run_once(session, exit_status, &workload_status) ?: run_hook(workload, "--post", options->post);
+	} while (!error && session->repeats.mean.runs != options->runs &&
+		 !workload->was_interrupted && !session->is_stopped);
+	if (session->repeats.mean.runs && (!options->interval || options->wants_summary))
+		error = error_first(error, options->show(options->context, &session->repeats.mean));
+	if (!error)
+		*exit_status = workload_status;
+	return error;
+}
+
+struct tacho_error *stat_run(const struct stat_options *options, int *exit_status)
+{
+	struct session session = { .options = options,
+				   .repeats.mean.width = options->columns->events.count };
+
+	*exit_status = 0;
+	struct tacho_error *error = run_all(&session, exit_status);
+
+	workload_deinit(&session.workload, options->notices);
+	control_close(&session.control);
+	repeats_deinit(&session.repeats);
+	return error;
+}
