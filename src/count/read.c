@@ -87,9 +87,7 @@ static struct tacho_error *add_copies(const struct tacho_counters *counters,
 		size_t member = (size_t)__builtin_ctzll(seen), event = first->leader + member;
 
 		if (*group - first > 1)
-			reading_settle(&merged[member],
-				       set->coverage[event].is_partial ||
-					       set->coverage[first->leader].can_be_multiplexed);
+			reading_settle(&merged[member], event_set_may_miss_time(set, event));
 		struct tacho_count count =
 			count_from(merged[member], set->coverage[event].is_partial);
 

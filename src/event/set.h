@@ -54,6 +54,13 @@ struct tacho_error *event_set_enable(const struct event_set *set, bool enabled);
 /* The kernel's own count of records that found no room; 0 without READ_FORMAT_LOST. */
 uint64_t event_set_lost(const struct event_set *set);
 
+/* Whether the event can be enabled and yet not count. */
+static inline bool event_set_may_miss_time(const struct event_set *set, size_t event)
+{
+	return set->coverage[event].is_partial ||
+	       set->coverage[set->events.items[event].leader].can_be_multiplexed;
+}
+
 static inline const struct descriptor *group_descriptors(const struct event_set *set,
 							 const struct open_group *group)
 {

@@ -6,8 +6,8 @@
 #include "base/map.h"
 #include "base/scoped.h"
 
-static struct tacho_error *add_ring(struct ring_set *rings, int fd, struct tacho_place where,
-				    size_t size, bool overwrites)
+struct tacho_error *ring_set_add(struct ring_set *rings, int fd, struct tacho_place where,
+				 size_t size, bool overwrites)
 {
 	if (!array_add(rings, (struct shared_ring){ .fd = fd, .where = where }))
 		return error_no_memory();
@@ -28,8 +28,8 @@ struct tacho_error *ring_set_map(struct ring_set *rings, const struct event_set 
 			int shared_fd = (int)map_get(&fd_by_place, key).number - 1;
 
 			if (shared_fd < 0) {
-				TRY(add_ring(rings, descriptor->fd, group->where, size,
-					     overwrites));
+				TRY(ring_set_add(rings, descriptor->fd, group->where, size,
+						 overwrites));
 				if (!map_put_number(&fd_by_place, key,
 						    (uint64_t)descriptor->fd + 1))
 					return error_no_memory();

@@ -20,4 +20,7 @@ struct ring_set {
 /* Unmap it even if this fails. The events must outlive it. */
 struct tacho_error *ring_set_map(struct ring_set *rings, const struct event_set *set, size_t size,
 				 bool overwrites);
+/* Maps one more, for one descriptor. */
+struct tacho_error *ring_set_add(struct ring_set *rings, int fd, struct tacho_place where,
+				 size_t size, bool overwrites);
 void ring_set_unmap(struct ring_set *rings);

@@ -6,8 +6,10 @@
  * take too many descriptors, nothing is inherited, and new threads are found by looking.
  */
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/scoped.h"
 #include "count/scale.h"
 #include "stat/heirs.h"
@@ -36,7 +38,7 @@ struct thread_tally {
 	struct tacho_counters *founders;
 	size_t founder_count, width;
 	struct heirs heirs;
-	bool has_warned;
+	bool has_missed;
 	pthread_mutex_t lock; /* for the rest */
 	bool is_enabled;
 	ARRAY(struct counted_thread) threads;
@@ -56,14 +58,20 @@ static void set_name(struct counted_thread *thread, const char *name)
 	snprintf(thread->row.name, sizeof(thread->row.name), "%s", name);
 }
 
-/* Without a name, it is looked up. */
+static void look_up_name(struct counted_thread *thread)
+{
+	scoped_buffer storage = { 0 };
+	const char *name =
+		sysfile_text(&storage, "", "/proc/%d/task/%d/comm", thread->row.id, thread->row.id);
+
+	if (name)
+		set_name(thread, name);
+}
 static struct counted_thread *add_thread(struct thread_tally *tally, int tid, size_t founder,
 					 const char *name)
 {
 	struct counted_thread thread = { .row = { .id = tid, .cpus = 1 }, .founder = founder };
-	scoped_buffer storage = { 0 };
-
-	set_name(&thread, name ?: sysfile_text(&storage, "", "/proc/%d/task/%d/comm", tid, tid) ?: "");
+	set_name(&thread, name);
 	if (array_add(&tally->threads, thread) &&
 	    map_put_number(&tally->thread_by_tid, (uint32_t)tid, tally->threads.count))
 		return find_thread(tally, (uint32_t)tid);
@@ -140,10 +148,12 @@ static struct tacho_error *look_for_new_threads(struct thread_tally *tally)
 		int tid = tally->target.threads.items[i];
 		struct counted_thread *thread = find_thread(tally, (uint32_t)tid)
 							? NULL
-							: add_thread(tally, tid, NO_FOUNDER, NULL);
+							: add_thread(tally, tid, NO_FOUNDER, "");
 
-		if (thread)
+		if (thread) {
+			look_up_name(thread);
 			open_own(tally, thread);
+		}
 	}
 	return take(tally->failure);
 }
@@ -168,11 +178,18 @@ static uint64_t less(uint64_t whole, uint64_t part)
 	return whole - MIN(whole, part);
 }
 
+/* For a reading that was put together from several. */
+static struct tacho_count settled(const struct event_set *set, size_t event, struct reading reading)
+{
+	reading_settle(&reading, event_set_may_miss_time(set, event));
+	return count_from(reading, set->coverage[event].is_partial);
+}
+
 static struct tacho_error *read_heir(const struct thread_tally *tally,
 				     const struct counted_thread *heir, struct stat_row *row,
 				     struct stat_row *founder)
 {
-	const struct coverage *coverage = tally->founders->set.coverage;
+	const struct event_set *set = &tally->founders->set;
 
 	row->is_inexact = !heir->finals && (heir->started_unseen || !heir->own);
 	if (heir->own)
@@ -182,12 +199,12 @@ static struct tacho_error *read_heir(const struct thread_tally *tally,
 	for (size_t event = 0; event < tally->width; event++) {
 		struct tacho_count *count = &row->counts[event];
 
-		if (!coverage[event].is_open) {
+		if (!set->coverage[event].is_open) {
 			count->status = TACHO_COUNT_UNSUPPORTED;
 			continue;
 		}
 		if (heir->finals)
-			*count = count_from(heir->finals[event], coverage[event].is_partial);
+			*count = settled(set, event, heir->finals[event]);
 		if (!founder)
 			continue;
 		struct tacho_count *sum = &founder->counts[event];
@@ -195,8 +212,7 @@ static struct tacho_error *read_heir(const struct thread_tally *tally,
 					less(sum->enabled_ns, count->enabled_ns),
 					less(sum->running_ns, count->running_ns) };
 
-		reading_settle(&rest, sum->status != TACHO_COUNT_EXACT);
-		*sum = count_from(rest, coverage[event].is_partial);
+		*sum = settled(set, event, rest);
 	}
 	return NULL;
 }
@@ -212,13 +228,21 @@ static struct tacho_error *read_heirs(struct thread_tally *tally, struct stat_ta
 
 		memcpy(rows[i].name, thread->row.name, sizeof(rows[i].name));
 		if (i < tally->founder_count)
-			rows[i].is_inexact = false;
+			rows[i].is_inexact = tally->has_missed;
 		else
 			TRY(read_heir(tally, thread, &rows[i],
 				      thread->founder == NO_FOUNDER ? NULL
 								    : &rows[thread->founder]));
 	}
 	return take(tally->failure);
+}
+
+static void warn_of_misses(struct thread_tally *tally)
+{
+	if (!tally->has_missed)
+		notice(tally->options->notices, "threads came and went too fast to follow; some "
+						"may be counted with the thread that started them");
+	tally->has_missed = true;
 }
 
 static struct tacho_error *read_all(struct tally *base, struct stat_table *table)
@@ -237,11 +261,8 @@ static struct tacho_error *read_all(struct tally *base, struct stat_table *table
 	}
 	if (!tally->heirs.sideband && tally->options->inherits)
 		TRY(look_for_new_threads(tally));
-	if (tally->heirs.sideband && !heirs_catch_up(&tally->heirs) && !tally->has_warned) {
-		notice(tally->options->notices, "threads came and went too fast to follow; some "
-						"are counted with the thread that started them");
-		tally->has_warned = true;
-	}
+	if (tally->heirs.sideband && !heirs_catch_up(&tally->heirs))
+		warn_of_misses(tally);
 	pthread_mutex_lock(&tally->lock);
 	struct tacho_error *error = read_heirs(tally, table);
 
@@ -270,7 +291,7 @@ static bool can_afford_heirs(const struct thread_tally *tally)
 {
 	const struct target *target = &tally->target;
 
-	return target->threads.count * (2 * tally->width + cpus_count(&target->online)) <=
+	return target->threads.count * (tally->width + 1) * (cpus_count(&target->online) + 1) <=
 		       MOST_DESCRIPTORS_FOR_HEIRS ||
 	       target->threads.count == 1;
 }
@@ -281,11 +302,7 @@ static struct tacho_error *open_founders(struct thread_tally *tally)
 	struct target *target = &tally->target;
 
 	target->inherits = tally->options->inherits && can_afford_heirs(tally);
-	if (tally->options->inherits && !target->inherits)
-		notice(tally->options->notices,
-		       "with %zu threads, new ones are looked for only at each interval, and "
-		       "counted from then",
-		       target->threads.count);
+	target_make_mappable(target);
 	TRY(events_copy(&tally->options->columns->events, &events));
 	if (target->inherits)
 		heirs_prepare(&events);
@@ -294,12 +311,12 @@ static struct tacho_error *open_founders(struct thread_tally *tally)
 	tally->founder_count = tacho_counters_place_count(tally->founders);
 	tally->is_enabled = target->starts_at_exec;
 	for (size_t place = 0; place < tally->founder_count; place++)
-		add_thread(tally, tacho_counters_place(tally->founders, place).tid, place, NULL);
+		add_thread(tally, tacho_counters_place(tally->founders, place).tid, place, "");
 	return take(tally->failure);
 }
 
-struct tacho_error *tally_by_thread(const struct stat_options *options,
-				    const struct tacho_target *target, struct tally **out)
+static struct tacho_error *open_once(const struct stat_options *options,
+				     const struct tacho_target *target, struct tally **out)
 {
 	struct thread_tally *tally = malloc(sizeof(*tally));
 
@@ -318,4 +335,49 @@ struct tacho_error *tally_by_thread(const struct stat_options *options,
 		return NULL;
 	return heirs_start(&tally->heirs, &tally->founders->set, &tally->target,
 			   (struct heirs_handler){ on_task, on_count, tally });
+}
+
+/* System-wide, the thread that listens is among the new ones. */
+static bool is_ours(int tid)
+{
+	return tgkill(getpid(), tid, 0) == 0;
+}
+
+/* Catches up with what happened before the heirs were listened for. False if one was missed. */
+static bool knows_every_thread(struct thread_tally *tally)
+{
+	bool is_following = tally->heirs.sideband, has_new = false, knows_all = true;
+
+	if (is_following) {
+		tacho_error_free(target_refresh(&tally->target, &has_new));
+		heirs_catch_up(&tally->heirs);
+	}
+	pthread_mutex_lock(&tally->lock);
+	for (size_t place = 0; place < tally->founder_count; place++)
+		look_up_name(&tally->threads.items[place]);
+	array_each(tid, &tally->target.threads)
+		knows_all &= !has_new || find_thread(tally, (uint32_t)*tid) || is_ours(*tid);
+	pthread_mutex_unlock(&tally->lock);
+	return knows_all;
+}
+
+struct tacho_error *tally_by_thread(const struct stat_options *options,
+				    const struct tacho_target *target, struct tally **out)
+{
+	for (uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + SECOND;; close_all(take(*out))) {
+		TRY(open_once(options, target, out));
+		struct thread_tally *tally = (struct thread_tally *)*out;
+		bool knows_all = knows_every_thread(tally);
+
+		if (options->inherits && !tally->target.inherits)
+			notice(options->notices,
+			       "with %zu threads, new ones are looked for only at each interval, "
+			       "and counted from then",
+			       tally->founder_count);
+		if (!knows_all && clock_ns(CLOCK_MONOTONIC) < deadline)
+			continue;
+		if (!knows_all)
+			warn_of_misses(tally);
+		return NULL;
+	}
 }

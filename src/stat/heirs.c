@@ -1,11 +1,9 @@
 /* Hears of the threads that inherit a set of counters. */
 #include "stat/heirs.h"
 
-#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/cursor.h"
-#include "base/scoped.h"
-#include "event/open.h"
 
 #define TASK_RING_SIZE (64 * KIB)
 
@@ -57,54 +55,36 @@ static void on_record(void *context, const struct tacho_record *record)
 		heirs->has_lost = true;
 }
 
-/*
- * The kernel maps no ring for an inherited event, so each borrows that of a dummy on its thread.
- * They cannot share one: only the writers of a single event take turns.
- */
-static struct tacho_error *lend_ring(struct heirs *heirs, const struct descriptor *descriptor,
-				     struct tacho_place where, size_t size)
-{
-	struct shared_ring owner = { .fd = -1, .where = where };
-	struct tacho_error *error =
-		event_open(heirs->ring_owner.items, NULL,
-			   (struct event_place){ where.tid, where.cpu, -1, -1 }, &owner.fd);
-
-	/* Its heirs so far go uncounted, but so did the rest of its life. */
-	if (error && tacho_error_errno(error) == ESRCH) {
-		tacho_error_free(error);
-		return NULL;
-	}
-	TRY(error);
-	if (!array_add(&heirs->count_rings, owner)) {
-		close(owner.fd);
-		return error_no_memory();
-	}
-	TRY(ring_map(&heirs->count_rings.items[heirs->count_rings.count - 1].ring, owner.fd, size,
-		     false));
-	if (ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, owner.fd))
-		return error_os(errno, "cannot give a ring to the event %s",
-				heirs->counted->events.items[descriptor->event].name);
-	return NULL;
-}
-
-static struct tacho_error *lend_rings(struct heirs *heirs)
+/* Each needs its own: a thread writes to all of them as it ends, and only one event's writers take
+ * turns. */
+static struct tacho_error *map_count_rings(struct heirs *heirs)
 {
 	const struct event_set *counted = heirs->counted;
-	size_t size = MAX(counted->descriptors.count <= 32 ? 32 * KIB : 4 * KIB, ring_page_size());
+	size_t size = MAX(counted->descriptors.count <= 64 ? 16 * KIB : 4 * KIB, ring_page_size());
 
-	TRY(sideband_add_carrier(&heirs->ring_owner));
-	sideband_prepare(&heirs->ring_owner.items->attr, 0);
-	heirs->ring_owner.items->attr.disabled = 1;
 	array_each(group, &counted->groups) {
 		for (size_t i = 0; i < group->count; i++) {
 			const struct descriptor *descriptor = &group_descriptors(counted, group)[i];
 
 			if (!map_put(&heirs->group_by_id, descriptor->id, group))
 				return error_no_memory();
-			TRY(lend_ring(heirs, descriptor, group->where, size));
+			TRY(ring_set_add(&heirs->count_rings, descriptor->fd, group->where, size,
+					 false));
 		}
 	}
 	return NULL;
+}
+
+/*
+ * When all of a thread's events are inherited, the kernel may trade them with a child's on a
+ * switch, and then reports the wrong thread. A copy that is neither inherited nor ever enabled
+ * prevents that.
+ */
+static struct tacho_error *anchor_founders(struct heirs *heirs, struct target founders)
+{
+	founders.inherits = founders.has_cpus = false;
+	TRY(events_copy(&heirs->counted->events, &heirs->anchors.events));
+	return event_set_open(&heirs->anchors, &founders, true);
 }
 
 struct tacho_error *heirs_start(struct heirs *heirs, const struct event_set *counted,
@@ -116,8 +96,8 @@ struct tacho_error *heirs_start(struct heirs *heirs, const struct event_set *cou
 	heirs->counted = counted;
 	same_threads.processes.count = 0;
 	same_threads.starts_at_exec = same_threads.has_all_threads = false;
-	target_make_mappable(&same_threads);
-	TRY(lend_rings(heirs));
+	TRY(anchor_founders(heirs, same_threads));
+	TRY(map_count_rings(heirs));
 	TRY(sideband_add_carrier(&heirs->tasks.events));
 	sideband_prepare(&heirs->tasks.events.items->attr, TACHO_WATCH_COMM | TACHO_WATCH_TASKS);
 	TRY(event_set_open(&heirs->tasks, &same_threads, false));
@@ -143,12 +123,10 @@ bool heirs_catch_up(struct heirs *heirs)
 void heirs_close(struct heirs *heirs)
 {
 	sideband_free(heirs->sideband);
-	array_each(owner, &heirs->count_rings)
-		fd_release(&owner->fd);
 	ring_set_unmap(&heirs->count_rings);
 	ring_set_unmap(&heirs->task_rings);
 	event_set_deinit(&heirs->tasks);
-	events_deinit(&heirs->ring_owner);
+	event_set_deinit(&heirs->anchors);
 	map_deinit(&heirs->group_by_id);
 	*heirs = (struct heirs){ 0 };
 }

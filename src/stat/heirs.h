@@ -28,8 +28,7 @@ struct heirs {
 	struct heirs_handler handler;
 	const struct event_set *counted;
 	struct map group_by_id;
-	struct event_set tasks;
-	struct tacho_events ring_owner;
+	struct event_set tasks, anchors;
 	struct ring_set task_rings, count_rings;
 	struct sideband *sideband;
 	atomic_bool has_lost;
@@ -37,7 +36,7 @@ struct heirs {
 
 /* Call it on the events before they are opened. */
 void heirs_prepare(struct tacho_events *events);
-/* `target` is the one that `counted` was opened on. */
+/* `target` is the one that `counted` was opened on, and is mappable. */
 struct tacho_error *heirs_start(struct heirs *heirs, const struct event_set *counted,
 				const struct target *target, struct heirs_handler handler);
 /* Returns when all that has happened so far has been handled. Gives whether nothing was lost. */
