@@ -35,8 +35,10 @@ function(public_library name)
 	endforeach()
 	set_target_properties(${name}-shared PROPERTIES
 		EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${map})
-	target_link_options(${name}-shared PRIVATE LINKER:--version-script=${map},--as-needed
-		$<$<NOT:$<BOOL:${TACHO_SANITIZE}>>:LINKER:--no-undefined>)
+	target_link_options(${name}-shared PRIVATE LINKER:--version-script=${map},--as-needed)
+	if(NOT TACHO_SANITIZE)
+		target_link_options(${name}-shared PRIVATE LINKER:--no-undefined)
+	endif()
 	install(TARGETS ${name}-shared ${name}-static EXPORT tacho)
 
 	# Written on installing, when the prefix is known.
