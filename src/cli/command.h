@@ -38,7 +38,7 @@ struct command {
 };
 
 extern const struct command command_record, command_report, command_script, command_export,
-	command_info;
+	command_info, command_compare;
 
 /* Ends in NULL. */
 extern const struct command *const commands[];

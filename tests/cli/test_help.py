@@ -9,6 +9,7 @@ FLAGS = {
     "script": "-i --no-inline",
     "export": "-i -o --format --event --weight",
     "info": "-i --json",
+    "compare": "--runs --warmup --shell -e --on --fail-above --json",
 }
 
 

@@ -1,0 +1,204 @@
+/* tacho compare */
+#include <ctype.h>
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/messages.h"
+#include "compare/metrics.h"
+#include "compare/output.h"
+#include "compare/rounds.h"
+#include "export/sink.h"
+
+enum {
+	OPTION_RUNS = 1,
+	OPTION_WARMUP,
+	OPTION_SHELL,
+	OPTION_EVENT,
+	OPTION_ON,
+	OPTION_FAIL_ABOVE,
+	OPTION_JSON,
+};
+
+enum {
+	BAR_WIDTH = 25
+};
+
+struct settings {
+	struct comparison comparison;
+	struct round_options rounds;
+	ARRAY(const char *) lines;
+	const char *on;
+	double limit;
+	bool has_limit, in_shell, as_json;
+};
+
+static struct tacho_error *apply_limit(const struct arguments *arguments, double *limit)
+{
+	char *end;
+
+	*limit = strtod(arguments->value, &end) / 100;
+	if (!isdigit((unsigned char)*arguments->value) || end[*end == '%'] || !isfinite(*limit))
+		return arguments_bad_value(arguments, "a percentage, such as 5%% or 0.5%%");
+	return NULL;
+}
+
+static struct tacho_error *apply(const struct arguments *arguments, void *context)
+{
+	struct settings *settings = context;
+
+	switch (arguments->option->id) {
+	case OPTION_RUNS:
+		return arguments_number(arguments, 1, MOST_ROUNDS, &settings->rounds.runs);
+	case OPTION_WARMUP:
+		return arguments_number(arguments, 0, MOST_ROUNDS, &settings->rounds.warmup);
+	case OPTION_SHELL:
+		settings->in_shell = true;
+		return NULL;
+	case OPTION_EVENT:
+		return tacho_events_add(settings->comparison.events, arguments->value);
+	case OPTION_ON:
+		settings->on = arguments->value;
+		return NULL;
+	case OPTION_FAIL_ABOVE:
+		settings->has_limit = true;
+		return apply_limit(arguments, &settings->limit);
+	default:
+		settings->as_json = true;
+		return NULL;
+	}
+}
+
+/* Each command is one word, so options may come among them. */
+static struct tacho_error *read_words(struct arguments *arguments, struct settings *settings)
+{
+	for (bool are_options_over = false; *arguments->rest;) {
+		if (!are_options_over)
+			TRY(arguments_apply(arguments, apply, settings));
+		are_options_over |= same_string(arguments->rest[-1], "--");
+		if (*arguments->rest && !array_add(&settings->lines, *arguments->rest++))
+			return error_no_memory();
+	}
+	return NULL;
+}
+
+static struct tacho_error *read_settings(struct arguments *arguments, struct settings *settings)
+{
+	struct comparison *comparison = &settings->comparison;
+
+	TRY(tacho_events_parse(NULL, &comparison->events));
+	TRY(read_words(arguments, settings));
+	if (settings->lines.count < 2)
+		return error_advise(
+			error_new(EINVAL, "a comparison needs two commands or more"),
+			"quote each, as in `tacho compare './old input' './new input'`");
+	if (settings->has_limit && settings->rounds.runs &&
+	    settings->rounds.runs < FEWEST_RUNS_TO_TELL)
+		return error_advise(error_new(EINVAL, "--fail-above cannot judge so few runs"),
+				    "give --runs %d or more", FEWEST_RUNS_TO_TELL);
+	array_each(line, &settings->lines)
+		TRY(comparison_add(comparison, *line, settings->in_shell));
+	if (!tacho_events_count(comparison->events))
+		TRY(metrics_add_defaults(comparison, &stderr_notices));
+	return settings->on ? metrics_judge_by(comparison, settings->on) : NULL;
+}
+
+/* It draws only what has changed, as a busy terminal would disturb the runs. */
+static void draw_bar(void *context, bool is_warmup, double done)
+{
+	int *drawn = context, filled = (int)(done * BAR_WIDTH), state = 2 * filled + is_warmup;
+	char bar[BAR_WIDTH + 1] = "";
+
+	if (state == *drawn)
+		return;
+	*drawn = state;
+	memset(bar, '#', (size_t)filled);
+	fprintf(stderr, "\r%-10s [%-*s]", is_warmup ? "warming up" : "measuring", BAR_WIDTH, bar);
+}
+
+static struct tacho_error *measure(struct settings *settings)
+{
+	struct round_options rounds = settings->rounds;
+	int drawn = -1;
+
+	TRY(metrics_settle(&settings->comparison));
+	rounds.show_progress = isatty(STDERR_FILENO) ? draw_bar : NULL;
+	rounds.context = &drawn;
+	struct tacho_error *error = rounds_run(&settings->comparison, &rounds);
+
+	if (drawn >= 0)
+		fputs("\r\033[K", stderr);
+	return error;
+}
+
+static struct tacho_error *print(const struct settings *settings)
+{
+	struct sink sink = { .fd = STDOUT_FILENO, .name = "standard output" };
+
+	setlocale(LC_CTYPE, "C.UTF-8");
+	if (settings->as_json)
+		comparison_add_json(&sink.text, &settings->comparison);
+	else
+		comparison_add_table(&sink.text, &settings->comparison);
+	struct tacho_error *error = sink_flush(&sink);
+
+	buffer_deinit(&sink.text);
+	return error;
+}
+
+static struct tacho_error *compare(struct settings *settings)
+{
+	TRY(measure(settings));
+	TRY(print(settings));
+	if (settings->comparison.was_interrupted)
+		return error_new(EINTR, "interrupted: these are the results so far");
+	return settings->has_limit ? comparison_check(&settings->comparison, settings->limit)
+				   : NULL;
+}
+
+static int run(struct arguments *arguments)
+{
+	struct settings settings = { .rounds = { .warmup = 1, .notices = &stderr_notices } };
+	int status = fail(read_settings(arguments, &settings), EXIT_USAGE)
+			     ?: fail(compare(&settings), EXIT_FAILURE);
+
+	comparison_deinit(&settings.comparison);
+	free(settings.lines.items);
+	return status;
+}
+
+static const struct option options[] = {
+	{ OPTION_RUNS, 'r', "runs", VALUE_REQUIRED, "N",
+	  "measured runs of each command (default: as many as take five seconds in all, and at "
+	  "least 5)" },
+	{ OPTION_WARMUP, 'w', "warmup", VALUE_REQUIRED, "N",
+	  "runs of each command before measuring (default: 1)" },
+	{ OPTION_SHELL, 0, "shell", VALUE_NONE, NULL, "run the commands through sh -c" },
+	{ OPTION_EVENT, 'e', "event", VALUE_REQUIRED, "EVENTS",
+	  "what to count, separated by commas (default: the usual events that can be counted "
+	  "here)" },
+	{ OPTION_ON, 0, "on", VALUE_REQUIRED, "METRIC",
+	  "what decides: wall-time (the default), cpu-time, peak-memory or an event" },
+	{ OPTION_FAIL_ABOVE, 0, "fail-above", VALUE_REQUIRED, "PERCENT",
+	  "exit with 1 if a command is worse than the first by more than this, with confidence" },
+	{ OPTION_JSON, 0, "json", VALUE_NONE, NULL, "print one JSON object" },
+	{ 0 },
+};
+
+const struct command command_compare = {
+	.name = "compare",
+	.summary = "tell whether one command is faster than another",
+	.usage = "[OPTIONS] 'COMMAND' 'COMMAND'...",
+	.description = "Runs the commands in turn with their output discarded, and shows how each\n"
+		       "differs from the first in time, memory and counts, with a 95% confidence\n"
+		       "interval.\n",
+	.examples = "  tacho compare './old input.txt' './new input.txt'\n"
+		    "  tacho compare --shell 'sort big | uniq' 'sort -u big'\n"
+		    "  tacho compare --fail-above 2% --on instructions ./old ./new\n",
+	.options = options,
+	.runs_workload = true,
+	.run = run,
+};

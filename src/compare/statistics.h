@@ -1,0 +1,40 @@
+/* Medians, and the change between two sets of measurements, whatever their distribution. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* With fewer runs of each command, no order of the results is rarer than 1 in 20. */
+enum {
+	FEWEST_RUNS_TO_TELL = 4
+};
+
+/* Sorted, finite and not negative. There is at least one. */
+struct values {
+	const double *items;
+	size_t count;
+};
+
+enum verdict {
+	VERDICT_TOO_FEW_RUNS, /* there is no interval */
+	VERDICT_NOISE,	      /* the interval includes no change */
+	VERDICT_SAME,	      /* and nothing else */
+	VERDICT_LOWER,
+	VERDICT_HIGHER
+};
+
+/* As fractions: 0.05 is 5% more. A rise from zero is infinite. */
+struct change {
+	double estimate;
+	double low, high; /* the 95% confidence interval */
+	enum verdict verdict;
+};
+
+double values_quantile(struct values values, double fraction);
+/* Half the width of the middle half. */
+double values_spread(struct values values);
+/*
+ * The Hodges-Lehmann estimate: the median of the ratios of every pair, within the ratios that a
+ * Mann-Whitney test would not reject. Ties only make the interval safer.
+ */
+struct change change_between(struct values before, struct values after);

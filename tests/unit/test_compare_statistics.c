@@ -1,0 +1,171 @@
+/* The interval of a change keeps its promise on seeded data of several shapes. */
+#include <math.h>
+
+#include "compare/comparison.h"
+#include "support/check.h"
+
+enum {
+	TRIALS = 1000,
+	/* 1 in 20, and three standard deviations of so many trials. */
+	MOST_MISSES = 70,
+	MOST_RUNS = 60
+};
+
+#define VALUES(...)                                        \
+	((struct values){ (const double[]){ __VA_ARGS__ }, \
+			  COUNT_OF(((const double[]){ __VA_ARGS__ })) })
+
+typedef double shape(uint64_t *seed);
+
+static double flat(uint64_t *seed)
+{
+	return (double)(1 + random_below(seed, 1000000)) / 1e6;
+}
+
+static double bell(uint64_t *seed)
+{
+	double sum = 94;
+
+	for (int i = 0; i < 12; i++)
+		sum += flat(seed);
+	return sum;
+}
+
+static double long_tail(uint64_t *seed)
+{
+	return 100 + 1 / flat(seed);
+}
+
+static double two_humps(uint64_t *seed)
+{
+	double hump = random_below(seed, 4) ? 0 : 15;
+
+	return hump + bell(seed);
+}
+
+static double few_values(uint64_t *seed)
+{
+	return (double)(100 + random_below(seed, 3));
+}
+
+static double mostly_zero(uint64_t *seed)
+{
+	return random_below(seed, 3) ? 0 : (double)random_below(seed, 4);
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+static struct change trial(shape *draw, uint64_t *seed, size_t runs, double factor)
+{
+	double before[MOST_RUNS], after[MOST_RUNS];
+
+	for (size_t i = 0; i < runs; i++) {
+		before[i] = draw(seed);
+		after[i] = draw(seed) * factor;
+	}
+	qsort(before, runs, sizeof(*before), by_value);
+	qsort(after, runs, sizeof(*after), by_value);
+	return change_between((struct values){ before, runs }, (struct values){ after, runs });
+}
+
+TEST(equal_commands_are_rarely_called_different)
+{
+	shape *const shapes[] = { flat, bell, long_tail, two_humps, few_values, mostly_zero };
+	const size_t sizes[] = { 4, 8, 20, 21, MOST_RUNS };
+	size_t all_misses = 0;
+	uint64_t seed = 0;
+
+	for (size_t kind = 0; kind < COUNT_OF(shapes) * COUNT_OF(sizes); kind++) {
+		size_t misses = 0;
+
+		for (int i = 0; i < TRIALS; i++) {
+			struct change change = trial(shapes[kind / COUNT_OF(sizes)], &seed,
+						     sizes[kind % COUNT_OF(sizes)], 1);
+
+			misses +=
+				change.verdict == VERDICT_LOWER || change.verdict == VERDICT_HIGHER;
+		}
+		assert_in_range(misses, 0, MOST_MISSES);
+		all_misses += misses;
+	}
+	assert_in_range(all_misses, 1, COUNT_OF(shapes) * COUNT_OF(sizes) * TRIALS / 20);
+}
+
+TEST(a_real_change_is_found_and_covered)
+{
+	shape *const shapes[] = { bell, long_tail, two_humps, few_values };
+	uint64_t seed = 0;
+
+	for (size_t kind = 0; kind < 2 * COUNT_OF(shapes); kind++) {
+		double truth = kind % 2 ? 0.125 : -0.125;
+		size_t found = 0, misses = 0;
+
+		for (int i = 0; i < TRIALS; i++) {
+			struct change change = trial(shapes[kind / 2], &seed, 30, 1 + truth);
+
+			found += change.verdict == (truth > 0 ? VERDICT_HIGHER : VERDICT_LOWER);
+			misses += truth < change.low || truth > change.high;
+		}
+		assert_in_range(found, TRIALS * 9 / 10, TRIALS);
+		assert_in_range(misses, 0, MOST_MISSES);
+	}
+}
+
+/* For five runs of each, the test rejects two inverted pairs but not three. */
+TEST(the_bounds_are_the_third_ratios_from_each_end)
+{
+	struct change change = change_between(VALUES(1, 2, 4, 8, 16), VALUES(32, 33, 34, 35, 36));
+
+	assert_true(change.low == 34.0 / 16 - 1 && change.high == 34 - 1);
+	assert_true(change.estimate == 34.0 / 4 - 1);
+}
+
+TEST(too_few_runs_prove_nothing)
+{
+	assert_int_equal(change_between(VALUES(1), VALUES(9)).verdict, VERDICT_TOO_FEW_RUNS);
+	assert_int_equal(change_between(VALUES(1, 1, 1), VALUES(9, 9, 9)).verdict,
+			 VERDICT_TOO_FEW_RUNS);
+	assert_int_equal(change_between(VALUES(1, 1, 1, 1), VALUES(9, 9, 9, 9)).verdict,
+			 VERDICT_HIGHER);
+}
+
+TEST(zeros_and_ties)
+{
+	struct values zeros = VALUES(0, 0, 0, 0), threes = VALUES(3, 3, 3, 3);
+
+	assert_int_equal(change_between(zeros, zeros).verdict, VERDICT_SAME);
+	assert_int_equal(change_between(threes, threes).verdict, VERDICT_SAME);
+	assert_true(isinf(change_between(zeros, threes).low));
+	assert_true(change_between(threes, zeros).high == -1);
+}
+
+TEST(a_run_that_was_not_counted_is_no_zero)
+{
+	struct series series = { 0 };
+
+	assert_ok(series_add(&series, 0, TACHO_COUNT_NOT_COUNTED));
+	assert_int_equal(series_status(&series), TACHO_COUNT_NOT_COUNTED);
+	assert_ok(series_add(&series, 9, TACHO_COUNT_EXACT));
+	assert_ok(series_add(&series, 5, TACHO_COUNT_EXACT));
+	assert_int_equal(series_status(&series), TACHO_COUNT_SCALED);
+	assert_true(values_quantile(series_values(&series), 0.5) == 7);
+	assert_true(values_spread(series_values(&series)) == 1);
+	free(series.values.items);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(equal_commands_are_rarely_called_different),
+		cmocka_unit_test(a_real_change_is_found_and_covered),
+		cmocka_unit_test(the_bounds_are_the_third_ratios_from_each_end),
+		cmocka_unit_test(too_few_runs_prove_nothing),
+		cmocka_unit_test(zeros_and_ties),
+		cmocka_unit_test(a_run_that_was_not_counted_is_no_zero),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
