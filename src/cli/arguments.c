@@ -111,7 +111,8 @@ struct tacho_error *arguments_apply(struct arguments *arguments,
 		TRY(take_value(arguments, attached));
 		TRY(apply(arguments, context));
 	}
-	if (*arguments->rest && !arguments->command->runs_workload)
+	if (*arguments->rest && !arguments->command->runs_workload &&
+	    !arguments->command->takes_operands)
 		return error_advise(error_new(EINVAL, "unexpected argument '%s'", *arguments->rest),
 				    "to read a file, write -i %s", *arguments->rest);
 	return NULL;

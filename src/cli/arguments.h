@@ -18,7 +18,7 @@ struct arguments {
 };
 
 /*
- * Passes each option to `apply`. Unless the command runs a workload, nothing may follow them.
+ * Passes each option to `apply`. Only a workload or a command's operands may follow them.
  * --help prints the help and exits.
  */
 struct tacho_error *arguments_apply(struct arguments *arguments,

@@ -34,11 +34,12 @@ struct command {
 	/* The flags of perf's command of this name that are refused, each between spaces. */
 	const char *flags_of_perf;
 	bool runs_workload;
+	bool takes_operands;
 	int (*run)(struct arguments *arguments); /* gives the exit status */
 };
 
 extern const struct command command_record, command_report, command_script, command_export,
-	command_info;
+	command_info, command_list, command_doctor;
 
 /* Ends in NULL. */
 extern const struct command *const commands[];

@@ -1,6 +1,7 @@
 /* The generic cache events, whose names join a cache, an operation and a result. */
 #pragma once
 
+#include "base/name_list.h"
 #include "base/suggest.h"
 #include "event/event.h"
 
@@ -11,3 +12,5 @@ struct tacho_error *cache_event_check(const char *name);
 /* NULL if the config has no name. */
 const char *cache_event_name(uint64_t config);
 void cache_event_suggest(struct suggestion *suggestion);
+/* Appends to `out`. */
+void cache_event_list(struct name_list *out);

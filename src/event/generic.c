@@ -69,3 +69,18 @@ void generic_event_suggest(struct suggestion *suggestion)
 	}
 	cache_event_suggest(suggestion);
 }
+
+void generic_event_list(uint32_t type, struct name_list *out)
+{
+	for (size_t i = 0; i < COUNT_OF(generic_events); i++)
+		if (generic_events[i].type == type)
+			name_list_add(out, "%s", generic_events[i].name);
+}
+
+const char *generic_event_alias(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(generic_events); i++)
+		if (strcasecmp(name, generic_events[i].name) == 0)
+			return generic_events[i].alias;
+	return NULL;
+}

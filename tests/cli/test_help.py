@@ -9,6 +9,8 @@ FLAGS = {
     "script": "-i --no-inline",
     "export": "-i -o --format --event --weight",
     "info": "-i --json",
+    "list": "--json",
+    "doctor": "",
 }
 
 
