@@ -10,6 +10,8 @@ FLAGS = {
     "export": "-i -o --format --event --weight",
     "info": "-i --json",
     "compare": "--runs --warmup --shell -e --on --fail-above --json",
+    "list": "--json",
+    "doctor": "",
 }
 
 
