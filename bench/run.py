@@ -4,11 +4,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import counting
 import library
 import recording
 from harness import Setting, row
 
-FIGURES = {figure.__name__: figure for figure in recording.FIGURES + library.FIGURES}
+FIGURES = {figure.__name__: figure
+           for figure in recording.FIGURES + library.FIGURES + counting.FIGURES}
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ FLAGS = {
     "script": "-i --no-inline",
     "export": "-i -o --format --event --weight",
     "info": "-i --json",
+    "stat": "-e -d -p -t -a -C -G -A --per-thread --metric -I -r -D --control -x -j -o",
     "compare": "--runs --warmup --shell -e --on --fail-above --json",
     "list": "--json",
     "doctor": "",
