@@ -2,6 +2,7 @@
 #include "export/stat.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -222,6 +223,14 @@ static struct tacho_error *check_combination(const struct settings *settings)
 	return NULL;
 }
 
+static bool is_same_file(int fd, int other_fd)
+{
+	struct stat status, other;
+
+	return fstat(fd, &status) == 0 && fstat(other_fd, &other) == 0 &&
+	       status.st_dev == other.st_dev && status.st_ino == other.st_ino;
+}
+
 /* It is emptied only when there is something to put in its place. */
 static struct tacho_error *open_output(struct settings *settings)
 {
@@ -236,6 +245,7 @@ static struct tacho_error *open_output(struct settings *settings)
 	if (fd < 0)
 		return error_advise(error_os(errno, "cannot write %s", path),
 				    "use -o to name a file in a directory that you can write to");
+	settings->appends |= is_same_file(fd, STDOUT_FILENO) || is_same_file(fd, STDERR_FILENO);
 	settings->printer.sink = (struct sink){ .fd = fd, .name = path };
 	return NULL;
 }
@@ -277,7 +287,7 @@ static struct tacho_error *read_settings(struct arguments *arguments, struct set
 	if (settings->output && same_string(settings->output, "-"))
 		settings->output = NULL;
 	/* A notice would be taken for a line of counts. */
-	if (printer->format != STAT_TABLE && !settings->output)
+	if (printer->format != STAT_TABLE && !settings->output && !isatty(STDERR_FILENO))
 		options->notices = NULL;
 	return settings->output ? open_output(settings) : NULL;
 }

@@ -87,7 +87,7 @@ static size_t rank_rows(struct page *page, const struct stat_column *column)
 		struct tacho_count cell = stat_cell(table, row, column);
 		uint64_t value = by_thread && stat_count_has_value(&cell) ? cell.value : 0;
 
-		if (by_thread && options->cpus && !value &&
+		if (by_thread && options->cpus && !value && row->id &&
 		    (count || cell.status != TACHO_COUNT_UNSUPPORTED))
 			continue;
 		is_sorted &= !count || page->ranked[count - 1].value >= value;
@@ -99,6 +99,14 @@ static size_t rank_rows(struct page *page, const struct stat_column *column)
 	if (!is_sorted)
 		qsort(page->ranked, count, sizeof(*page->ranked), compare_ranks);
 	return count;
+}
+
+static bool is_idle(const struct stat_table *table, const struct stat_row *row)
+{
+	for (size_t event = 0; event < table->width; event++)
+		if (row->counts[event].value)
+			return false;
+	return true;
 }
 
 /* As in perf, CPUs and threads go event by event, and the other rows one after another. */
@@ -120,11 +128,10 @@ static struct tacho_error *add_lines(struct page *page)
 	array_each(column, page->columns)
 		for (size_t i = 0, count = rank_rows(page, column); i < count; i++)
 			TRY(add_cell(page, page->ranked[i].row, column));
-	for (size_t i = 0, count = page->printer->formulas.count
-					   ? rank_rows(page, page->columns->items)
-					   : 0;
-	     i < count; i++)
-		TRY(add_formulas(page, page->ranked[i].row));
+	array_each(row, &table->rows)
+		TRY(aggregation == BY_THREAD && page->printer->options->cpus && is_idle(table, row)
+			    ? NULL
+			    : add_formulas(page, row));
 	return NULL;
 }
 
@@ -156,7 +163,8 @@ static void add_footer(const struct page *page, struct buffer *out)
 	const struct stat_times *times = &table->times;
 
 	buffer_printf(out, "\n%18.9f seconds time elapsed", (double)times->elapsed / 1e9);
-	buffer_printf(out, table->runs > 1 ? "  ( +- %5.2f%% )\n" : "\n", times->elapsed_error);
+	buffer_printf(out, table->runs > 1 ? "  ( +- %5.2f%% )\n" : "\n",
+		      times->errors[FROM_DURATION]);
 	if (times->has_usage && stat_counts_command(page->printer->options))
 		buffer_printf(out, "%18.9f seconds user\n%18.9f seconds sys\n",
 			      (double)times->user / 1e9, (double)times->system / 1e9);

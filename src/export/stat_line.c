@@ -20,7 +20,7 @@ static double error_percent(const struct stat_line *line)
 {
 	if (line->column->source == FROM_EVENT)
 		return line->row->errors[line->column->event];
-	return line->column->source == FROM_DURATION ? line->table->times.elapsed_error : 0;
+	return line->table->times.errors[line->column->source];
 }
 
 static bool has_metric(const struct stat_line *line)

@@ -94,6 +94,9 @@ enum control_command control_next(struct control *control, const struct notices 
 		     command++)
 			if (same_string(line, names[command]))
 				return command;
+		if (starts_with(line, "enable ") || starts_with(line, "disable ") ||
+		    starts_with(line, "evlist") || same_string(line, "snapshot"))
+			return CONTROL_UNSUPPORTED;
 		if (*line)
 			notice(notices,
 			       "unknown control command '%s'; there are enable, disable, stop and "

@@ -10,7 +10,8 @@ enum control_command {
 	CONTROL_ENABLE,
 	CONTROL_DISABLE,
 	CONTROL_STOP,
-	CONTROL_PING
+	CONTROL_PING,
+	CONTROL_UNSUPPORTED, /* one of perf's, whose sender waits for an answer */
 };
 
 struct control {

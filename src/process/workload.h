@@ -5,7 +5,11 @@
 #include <stdbool.h>
 #include <sys/resource.h>
 
+#include "base/clock.h"
 #include "base/notice.h"
+
+/* How long a command that was interrupted is given to end by itself. */
+#define INTERRUPT_GRACE SECOND
 
 /* What we change in ourselves, and each child gets back. */
 struct original_settings {

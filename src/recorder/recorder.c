@@ -12,8 +12,6 @@ enum {
 	TICK_MS = 100
 };
 
-/* How long a command that was interrupted is given to end by itself. */
-#define INTERRUPT_GRACE SECOND
 /* Processes that the command left behind are followed while they are busy, but not for ever. */
 #define ORPHAN_IDLE_LIMIT SECOND
 #define ORPHAN_LIMIT (10 * SECOND)

@@ -8,16 +8,18 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "count/scale.h"
 #include "stat/heirs.h"
 #include "stat/tally.h"
+#include "system/allowance.h"
 #include "system/sysfile.h"
 
 enum {
-	MOST_DESCRIPTORS_FOR_HEIRS = 4096
+	MOST_DESCRIPTORS_FOR_HEIRS = 32768
 };
 
 #define NO_FOUNDER SIZE_MAX
@@ -28,6 +30,7 @@ struct counted_thread {
 	size_t founder;
 	struct tacho_counters *own; /* to see an heir's progress before it ends */
 	struct reading *finals;	    /* by event, once it has ended */
+	size_t reports_due;	    /* one for each of its founder's descriptors */
 	bool started_unseen;	    /* it had counted something before `own` was open */
 };
 
@@ -110,7 +113,8 @@ static void on_task(void *context, const struct tacho_record *record)
 								    known->founder, known->row.name)
 						       : NULL;
 
-	/* Without intervals, a command's threads have all ended by the time that they are read. */
+	/* Without intervals, a command's threads have ended when they are read, unless they outlive
+	 * it. */
 	if (heir && (tally->options->interval || !stat_counts_command(tally->options)))
 		open_own(tally, heir);
 	pthread_mutex_unlock(&tally->lock);
@@ -127,13 +131,17 @@ static void on_count(void *context, const struct heir_count *count)
 	if (!heir || heir < tally->threads.items + tally->founder_count)
 		heir = add_thread(tally, count->tid, count->place,
 				  (heir ?: &tally->threads.items[count->place])->row.name);
-	if (heir && !heir->finals)
+	if (heir && !heir->finals) {
 		heir->finals = calloc(tally->width, sizeof(*heir->finals));
+		heir->reports_due = tally->founders->set.descriptors.count / tally->founder_count;
+	}
 	if (heir && heir->finals) {
 		struct reading *final = &heir->finals[count->event];
 
 		reading_merge(final, count->reading, !final->enabled);
-		tacho_counters_close(take(heir->own));
+		heir->reports_due -= heir->reports_due != 0;
+		if (!heir->reports_due)
+			tacho_counters_close(take(heir->own));
 	}
 	pthread_mutex_unlock(&tally->lock);
 }
@@ -190,11 +198,12 @@ static struct tacho_error *read_heir(const struct thread_tally *tally,
 				     struct stat_row *founder)
 {
 	const struct event_set *set = &tally->founders->set;
+	bool is_final = heir->finals && !heir->reports_due;
 
-	row->is_inexact = !heir->finals && (heir->started_unseen || !heir->own);
+	row->is_inexact = !is_final && (heir->started_unseen || !heir->own);
 	if (heir->own)
 		TRY(tacho_counters_read(heir->own, row->counts, tally->width));
-	if (founder && !heir->own && !heir->finals)
+	if (founder && !heir->own && !is_final)
 		founder->is_inexact = true;
 	for (size_t event = 0; event < tally->width; event++) {
 		struct tacho_count *count = &row->counts[event];
@@ -203,7 +212,7 @@ static struct tacho_error *read_heir(const struct thread_tally *tally,
 			count->status = TACHO_COUNT_UNSUPPORTED;
 			continue;
 		}
-		if (heir->finals)
+		if (heir->finals && !heir->own)
 			*count = settled(set, event, heir->finals[event]);
 		if (!founder)
 			continue;
@@ -287,13 +296,18 @@ static void close_all(struct tally *base)
 	free(tally);
 }
 
+/* Each has a ring too. Half of what is allowed is left for the rest. */
 static bool can_afford_heirs(const struct thread_tally *tally)
 {
 	const struct target *target = &tally->target;
+	size_t descriptors =
+		target->threads.count * (tally->width + 1) * (cpus_count(&target->online) + 1);
+	uint64_t rings = allowance_read("").ring_bytes / (2 * ring_page_size());
+	struct rlimit limit = { 0 };
 
-	return target->threads.count * (tally->width + 1) * (cpus_count(&target->online) + 1) <=
-		       MOST_DESCRIPTORS_FOR_HEIRS ||
-	       target->threads.count == 1;
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return target->threads.count == 1 ||
+	       descriptors <= MIN(MIN(limit.rlim_cur, rings) / 2, MOST_DESCRIPTORS_FOR_HEIRS);
 }
 
 static struct tacho_error *open_founders(struct thread_tally *tally)
@@ -312,6 +326,9 @@ static struct tacho_error *open_founders(struct thread_tally *tally)
 	tally->is_enabled = target->starts_at_exec;
 	for (size_t place = 0; place < tally->founder_count; place++)
 		add_thread(tally, tacho_counters_place(tally->founders, place).tid, place, "");
+	/* A row that is never counted, so that every format shows that something may be missing. */
+	if (tally->options->inherits && !target->inherits)
+		add_thread(tally, 0, NO_FOUNDER, "[unseen]");
 	return take(tally->failure);
 }
 

@@ -51,8 +51,13 @@ static struct tacho_error *add_events(struct stat_columns *columns, struct buffe
 
 static enum column_source source_named(const char *item)
 {
+	item += strspn(item, " ");
+	size_t length = strcspn(item, ": ");
+
+	/* Modifiers mean nothing here, and scripts for perf may have them. */
 	for (enum column_source source = FROM_DURATION; source < COUNT_OF(tool_names); source++)
-		if (strcasecmp(item + strspn(item, " "), tool_names[source]) == 0)
+		if (length == strlen(tool_names[source]) &&
+		    strncasecmp(item, tool_names[source], length) == 0)
 			return source;
 	return FROM_EVENT;
 }

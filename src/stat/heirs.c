@@ -4,8 +4,12 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "system/allowance.h"
 
-#define TASK_RING_SIZE (64 * KIB)
+#define TASK_RING_SIZE (128 * KIB)
+/* Room for thousands of threads that end at once. */
+#define LARGEST_COUNT_RING (256 * KIB)
+#define MOST_FOR_COUNTS (8 * MIB)
 
 void heirs_prepare(struct tacho_events *events)
 {
@@ -60,7 +64,11 @@ static void on_record(void *context, const struct tacho_record *record)
 static struct tacho_error *map_count_rings(struct heirs *heirs)
 {
 	const struct event_set *counted = heirs->counted;
-	size_t size = MAX(counted->descriptors.count <= 64 ? 16 * KIB : 4 * KIB, ring_page_size());
+	uint64_t budget = MIN(allowance_read("").ring_bytes / 2, MOST_FOR_COUNTS);
+	size_t size = MAX(LARGEST_COUNT_RING, ring_page_size());
+
+	while (size > ring_page_size() && size * counted->descriptors.count > budget)
+		size /= 2;
 
 	array_each(group, &counted->groups) {
 		for (size_t i = 0; i < group->count; i++) {

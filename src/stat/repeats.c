@@ -58,6 +58,7 @@ static void add_count(struct cell_series *cell, const struct tacho_count *count,
 {
 	/* A run that could not count it is no zero to average in. */
 	if (!stat_count_has_value(count)) {
+		cell->uncounted_runs++;
 		if (!cell->value.count)
 			*mean = *count;
 		return;
@@ -68,6 +69,24 @@ static void add_count(struct cell_series *cell, const struct tacho_count *count,
 	*mean = (struct tacho_count){ value, cell->sum.raw / runs, cell->sum.enabled_ns / runs,
 				      cell->sum.running_ns / runs, cell->sum.status };
 	*error = error_percent(&cell->value);
+}
+
+/* A thread that a run did not have counted nothing in it. */
+static void add_absences(struct repeats *repeats)
+{
+	const struct stat_table *mean = &repeats->mean;
+
+	for (size_t row = 0; row < mean->rows.count; row++) {
+		for (size_t event = 0; event < mean->width; event++) {
+			struct cell_series *cell = &repeats->cells.items[row][event];
+
+			while (cell->value.count > 0 &&
+			       (uint64_t)cell->value.count + cell->uncounted_runs < mean->runs)
+				add_count(cell, &(struct tacho_count){ 0 },
+					  &mean->rows.items[row].counts[event],
+					  &mean->rows.items[row].errors[event]);
+		}
+	}
 }
 
 struct tacho_error *repeats_add(struct repeats *repeats, const struct stat_table *run,
@@ -94,10 +113,13 @@ struct tacho_error *repeats_add(struct repeats *repeats, const struct stat_table
 				  &into->counts[event], &into->errors[event]);
 	}
 	mean->runs++;
-	mean->times = (struct stat_times){ series_add(&repeats->elapsed, run->times.elapsed),
-					   series_add(&repeats->user, run->times.user),
-					   series_add(&repeats->system, run->times.system), 0,
-					   run->times.has_usage };
-	mean->times.elapsed_error = error_percent(&repeats->elapsed);
+	add_absences(repeats);
+	mean->times.elapsed = series_add(&repeats->elapsed, run->times.elapsed);
+	mean->times.user = series_add(&repeats->user, run->times.user);
+	mean->times.system = series_add(&repeats->system, run->times.system);
+	mean->times.errors[FROM_DURATION] = error_percent(&repeats->elapsed);
+	mean->times.errors[FROM_USER_TIME] = error_percent(&repeats->user);
+	mean->times.errors[FROM_SYSTEM_TIME] = error_percent(&repeats->system);
+	mean->times.has_usage = run->times.has_usage;
 	return NULL;
 }

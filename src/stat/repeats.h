@@ -12,6 +12,7 @@ struct series {
 struct cell_series {
 	struct series value;
 	struct tacho_count sum;
+	uint64_t uncounted_runs;
 };
 
 /* Zero all but mean.width to start. */

@@ -109,8 +109,7 @@ static bool is_over(const struct run *run)
 	for (size_t i = 0;
 	     is_watching_liveness(options) && !is_running && i < options->threads.count; i++)
 		is_running = is_alive(options->threads.items[i], false);
-	return !is_running || session->is_stopped || session->workload.was_interrupted ||
-	       now() >= run->end_at;
+	return !is_running || session->is_stopped || now() >= run->end_at;
 }
 
 static struct tacho_error *obey_control(struct run *run)
@@ -119,6 +118,12 @@ static struct tacho_error *obey_control(struct run *run)
 
 	for (enum control_command command;
 	     (command = control_next(&session->control, session->options->notices));) {
+		if (command == CONTROL_UNSUPPORTED) {
+			control_acknowledge(&session->control);
+			return error_advise(error_new(ENOTSUP, "--control does not support evlist, "
+							       "snapshot or naming an event"),
+					    "send enable, disable, stop or ping");
+		}
 		if (command == CONTROL_ENABLE || command == CONTROL_DISABLE)
 			TRY(set_enabled(run, command == CONTROL_ENABLE));
 		session->is_stopped |= command == CONTROL_STOP;
@@ -141,7 +146,21 @@ static struct tacho_error *wait_for_next_step(struct run *run)
 	      &(struct timespec){ (time_t)(wait / SECOND), (long)(wait % SECOND) }, NULL);
 	if (polled[0].revents)
 		workload_poll(&session->workload);
+	if (session->workload.was_interrupted)
+		run->end_at =
+			MIN(run->end_at, now() + (session->workload.pid ? INTERRUPT_GRACE : 0));
 	return polled[1].revents ? obey_control(run) : NULL;
+}
+
+static void end_command(struct run *run)
+{
+	struct workload *workload = &run->session->workload;
+	bool is_our_doing = workload->pid && !workload->was_interrupted;
+
+	workload_finish(workload, run->session->options->notices);
+	/* As in perf, being ended as planned is no failure. */
+	if (is_our_doing && workload->exit_status == 128 + SIGTERM)
+		workload->exit_status = 0;
 }
 
 static struct tacho_error *count_to_the_end(struct run *run)
@@ -155,10 +174,14 @@ static struct tacho_error *count_to_the_end(struct run *run)
 		if (now() < run->next_interval)
 			continue;
 		TRY(show_interval(run));
-		if (run->intervals == options->interval_count)
+		if (run->intervals == options->interval_count) {
+			end_command(run);
 			return NULL;
+		}
 	}
 	TRY(set_enabled(run, false));
+	/* Before reading, since a thread's total is known only once it has ended. */
+	end_command(run);
 	return options->interval ? show_interval(run) : read_totals(run);
 }
 
@@ -243,11 +266,10 @@ static struct tacho_error *run_once(struct session *session, int *exit_status, i
 	TRY(begin(&run, exit_status));
 	TRY(count_to_the_end(&run));
 	if (*options->command) {
-		workload_finish(workload, options->notices);
 		*workload_status = workload->exit_status;
 		run.totals.times.user = timeval_ns(workload->usage.ru_utime);
 		run.totals.times.system = timeval_ns(workload->usage.ru_stime);
-		run.totals.times.has_usage = true;
+		run.totals.times.has_usage = !options->processes.count && !options->threads.count;
 	}
 	/* A run that was cut short would pull the mean down. */
 	if (workload->was_interrupted && session->repeats.mean.runs)

@@ -27,7 +27,7 @@ struct stat_row {
 
 struct stat_times {
 	uint64_t elapsed, user, system;
-	double elapsed_error;
+	double errors[FROM_SYSTEM_TIME + 1];
 	bool has_usage; /* of a command that has ended */
 };
 

@@ -72,9 +72,8 @@ def test_intervals_keep_to_the_clock_and_add_up(tacho, faults):
 
 
 def test_interval_count_and_timeout_end_the_command(tacho):
-    assert len(stat(tacho, "-I", 10, "--interval-count", 3, "-e", "faults", "sleep", 100,
-                    status=143)) == 3
-    assert len(stat(tacho, "--timeout", 10, "-e", "faults", "sleep", 100, status=143)) == 1
+    assert len(stat(tacho, "-I", 10, "--interval-count", 3, "-e", "faults", "sleep", 100)) == 3
+    assert len(stat(tacho, "--timeout", 10, "-e", "faults", "sleep", 100)) == 1
 
 
 def test_repeats_give_the_mean_and_its_error_around_hooks(tacho, faults):
@@ -117,6 +116,11 @@ def test_output_file(tacho):
 @pytest.mark.parametrize("script, status", [("exit 3", 3), ("kill -ABRT $$", 134)])
 def test_exit_status_is_the_commands(tacho, script, status):
     assert value(stat(tacho, "-e", "faults", "sh", "-c", script, status=status)[0]) > 0
+
+
+def test_interrupted_command_ends_in_its_own_way(tacho):
+    script = "trap 'sleep 0.1; exit 7' INT; kill -INT $PPID; while :; do sleep 0.01; done"
+    assert value(stat(tacho, "-e", "faults", "sh", "-c", script, status=7)[0]) > 0
 
 
 def test_interrupt_ends_an_attachment_and_leaves_its_target(anyone):

@@ -53,6 +53,21 @@ def test_intervals_of_new_threads_are_labelled_and_add_up(tacho, programs):
         assert [line.get("partial") for line in own] == [True] + [None] * (len(own) - 1)
 
 
+def test_thread_of_one_run_in_four_counts_a_quarter(tacho, programs):
+    script = f"test -e once || {{ :>once; {programs.workload('faults')} 1 4000; }}"
+    counts = by_thread(stat(tacho, *PER_THREAD, "-r", 4, "sh", "-c", script))
+    assert 1000 <= counts["toucher-1"] <= 1010
+
+
+def test_a_crowd_that_ends_at_once_or_by_a_timeout_is_exact(tacho, programs):
+    process = tacho.start("stat", "-j", *PER_THREAD, "--timeout", 1500, programs.workload("crowd"),
+                          1000, stdin=(ends := os.pipe())[0])
+    lines = parse_lines(tacho.finish(process).stderr)
+    for end in ends:
+        os.close(end)
+    assert len(lines) > 200 and not any("partial" in line for line in lines)
+
+
 def start_attached(tacho, *arguments):
     """Returns once it is counting."""
     os.mkfifo(tacho.directory / "ctl")
@@ -108,7 +123,8 @@ def test_many_threads_raise_the_soft_limit_or_say_how_many_descriptors(tacho, pr
         target.stdout.readline()
         arguments = "stat", "-j", *PER_THREAD, "-p", target.pid, "sh", "-c", "ulimit -n"
         result = tacho.run(*arguments, limits={RLIMIT_NOFILE: (1024, 4096)})
-        assert result.stdout == "1024\n" and len(parse_lines(result.stderr)) == 2 * 601
+        assert result.stdout == "1024\n" and len(parse_lines(result.stderr)) == 2 * 602
+        assert "[unseen]-0" in result.stderr
         result = tacho.run(*arguments, limits={RLIMIT_NOFILE: 256}, status=125)
         assert "1202 descriptors" in result.stderr and result.stdout == ""
 
