@@ -118,7 +118,9 @@ static struct tacho_error *explain(const struct event *event, struct event *atte
 				   const struct event_variant *variant, struct event_place place,
 				   int errnum)
 {
-	struct allowance allowance = allowance_read("");
+	/* It is slow to read, and has no bearing on an event that is not there. */
+	struct allowance allowance =
+		errnum == ENOENT ? (struct allowance){ 0 } : allowance_read("");
 
 	if ((errnum == EINVAL || errnum == ENOSPC) && place.group_fd >= 0 &&
 	    opens_alone(attempt, variant, place))

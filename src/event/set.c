@@ -72,6 +72,10 @@ static struct tacho_error *open_group(struct opening *opening, size_t leader, in
 	     index < end; index++) {
 		struct event *event = &set->events.items[index];
 		struct descriptor descriptor = { .event = (uint32_t)index };
+
+		/* What the first thread lacked, so do the others. */
+		if (set->places.count && where.tid >= 0 && !set->coverage[index].is_open)
+			continue;
 		struct tacho_error *error = event_open(event, event_variant_for(event, core_type),
 						       place, &descriptor.fd);
 
