@@ -18,8 +18,9 @@ echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 while read -r module; do
 	insmod "/modules/$module.ko"
 done </modules/at-boot
-until [ -e /dev/vport0p1 ]; do
+# The node is there a moment before it can be opened.
+until [ -c /dev/vport0p1 ] && command exec 3<>/dev/vport0p1; do
 	sleep 0.05
 done
 cd /tmp
-exec agent 3<>/dev/vport0p1
+exec agent
