@@ -25,10 +25,12 @@ struct page {
 static struct tacho_error *add_line(struct page *page, const struct stat_row *row,
 				    const struct stat_column *column, const struct metric *metric)
 {
-	page->line.row = row;
-	page->line.column = column;
-	page->line.metric = metric;
-	stat_line_add(page->printer, &page->line, &page->printer->sink.text);
+	struct stat_line line = page->line;
+
+	line.row = row;
+	line.column = column;
+	line.metric = metric;
+	stat_line_add(page->printer, &line, &page->printer->sink.text);
 	return sink_flush_if_full(&page->printer->sink);
 }
 

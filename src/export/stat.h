@@ -20,5 +20,5 @@ struct stat_printer {
 	struct sink sink;
 };
 
-/* For stat_options.show. */
-struct tacho_error *export_stat(void *printer, const struct stat_table *table);
+/* For stat_options.show: the context is a printer. */
+struct tacho_error *export_stat(void *context, const struct stat_table *table);

@@ -39,10 +39,10 @@ static struct stat_row row_of_cpu(const struct place_tally *tally, int cpu)
 			 by == BY_CPU ? cpu : at.node);
 	else
 		snprintf(row.name, sizeof(row.name),
-			 by == BY_CORE	? "S%hu-D%hu-C%hu"
-			 : by == BY_DIE ? "S%hu-D%hu"
-					: "S%hu",
-			 at.socket, at.die, at.core);
+			 by == BY_CORE	? "S%d-D%d-C%d"
+			 : by == BY_DIE ? "S%d-D%d"
+					: "S%d",
+			 (uint16_t)at.socket, (uint16_t)at.die, (uint16_t)at.core);
 	return row;
 }
 

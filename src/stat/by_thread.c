@@ -53,7 +53,7 @@ static struct counted_thread *find_thread(const struct thread_tally *tally, uint
 {
 	uint64_t number = map_get(&tally->thread_by_tid, tid).number;
 
-	return number ? &tally->threads.items[number - 1] : NULL;
+	return number && number <= tally->threads.count ? &tally->threads.items[number - 1] : NULL;
 }
 
 static void set_name(struct counted_thread *thread, const char *name)
@@ -333,17 +333,12 @@ static struct tacho_error *open_founders(struct thread_tally *tally)
 }
 
 static struct tacho_error *open_once(const struct stat_options *options,
-				     const struct tacho_target *target, struct tally **out)
+				     const struct tacho_target *target, struct thread_tally *tally)
 {
-	struct thread_tally *tally = malloc(sizeof(*tally));
-
-	if (!tally)
-		return error_no_memory();
 	*tally = (struct thread_tally){ .tally = { enable, read_all, close_all, NULL },
 					.options = options,
 					.width = options->columns->events.count,
 					.lock = PTHREAD_MUTEX_INITIALIZER };
-	*out = &tally->tally;
 	TRY(target_resolve("", target, &tally->target));
 	if (options->cpus && !tally->target.threads.count)
 		TRY(target_take_all_threads(&tally->target));
@@ -382,8 +377,12 @@ struct tacho_error *tally_by_thread(const struct stat_options *options,
 				    const struct tacho_target *target, struct tally **out)
 {
 	for (uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + SECOND;; close_all(take(*out))) {
-		TRY(open_once(options, target, out));
-		struct thread_tally *tally = (struct thread_tally *)*out;
+		struct thread_tally *tally = malloc(sizeof(*tally));
+
+		if (!tally)
+			return error_no_memory();
+		*out = &tally->tally;
+		TRY(open_once(options, target, tally));
 		bool knows_all = knows_every_thread(tally);
 
 		if (options->inherits && !tally->target.inherits)
