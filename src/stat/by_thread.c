@@ -130,7 +130,7 @@ static void on_count(void *context, const struct heir_count *count)
 	/* Its start was not heard of, or it took a founder's id in an exec. */
 	if (!heir || heir < tally->threads.items + tally->founder_count)
 		heir = add_thread(tally, count->tid, count->place,
-				  (heir ?: &tally->threads.items[count->place])->row.name);
+				  heir ? heir->row.name : "[unknown]");
 	if (heir && !heir->finals) {
 		heir->finals = calloc(tally->width, sizeof(*heir->finals));
 		heir->reports_due = tally->founders->set.descriptors.count / tally->founder_count;

@@ -12,7 +12,7 @@ def stat(guest, arguments):
 
 
 def test_each_thread_has_its_own_instructions_per_cycle(arm64):
-    lines = stat(arm64, "--per-thread -e task-clock,cycles,instructions faults 3 300")
+    lines = stat(arm64, "--per-thread -e task-clock,cycles,instructions faults 3 3000")
     cycles, instructions = by_thread(lines, "cycles"), by_thread(lines, "instructions")
     assert list(cycles)[:3] == ["toucher-3", "toucher-2", "toucher-1"]
     assert instructions["toucher-3"] - instructions["toucher-2"] == pytest.approx(
@@ -58,7 +58,8 @@ def test_csv_by_socket(x86):
 def test_system_wide_by_thread_shows_new_threads_and_hides_idle_ones(x86):
     lines = stat(x86, f"-a --per-thread -e {CALL} {CALLS}")
     assert [value(line) for line in lines] == [128, 64, 32, 16, 8, 4, 2, 1]
-    assert all(line["thread"].startswith("calls-") and "partial" not in line for line in lines)
+    assert [(line["thread"].split("-")[0], "partial" in line) for line in lines] == [
+        ("calls", False)] * 8
 
 
 def test_cgroups(x86):
