@@ -1,9 +1,10 @@
 /*
  * A tally with a row for each thread. docs/stat.md explains the two ways.
  *
- * Founders, the threads that were there at the start, have inherited counters. The kernel reports
- * each heir's total when it ends, and a founder's row is its counter less its heirs. If that would
- * take too many descriptors, nothing is inherited, and new threads are found by looking.
+ * Founders, the threads that were there at the start, have inherited counters. An heir gets
+ * counters of its own when it is heard of, and newer kernels report its exact total when it ends; a
+ * founder's row is its counter less its heirs. If that would take too many descriptors, nothing is
+ * inherited, and new threads are found by looking.
  */
 #include <pthread.h>
 #include <signal.h>
@@ -28,10 +29,12 @@ enum {
 struct counted_thread {
 	struct stat_row row;
 	size_t founder;
-	struct tacho_counters *own; /* to see an heir's progress before it ends */
-	struct reading *finals;	    /* by event, once it has ended */
-	size_t reports_due;	    /* one for each of its founder's descriptors */
-	bool started_unseen;	    /* it had counted something before `own` was open */
+	struct tacho_counters *own;    /* to see an heir's progress before it ends */
+	struct tacho_count *last_seen; /* by event: what `own` had when the thread ended */
+	struct reading *finals;	       /* by event, as the kernel reports them when it ends */
+	size_t reports_due;	       /* one for each of its founder's descriptors */
+	bool is_founder;
+	bool started_unseen; /* it had counted something before `own` was open */
 };
 
 struct thread_tally {
@@ -43,7 +46,7 @@ struct thread_tally {
 	struct heirs heirs;
 	bool has_missed;
 	pthread_mutex_t lock; /* for the rest */
-	bool is_enabled;
+	bool is_enabled, kernel_reports_totals;
 	ARRAY(struct counted_thread) threads;
 	struct map thread_by_tid; /* the index plus 1 */
 	struct tacho_error *failure;
@@ -53,7 +56,7 @@ static struct counted_thread *find_thread(const struct thread_tally *tally, uint
 {
 	uint64_t number = map_get(&tally->thread_by_tid, tid).number;
 
-	return number && number <= tally->threads.count ? &tally->threads.items[number - 1] : NULL;
+	return number ? &tally->threads.items[number - 1] : NULL;
 }
 
 static void set_name(struct counted_thread *thread, const char *name)
@@ -73,7 +76,9 @@ static void look_up_name(struct counted_thread *thread)
 static struct counted_thread *add_thread(struct thread_tally *tally, int tid, size_t founder,
 					 const char *name)
 {
-	struct counted_thread thread = { .row = { .id = tid, .cpus = 1 }, .founder = founder };
+	struct counted_thread thread = { .row = { .id = tid, .cpus = 1 },
+					 .founder = founder,
+					 .is_founder = founder == tally->threads.count };
 	set_name(&thread, name);
 	if (array_add(&tally->threads, thread) &&
 	    map_put_number(&tally->thread_by_tid, (uint32_t)tid, tally->threads.count))
@@ -98,25 +103,48 @@ static void open_own(struct thread_tally *tally, struct counted_thread *thread)
 		tacho_error_free(tacho_counters_enable(thread->own));
 }
 
+/* Keeps what it counted and frees its descriptors, in case the kernel reports no total. */
+static void retire(const struct thread_tally *tally, struct counted_thread *heir)
+{
+	scoped_memory struct tacho_count *counts = calloc(tally->width, sizeof(*counts));
+	struct tacho_error *error =
+		counts ? tacho_counters_read(heir->own, counts, tally->width) : error_no_memory();
+
+	if (!error) {
+		heir->last_seen = take(counts);
+		tacho_counters_close(take(heir->own));
+	}
+	tacho_error_free(error);
+}
+
+static void add_heir(struct thread_tally *tally, const struct counted_thread *parent, int tid)
+{
+	struct counted_thread *heir = add_thread(tally, tid, parent->founder, parent->row.name);
+	/* Without intervals, a command's threads have ended when they are read, unless they outlive
+	 * it. */
+	bool total_will_do = tally->kernel_reports_totals && !tally->options->interval &&
+			     stat_counts_command(tally->options);
+
+	if (heir && !total_will_do)
+		open_own(tally, heir);
+}
+
 static void on_task(void *context, const struct tacho_record *record)
 {
 	struct thread_tally *tally = context;
-	bool is_fork = record->type == PERF_RECORD_FORK;
+	bool is_fork = record->type == PERF_RECORD_FORK, is_exit = record->type == PERF_RECORD_EXIT;
 
 	pthread_mutex_lock(&tally->lock);
-	struct counted_thread *known =
-		find_thread(tally, is_fork ? record->task.parent_tid : record->comm.tid);
+	struct counted_thread *known = find_thread(tally, is_fork   ? record->task.parent_tid
+							  : is_exit ? record->task.tid
+								    : record->comm.tid);
 
-	if (known && !is_fork)
+	if (known && is_fork)
+		add_heir(tally, known, (int)record->task.tid);
+	else if (known && !is_exit)
 		set_name(known, record->comm.name);
-	struct counted_thread *heir = known && is_fork ? add_thread(tally, (int)record->task.tid,
-								    known->founder, known->row.name)
-						       : NULL;
-
-	/* Without intervals, a command's threads have ended when they are read, unless they outlive
-	 * it. */
-	if (heir && (tally->options->interval || !stat_counts_command(tally->options)))
-		open_own(tally, heir);
+	else if (known && known->own)
+		retire(tally, known);
 	pthread_mutex_unlock(&tally->lock);
 }
 
@@ -127,8 +155,9 @@ static void on_count(void *context, const struct heir_count *count)
 	pthread_mutex_lock(&tally->lock);
 	struct counted_thread *heir = find_thread(tally, (uint32_t)count->tid);
 
+	tally->kernel_reports_totals = true;
 	/* Its start was not heard of, or it took a founder's id in an exec. */
-	if (!heir || heir < tally->threads.items + tally->founder_count)
+	if (!heir || heir->is_founder)
 		heir = add_thread(tally, count->tid, count->place,
 				  heir ? heir->row.name : "[unknown]");
 	if (heir && !heir->finals) {
@@ -198,12 +227,15 @@ static struct tacho_error *read_heir(const struct thread_tally *tally,
 				     struct stat_row *founder)
 {
 	const struct event_set *set = &tally->founders->set;
-	bool is_final = heir->finals && !heir->reports_due;
+	bool is_final = heir->finals && !heir->reports_due,
+	     was_watched = heir->own || heir->last_seen;
 
-	row->is_inexact = !is_final && (heir->started_unseen || !heir->own);
+	row->is_inexact = !is_final && (heir->started_unseen || !was_watched);
 	if (heir->own)
 		TRY(tacho_counters_read(heir->own, row->counts, tally->width));
-	if (founder && !heir->own && !is_final)
+	else if (heir->last_seen)
+		memcpy(row->counts, heir->last_seen, tally->width * sizeof(*row->counts));
+	if (founder && !was_watched && !is_final)
 		founder->is_inexact = true;
 	for (size_t event = 0; event < tally->width; event++) {
 		struct tacho_count *count = &row->counts[event];
@@ -212,7 +244,7 @@ static struct tacho_error *read_heir(const struct thread_tally *tally,
 			count->status = TACHO_COUNT_UNSUPPORTED;
 			continue;
 		}
-		if (heir->finals && !heir->own)
+		if (heir->finals && (is_final || !was_watched))
 			*count = settled(set, event, heir->finals[event]);
 		if (!founder)
 			continue;
@@ -286,6 +318,7 @@ static void close_all(struct tally *base)
 	heirs_close(&tally->heirs);
 	array_each(thread, &tally->threads) {
 		tacho_counters_close(thread->own);
+		free(thread->last_seen);
 		free(thread->finals);
 	}
 	free(tally->threads.items);

@@ -53,7 +53,8 @@ static void on_record(void *context, const struct tacho_record *record)
 
 	if (record->type == PERF_RECORD_READ)
 		pass_on_count(heirs, record);
-	else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
+	else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT ||
+		 record->type == PERF_RECORD_COMM)
 		heirs->handler.on_task(heirs->handler.context, record);
 	else if (record->type == PERF_RECORD_LOST)
 		heirs->has_lost = true;

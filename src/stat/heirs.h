@@ -16,7 +16,8 @@ struct heir_count {
 	struct reading reading;
 };
 
-/* Both run on a thread of their own. The first gets FORK and COMM records. */
+/* Both run on a thread of their own. The first gets FORK, EXIT and COMM records. Some kernels, such
+ * as 6.1, never call for the second. */
 struct heirs_handler {
 	void (*on_task)(void *context, const struct tacho_record *record);
 	void (*on_count)(void *context, const struct heir_count *count);

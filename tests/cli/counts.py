@@ -3,6 +3,10 @@ import json
 import subprocess
 from contextlib import contextmanager
 
+import pytest
+
+from toolchain import perf
+
 
 def parse_lines(text):
     return [json.loads(line) for line in text.splitlines()]
@@ -37,3 +41,10 @@ def running(tacho, *command):
             yield process
         finally:
             process.kill()
+
+
+def skip_without_exact_totals(tacho):
+    """Asks perf, whose per-thread counts come from the same records."""
+    perf(tacho, "record", "-s", "-e", "page-faults:u", "-o", "probe", "sh", "-c", "/bin/true; :")
+    if "READ events" not in perf(tacho, "report", "--stats", "-f", "-i", "probe"):
+        pytest.skip("this kernel does not report a thread's counts when it ends")

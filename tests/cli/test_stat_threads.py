@@ -7,10 +7,19 @@ from resource import RLIMIT_NOFILE
 
 import pytest
 
-from counts import by_thread, of_event, parse_lines, running, stat, value
+from counts import (by_thread, of_event, parse_lines, running, skip_without_exact_totals, stat,
+                    value)
 from driver import wait_until
 
 PER_THREAD = ("--per-thread", "-e", "task-clock,faults")
+
+
+@pytest.fixture(scope="module")
+def exact_totals(module_tacho):
+    skip_without_exact_totals(module_tacho)
+
+
+needs_exact_totals = pytest.mark.usefixtures("exact_totals")
 
 
 def assert_touchers(counts, pages):
@@ -22,6 +31,7 @@ def assert_touchers(counts, pages):
 
 @pytest.mark.threaded
 @pytest.mark.parametrize("events", ["task-clock,faults", "{task-clock,faults,minor-faults}"])
+@needs_exact_totals
 def test_each_thread_has_its_exact_count_and_its_own_rate(anyone, programs, events):
     lines = stat(anyone, "--per-thread", "-e", events, programs.workload("faults"), 3, 10000)
     assert_touchers(by_thread(lines), 10000)
@@ -32,6 +42,7 @@ def test_each_thread_has_its_exact_count_and_its_own_rate(anyone, programs, even
         assert rate == pytest.approx(value(line) / clocks[line["thread"]], rel=1e-3)
 
 
+@needs_exact_totals
 def test_runs_are_matched_by_name_and_children_have_rows(tacho, programs):
     script = f"{programs.workload('faults')} 3 1000; true"
     lines = stat(tacho, *PER_THREAD, "-r", 3, "sh", "-c", script)
@@ -40,6 +51,7 @@ def test_runs_are_matched_by_name_and_children_have_rows(tacho, programs):
 
 
 @pytest.mark.threaded
+@needs_exact_totals
 def test_intervals_of_new_threads_are_labelled_and_add_up(tacho, programs):
     script = f"sleep 0.3 | {programs.workload('faults')} 3 2000"
     lines = stat(tacho, *PER_THREAD, "-I", 50, "--summary", "sh", "-c", script)
@@ -53,12 +65,14 @@ def test_intervals_of_new_threads_are_labelled_and_add_up(tacho, programs):
         assert [line.get("partial") for line in own] == [True] + [None] * (len(own) - 1)
 
 
+@needs_exact_totals
 def test_thread_of_one_run_in_four_counts_a_quarter(tacho, programs):
     script = f"test -e once || {{ :>once; {programs.workload('faults')} 1 4000; }}"
     counts = by_thread(stat(tacho, *PER_THREAD, "-r", 4, "sh", "-c", script))
     assert 1000 <= counts["toucher-1"] <= 1010
 
 
+@needs_exact_totals
 def test_a_crowd_that_ends_at_once_or_by_a_timeout_is_exact(tacho, programs):
     process = tacho.start("stat", "-j", *PER_THREAD, "--timeout", 1500, programs.workload("crowd"),
                           1000, stdin=(ends := os.pipe())[0])
@@ -85,6 +99,7 @@ def start_attached(tacho, *arguments):
 
 @pytest.mark.threaded
 @pytest.mark.parametrize("starts_later", [False, True])
+@needs_exact_totals
 def test_attached_until_the_process_ends(anyone, programs, starts_later):
     script = "read go; " * starts_later + f"exec {programs.workload('faults')} 3 2000"
     with running(anyone, "sh", "-c", script) as target:
@@ -129,6 +144,7 @@ def test_many_threads_raise_the_soft_limit_or_say_how_many_descriptors(tacho, pr
         assert "1202 descriptors" in result.stderr and result.stdout == ""
 
 
+@needs_exact_totals
 def test_names_cannot_break_a_row_or_become_formulas(tacho, programs):
     names = [b"=cmd|x", b"a,b", b'q"q', b"line\nbreak", b"cut\xe2\x82", b"", b" @x"]
     command = "--per-thread", "-e", "task-clock", programs.build("threads.c"), *names

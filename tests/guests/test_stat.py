@@ -12,7 +12,8 @@ def stat(guest, arguments):
 
 
 def test_each_thread_has_its_own_instructions_per_cycle(arm64):
-    lines = stat(arm64, "--per-thread -e task-clock,cycles,instructions faults 3 3000")
+    lines = stat(arm64, "--per-thread -e task-clock,cycles,instructions "
+                 "sh -c 'sleep 0.2 | faults 3 3000'")
     cycles, instructions = by_thread(lines, "cycles"), by_thread(lines, "instructions")
     assert list(cycles)[:3] == ["toucher-3", "toucher-2", "toucher-1"]
     assert instructions["toucher-3"] - instructions["toucher-2"] == pytest.approx(
@@ -56,10 +57,15 @@ def test_csv_by_socket(x86):
 
 
 def test_system_wide_by_thread_shows_new_threads_and_hides_idle_ones(x86):
-    lines = stat(x86, f"-a --per-thread -e {CALL} {CALLS}")
-    assert [value(line) for line in lines] == [128, 64, 32, 16, 8, 4, 2, 1]
-    assert [(line["thread"].split("-")[0], "partial" in line) for line in lines] == [
-        ("calls", False)] * 8
+    script = "for count in 3 500 40; do (sleep 1; exec calls $count) & done; wait"
+    lines = stat(x86, f"-a --per-thread -e {CALL} sh -c '{script}'")
+    assert [(line["thread"].split("-")[0], value(line)) for line in lines] == [
+        ("calls", 500), ("calls", 40), ("calls", 3)]
+
+
+def test_threads_are_counted_where_the_kernel_reports_no_totals(x86):
+    counts = by_thread(stat(x86, "--per-thread -e faults sh -c 'sleep 1 | faults 3 1000'"))
+    assert all(0 <= counts[f"toucher-{k}"] - 1000 * k < 30 for k in (1, 2, 3))
 
 
 def test_cgroups(x86):
