@@ -33,8 +33,7 @@ struct counted_thread {
 	struct tacho_count *last_seen; /* by event: what `own` had when the thread ended */
 	struct reading *finals;	       /* by event, as the kernel reports them when it ends */
 	size_t reports_due;	       /* one for each of its founder's descriptors */
-	bool is_founder;
-	bool started_unseen; /* it had counted something before `own` was open */
+	bool started_unseen;	       /* it had counted something before `own` was open */
 };
 
 struct thread_tally {
@@ -76,9 +75,7 @@ static void look_up_name(struct counted_thread *thread)
 static struct counted_thread *add_thread(struct thread_tally *tally, int tid, size_t founder,
 					 const char *name)
 {
-	struct counted_thread thread = { .row = { .id = tid, .cpus = 1 },
-					 .founder = founder,
-					 .is_founder = founder == tally->threads.count };
+	struct counted_thread thread = { .row = { .id = tid, .cpus = 1 }, .founder = founder };
 	set_name(&thread, name);
 	if (array_add(&tally->threads, thread) &&
 	    map_put_number(&tally->thread_by_tid, (uint32_t)tid, tally->threads.count))
@@ -157,9 +154,8 @@ static void on_count(void *context, const struct heir_count *count)
 
 	tally->kernel_reports_totals = true;
 	/* Its start was not heard of, or it took a founder's id in an exec. */
-	if (!heir || heir->is_founder)
-		heir = add_thread(tally, count->tid, count->place,
-				  heir ? heir->row.name : "[unknown]");
+	if (map_get(&tally->thread_by_tid, (uint32_t)count->tid).number <= tally->founder_count)
+		heir = add_thread(tally, count->tid, count->place, "[unknown]");
 	if (heir && !heir->finals) {
 		heir->finals = calloc(tally->width, sizeof(*heir->finals));
 		heir->reports_due = tally->founders->set.descriptors.count / tally->founder_count;
