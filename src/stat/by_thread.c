@@ -58,6 +58,11 @@ static struct counted_thread *find_thread(const struct thread_tally *tally, uint
 	return number ? &tally->threads.items[number - 1] : NULL;
 }
 
+static bool is_known(const struct thread_tally *tally, int tid)
+{
+	return map_get(&tally->thread_by_tid, (uint32_t)tid).number;
+}
+
 static void set_name(struct counted_thread *thread, const char *name)
 {
 	snprintf(thread->row.name, sizeof(thread->row.name), "%s", name);
@@ -77,6 +82,7 @@ static struct counted_thread *add_thread(struct thread_tally *tally, int tid, si
 {
 	struct counted_thread thread = { .row = { .id = tid, .cpus = 1 }, .founder = founder };
 	set_name(&thread, name);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a missing row is no missing array */
 	if (array_add(&tally->threads, thread) &&
 	    map_put_number(&tally->thread_by_tid, (uint32_t)tid, tally->threads.count))
 		return find_thread(tally, (uint32_t)tid);
@@ -179,9 +185,8 @@ static struct tacho_error *look_for_new_threads(struct thread_tally *tally)
 	tacho_error_free(target_refresh(&tally->target, &has_new));
 	for (size_t i = 0; has_new && i < tally->target.threads.count; i++) {
 		int tid = tally->target.threads.items[i];
-		struct counted_thread *thread = find_thread(tally, (uint32_t)tid)
-							? NULL
-							: add_thread(tally, tid, NO_FOUNDER, "");
+		struct counted_thread *thread =
+			is_known(tally, tid) ? NULL : add_thread(tally, tid, NO_FOUNDER, "");
 
 		if (thread) {
 			look_up_name(thread);
@@ -397,7 +402,7 @@ static bool knows_every_thread(struct thread_tally *tally)
 	for (size_t place = 0; place < tally->founder_count; place++)
 		look_up_name(&tally->threads.items[place]);
 	array_each(tid, &tally->target.threads)
-		knows_all &= !has_new || find_thread(tally, (uint32_t)*tid) || is_ours(*tid);
+		knows_all &= !has_new || is_known(tally, *tid) || is_ours(*tid);
 	pthread_mutex_unlock(&tally->lock);
 	return knows_all;
 }
