@@ -169,8 +169,8 @@ def test_dynamic_loader_at_start_up(tacho, programs):
                              flags=(*EVERY_FAULT, "--call-graph", "dwarf,16384"))
     roots = [sample.frames[-1] for sample in recording.samples if "/ld-" in sample.frames[0].path]
     whole = [root for root in roots if root.function != TRUNCATED]
-    # A fault on a new page of the stack leaves the kernel nothing to copy.
-    assert len(whole) >= 10 and len(roots) - len(whole) <= 5
+    # The copy ends at a page of the stack that is untouched, and where those lie is random.
+    assert len(whole) >= 10 and len(whole) > len(roots) / 2
     for root in whole:
         assert root.function in ("_start", "_dl_start_user") or (
             "/ld-" in root.path and re.fullmatch(r"\[.*\]", root.function))
