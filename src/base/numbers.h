@@ -22,6 +22,12 @@ static inline uint64_t power_of_two_above(uint64_t value)
 	return value <= 1 ? 1 : BIT(64 - __builtin_clzll(value - 1));
 }
 
+/* Never below zero. */
+static inline uint64_t minus(uint64_t a, uint64_t b)
+{
+	return a - MIN(a, b);
+}
+
 static inline double percent(uint64_t part, uint64_t whole)
 {
 	return whole ? 100.0 * (double)part / (double)whole : 0;

@@ -53,17 +53,13 @@ static struct tacho_error *keep_counts(const struct comparison *comparison, stru
 	return NULL;
 }
 
-static double timeval_ns(struct timeval time)
-{
-	return (double)time.tv_sec * 1e9 + (double)time.tv_usec * 1e3;
-}
-
 static struct tacho_error *keep_usage(struct series *series, uint64_t wall_ns,
 				      const struct rusage *usage)
 {
 	const double values[METRIC_FIRST_EVENT] = {
 		[METRIC_WALL_TIME] = (double)wall_ns,
-		[METRIC_CPU_TIME] = timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime),
+		[METRIC_CPU_TIME] =
+			(double)(timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime)),
 		[METRIC_PEAK_MEMORY] = (double)usage->ru_maxrss * KIB,
 	};
 

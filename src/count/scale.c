@@ -81,17 +81,12 @@ void count_add(struct tacho_count *total, const struct tacho_count *part)
 			statuses & BIT(TACHO_COUNT_SCALED) ? TACHO_COUNT_SCALED : TACHO_COUNT_EXACT;
 }
 
-static uint64_t since(uint64_t start, uint64_t end)
-{
-	return end - MIN(start, end);
-}
-
 struct tacho_count count_between(const struct tacho_count *start, const struct tacho_count *end,
 				 bool are_sums)
 {
-	struct reading delta = { since(start->raw, end->raw),
-				 since(start->enabled_ns, end->enabled_ns),
-				 since(start->running_ns, end->running_ns) };
+	struct reading delta = { minus(end->raw, start->raw),
+				 minus(end->enabled_ns, start->enabled_ns),
+				 minus(end->running_ns, start->running_ns) };
 
 	if (end->status == TACHO_COUNT_UNSUPPORTED || end->status == TACHO_COUNT_NOT_COUNTED)
 		return (struct tacho_count){ .enabled_ns = delta.enabled, .status = end->status };
@@ -101,7 +96,7 @@ struct tacho_count count_between(const struct tacho_count *start, const struct t
 
 	/* The places were scaled each by itself, and their pooled times would undo that. */
 	if (are_sums && count.status == TACHO_COUNT_SCALED)
-		count.value = MAX(since(start->value, end->value), count.raw);
+		count.value = MAX(minus(end->value, start->value), count.raw);
 	if (end->status == TACHO_COUNT_PARTIAL)
 		count.status = end->status;
 	return count;

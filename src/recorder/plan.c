@@ -28,11 +28,6 @@ static size_t largest_fitting(size_t wanted, size_t smallest, uint64_t room)
 	return wanted;
 }
 
-static uint64_t minus(uint64_t a, uint64_t b)
-{
-	return a - MIN(a, b);
-}
-
 static size_t wanted_ring(const struct ring_needs *needs, size_t sample_size)
 {
 	uint64_t bytes =

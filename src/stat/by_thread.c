@@ -211,11 +211,6 @@ static struct tacho_error *enable(struct tally *base, bool enabled)
 	return error;
 }
 
-static uint64_t less(uint64_t whole, uint64_t part)
-{
-	return whole - MIN(whole, part);
-}
-
 /* For a reading that was put together from several. */
 static struct tacho_count settled(const struct event_set *set, size_t event, struct reading reading)
 {
@@ -250,9 +245,9 @@ static struct tacho_error *read_heir(const struct thread_tally *tally,
 		if (!founder)
 			continue;
 		struct tacho_count *sum = &founder->counts[event];
-		struct reading rest = { less(sum->raw, count->raw),
-					less(sum->enabled_ns, count->enabled_ns),
-					less(sum->running_ns, count->running_ns) };
+		struct reading rest = { minus(sum->raw, count->raw),
+					minus(sum->enabled_ns, count->enabled_ns),
+					minus(sum->running_ns, count->running_ns) };
 
 		*sum = settled(set, event, rest);
 	}

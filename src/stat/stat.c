@@ -230,11 +230,6 @@ static struct tacho_error *begin(struct run *run, int *exit_status)
 	return error;
 }
 
-static uint64_t timeval_ns(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * 1000;
-}
-
 static struct tacho_error *run_hook(struct workload *workload, const char *option,
 				    const char *script)
 {
