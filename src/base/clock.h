@@ -25,3 +25,9 @@ static inline uint64_t clock_ns(clockid_t clock)
 	clock_gettime(clock, &now);
 	return timespec_ns(now);
 }
+
+/* For a recent time: the clocks drift apart. */
+static inline uint64_t clock_convert(uint64_t time, clockid_t from, clockid_t to)
+{
+	return from == to ? time : time + clock_ns(to) - clock_ns(from);
+}

@@ -17,6 +17,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "system/maps.h"
+#include "system/threads.h"
 
 enum {
 	LARGEST_IMAGE_IN_MEMORY = 1 << 30
@@ -178,9 +179,8 @@ static struct elf_image *open_own_vdso(void)
 
 struct elf_image *locate_mapped_file(const struct tacho_mmap *mmap, uint64_t mapped_at)
 {
-	struct search search = { identity_of(mmap),
-				 clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC) + mapped_at,
-				 (int)mmap->pid };
+	struct search search = { identity_of(mmap), mapped_at,
+				 thread_still_running((int)mmap->pid) };
 	unsigned long start = mmap->start, end = start + mmap->size;
 
 	if (same_string(mmap->path, VDSO_PATH))

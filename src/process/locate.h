@@ -5,7 +5,7 @@
 #include "process/identity.h"
 
 /*
- * `mapped_at` is the time of the record on CLOCK_MONOTONIC. Gives NULL rather than a file that may
+ * `mapped_at` is the time of the record on CLOCK_REALTIME. Gives NULL rather than a file that may
  * be another.
  */
 struct elf_image *locate_mapped_file(const struct tacho_mmap *mmap, uint64_t mapped_at);

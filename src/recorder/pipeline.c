@@ -20,7 +20,7 @@ static struct tacho_error *begin_file(struct pipeline *pipeline,
 {
 	struct description *description = &pipeline->description;
 
-	TRY(description_of_here(description));
+	TRY(description_of_here(description, CLOCK_MONOTONIC));
 	TRY(capture_describe(pipeline->capture, description));
 	for (char *const *word = options->command_line; *word; word++)
 		if (!array_add(&description->command_line, *word))
@@ -76,7 +76,9 @@ struct tacho_error *pipeline_start(struct pipeline *pipeline, const struct recor
 	*pipeline = (struct pipeline){
 		.capture = capture,
 		.writer = writer,
-		.tracker = { .processes = &pipeline->processes, .outbox = &pipeline->outbox },
+		.tracker = { .processes = &pipeline->processes,
+			     .outbox = &pipeline->outbox,
+			     .binaries.clock = CLOCK_MONOTONIC },
 		.namer = { .entries = &writer->names,
 			   .description = &pipeline->description,
 			   .notices = options->notices,

@@ -14,6 +14,7 @@ void description_deinit(struct description *description)
 		free(event->ids.items);
 	free(description->events.items);
 	free(description->binaries.items);
+	buffer_deinit(&description->tracing_data);
 	free(description->command_line.items);
 	string_pool_deinit(&description->strings);
 }
@@ -36,7 +37,7 @@ static const char *cpu_model(struct string_pool *strings)
 	return line ? intern(strings, line) : NULL;
 }
 
-struct tacho_error *description_of_here(struct description *description)
+struct tacho_error *description_of_here(struct description *description, clockid_t clock)
 {
 	struct string_pool *strings = &description->strings;
 	struct utsname system;
@@ -53,7 +54,8 @@ struct tacho_error *description_of_here(struct description *description)
 	description->memory_kib =
 		(uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / KIB;
 	description->wall_time = clock_ns(CLOCK_REALTIME);
-	description->monotonic_time = clock_ns(CLOCK_MONOTONIC);
+	description->clock = clock;
+	description->clock_time = clock_ns(clock);
 	return description->hostname && description->os_release && description->arch
 		       ? NULL
 		       : error_no_memory();

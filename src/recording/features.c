@@ -151,7 +151,7 @@ static void encode_sample_times(const struct description *description, struct bu
 
 static void encode_clock_resolution(const struct description *description, struct buffer *out)
 {
-	if (description->monotonic_time)
+	if (description->clock_time)
 		buffer_u64(out, 1);
 }
 
@@ -166,12 +166,12 @@ static void encode_compression(const struct description *description, struct buf
 
 static void encode_clock_data(const struct description *description, struct buffer *out)
 {
-	if (!description->monotonic_time)
+	if (!description->clock_time)
 		return;
 	buffer_u32(out, 1); /* the version */
-	buffer_u32(out, CLOCK_MONOTONIC);
+	buffer_u32(out, (uint32_t)description->clock);
 	buffer_u64(out, description->wall_time);
-	buffer_u64(out, description->monotonic_time);
+	buffer_u64(out, description->clock_time);
 }
 
 #define STRING(field) .string_at = offsetof(struct description, field)

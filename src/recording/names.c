@@ -6,6 +6,7 @@ enum entry_kind {
 	ENTRY_EXTENT,
 	ENTRY_OWNER,
 	ENTRY_SIDEBAND_LOSS,
+	ENTRY_FEATURE = 7,
 };
 
 enum {
@@ -76,6 +77,15 @@ void names_add_sideband_loss(struct buffer *entries, uint64_t records)
 	add_number_entry(entries, ENTRY_SIDEBAND_LOSS, records);
 }
 
+void names_add_feature(struct buffer *entries, unsigned feature, const struct buffer *section)
+{
+	scoped_buffer body = { .failed = section->failed };
+
+	buffer_uleb(&body, feature);
+	buffer_add(&body, section->bytes, section->size);
+	add_entry(entries, ENTRY_FEATURE, &body);
+}
+
 /* The parsers give false when out of memory, and fail the cursor when the entry is malformed. */
 static bool parse_object(struct names *names, struct cursor *c)
 {
@@ -108,6 +118,13 @@ static bool parse_extent(struct names *names, struct cursor *c)
 	return c->failed || array_add(&names->objects.items[object].extents, extent);
 }
 
+static bool parse_feature(struct names *names, struct cursor *c)
+{
+	uint64_t number = cursor_uleb(c);
+
+	return c->failed || array_add(&names->features, (struct early_feature){ number, *c });
+}
+
 static int compare_extents(const void *a, const void *b)
 {
 	return COMPARE(((const struct extent *)a)->start, ((const struct extent *)b)->start);
@@ -133,6 +150,8 @@ struct tacho_error *names_parse(struct names *names)
 			has_memory = parse_object(names, &body);
 		else if (kind == ENTRY_EXTENT)
 			has_memory = parse_extent(names, &body);
+		else if (kind == ENTRY_FEATURE)
+			has_memory = parse_feature(names, &body);
 		else if (kind == ENTRY_OWNER)
 			names->owner = (uint32_t)cursor_uleb(&body);
 		else if (kind == ENTRY_SIDEBAND_LOSS)
@@ -154,6 +173,7 @@ void names_deinit(struct names *names)
 	array_each(object, &names->objects)
 		free(object->extents.items);
 	free(names->objects.items);
+	free(names->features.items);
 	buffer_deinit(&names->entries);
 	*names = (struct names){ 0 };
 }

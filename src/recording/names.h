@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "base/cursor.h"
 #include "base/map.h"
 #include "process/identity.h"
 
@@ -23,6 +24,7 @@ void names_add_object(struct buffer *entries, const struct identity *identity, u
 void names_add_extent(struct buffer *entries, uint32_t object, const struct extent *extent);
 void names_add_owner(struct buffer *entries, uint32_t attrs_checksum);
 void names_add_sideband_loss(struct buffer *entries, uint64_t records);
+void names_add_feature(struct buffer *entries, unsigned feature, const struct buffer *section);
 
 struct named_object {
 	struct identity identity;
@@ -32,10 +34,17 @@ struct named_object {
 	ARRAY(struct extent) extents; /* ascending */
 };
 
+/* A feature section that is known from the start, for a recording that may never be finished. */
+struct early_feature {
+	uint64_t number;
+	struct cursor section;
+};
+
 /* A zeroed one is empty. */
 struct names {
 	struct buffer entries; /* what the strings point into */
 	ARRAY(struct named_object) objects;
+	ARRAY(struct early_feature) features;
 	uint32_t owner;
 	uint64_t sideband_lost;
 };

@@ -3,8 +3,10 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "process/locate.h"
+#include "system/threads.h"
 
 void binary_store_deinit(struct binary_store *store)
 {
@@ -37,13 +39,16 @@ struct tacho_error *binary_store_open(struct binary_store *store, const struct t
 	if (known && known->code.elf && elf_is_unchanged(known->code.elf))
 		return NULL;
 	struct elf_image *elf =
-		is_anonymous ? NULL : locate_mapped_file(&record->mmap, record->time);
+		is_anonymous ? NULL
+			     : locate_mapped_file(
+				       &record->mmap,
+				       clock_convert(record->time, store->clock, CLOCK_REALTIME));
 
 	bool lacked_descriptor = !elf && errno == EMFILE;
 
 	if (known && !known->code.elf && !elf)
 		return NULL;
-	snprintf(root, sizeof(root), "/proc/%u/root", record->mmap.pid);
+	snprintf(root, sizeof(root), "/proc/%d/root", thread_still_running((int)record->mmap.pid));
 	struct binary *binary = *out = binary_new(&identity, elf, root);
 
 	if (!binary || !array_add(&store->all, binary)) {

@@ -3,8 +3,9 @@
 
 #include "symbol/binary.h"
 
-/* A zeroed one is empty. */
+/* Zero all but the clock to start. */
 struct binary_store {
+	clockid_t clock;    /* of the records */
 	struct map current; /* by identity */
 	ARRAY(struct binary *) all;
 };

@@ -2,6 +2,7 @@
 #include "system/threads.h"
 
 #include <dirent.h>
+#include <stdio.h>
 
 #include "base/buffer.h"
 #include "base/scoped.h"
@@ -52,4 +53,27 @@ struct tacho_error *threads_of_machine(const char *root, struct thread_ids *out)
 	}
 	free(processes.items);
 	return error;
+}
+
+static bool has_files(int tid)
+{
+	char path[32], target;
+
+	snprintf(path, sizeof(path), "/proc/%d/root", tid);
+	return readlink(path, &target, 1) >= 0 || errno != ENOENT;
+}
+
+int thread_still_running(int pid)
+{
+	struct thread_ids threads = { 0 };
+	int found = pid;
+
+	if (has_files(pid))
+		return pid;
+	tacho_error_free(threads_of_process("", pid, &threads));
+	for (size_t i = 0; i < threads.count && found == pid; i++)
+		if (has_files(threads.items[i]))
+			found = threads.items[i];
+	free(threads.items);
+	return found;
 }
