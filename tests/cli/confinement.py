@@ -1,7 +1,6 @@
 """Changes to a child's surroundings, for the `prepare` of a run. They end with the child."""
 import ctypes
 import errno
-import os
 import platform
 import struct
 import subprocess
@@ -35,13 +34,21 @@ def seccomp(action):
     return prepare
 
 
-def with_tracefs():
-    """Mounts tracefs in a mount namespace of the child's own. Needs root."""
-    new_namespace, all_private = 0x20000, ctypes.c_ulong(0x44000)
+def without_tracefs():
+    """Gives the child a mount namespace of its own, with no way to tracefs. Needs root."""
+    new_namespace, all_private, detach = 0x20000, ctypes.c_ulong(0x44000), 2
     check(LIBC.unshare(new_namespace))
     check(LIBC.mount(None, b"/", None, all_private, None))
-    if not os.path.exists("/sys/kernel/tracing/events"):
-        check(LIBC.mount(b"nodev", b"/sys/kernel/tracing", b"tracefs", ctypes.c_ulong(0), None))
+    with open("/proc/mounts", "rb") as mounts:
+        for _, directory, kind, *_ in map(bytes.split, reversed(mounts.readlines())):
+            if kind in (b"tracefs", b"debugfs"):
+                check(LIBC.umount2(directory, detach))
+
+
+def with_tracefs():
+    """The same, with tracefs in its usual place."""
+    without_tracefs()
+    check(LIBC.mount(b"nodev", b"/sys/kernel/tracing", b"tracefs", ctypes.c_ulong(0), None))
 
 
 def can_have_tracefs():

@@ -4,7 +4,7 @@ import resource
 
 import pytest
 
-from confinement import ALLOW, DENIALS, needs_tracefs, seccomp, with_tracefs
+from confinement import ALLOW, DENIALS, needs_tracefs, seccomp, with_tracefs, without_tracefs
 from machine import HAS_PMU, needs_kernel_samples, needs_user_mode_only, sysctl
 
 OPENING = ["Timer sampling", "PMU counting", "PMU sampling", "User-space reads", "Kernel stacks",
@@ -91,5 +91,11 @@ def test_a_full_disk_is_a_failure(tacho):
 
 
 @needs_tracefs
-def test_tracepoints_once_tracefs_is_mounted(tacho):
-    assert examine(tacho, prepare=with_tracefs)["Tracepoints"].startswith("ok")
+@pytest.mark.parametrize("prepare", [with_tracefs, without_tracefs])
+def test_root_has_tracepoints_with_no_set_up(tacho, prepare):
+    assert examine(tacho, prepare=prepare)["Tracepoints"].startswith("ok")
+
+
+@needs_tracefs
+def test_others_are_told_to_mount_tracefs(unprivileged):
+    assert "mount -t tracefs" in examine(unprivileged, prepare=without_tracefs)["Tracepoints"]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from confinement import DENIALS, needs_tracefs, seccomp, with_tracefs
+from confinement import DENIALS, needs_tracefs, seccomp, with_tracefs, without_tracefs
 from machine import HAS_PMU, needs_user_mode_only, needs_x86_64
 
 
@@ -101,7 +101,7 @@ def test_usage(tacho, words, message):
 
 @needs_tracefs
 def test_tracepoints(tacho):
-    events = listed(tacho, "tracepoint", prepare=with_tracefs)
+    events = listed(tacho, "tracepoint", prepare=without_tracefs)
     assert len(events) > 100 and "sched:enable" not in events
     assert {event["access"] for event in events.values()} == {"yes"}
     assert list(listed(tacho, "SCHED:*_process_for?", prepare=with_tracefs)) == [
