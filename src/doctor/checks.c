@@ -4,6 +4,7 @@
 #include <tacho/counters.h>
 
 #include "doctor/budgets.h"
+#include "event/planted.h"
 #include "symbol/kernel.h"
 #include "system/sysfile.h"
 
@@ -115,14 +116,27 @@ static struct finding check_tracepoints(struct trials *trials)
 	return finding_of(try_counting(trials, "sched:sched_switch"), "they can be opened");
 }
 
+/* Without tracefs, a probe can still be opened on threads that exist and on CPUs. */
+static struct finding check_probes(struct trials *trials, const char *pmu, enum probe_kind kind,
+				   const char *if_good)
+{
+	struct finding finding = finding_of(try_probes(trials, pmu), if_good);
+
+	if (finding.health != HEALTH_GOOD)
+		return finding;
+	finding = finding_of(verdict_of(trials, probes_check_access(kind)), if_good);
+	finding.health = MAX(finding.health, HEALTH_LIMITED);
+	return finding;
+}
+
 static struct finding check_uprobes(struct trials *trials)
 {
-	return finding_of(try_probes(trials, "uprobe"), "programs' functions can be probed");
+	return check_probes(trials, "uprobe", PROBE_USER, "programs' functions can be probed");
 }
 
 static struct finding check_kprobes(struct trials *trials)
 {
-	return finding_of(try_probes(trials, "kprobe"), "the kernel's functions can be probed");
+	return check_probes(trials, "kprobe", PROBE_KERNEL, "the kernel's functions can be probed");
 }
 
 static struct finding check_cpu_wide(struct trials *trials)

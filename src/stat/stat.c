@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "event/planted.h"
 #include "process/control.h"
 #include "process/workload.h"
 #include "stat/repeats.h"
@@ -20,6 +21,7 @@ struct session {
 	struct workload workload;
 	struct control control;
 	struct repeats repeats;
+	struct planted_probes probes;
 	bool is_stopped;
 };
 
@@ -272,6 +274,12 @@ static struct tacho_error *run_once(struct session *session, int *exit_status, i
 	return repeats_add(&session->repeats, &run.totals, stat_counts_command(options));
 }
 
+static bool follows_new_threads(const struct stat_options *options)
+{
+	return options->inherits && (!options->cpus || options->aggregation == BY_THREAD ||
+				     options->processes.count || options->threads.count);
+}
+
 static struct tacho_error *run_all(struct session *session, int *exit_status)
 {
 	const struct stat_options *options = session->options;
@@ -281,6 +289,8 @@ static struct tacho_error *run_all(struct session *session, int *exit_status)
 
 	TRY(control_open(&session->control, options->control));
 	TRY(workload_init(workload));
+	if (follows_new_threads(options))
+		TRY(probes_plant(&session->probes, &options->columns->events));
 	stat_columns_set_aside_denied(options->columns, options->notices);
 	do {
 		error = run_hook(workload, "--pre", options->pre) ?: run_once(session, exit_status, &workload_status) ?: run_hook(workload, "--post", options->post);
@@ -302,6 +312,7 @@ struct tacho_error *stat_run(const struct stat_options *options, int *exit_statu
 	struct tacho_error *error = run_all(&session, exit_status);
 
 	workload_deinit(&session.workload, options->notices);
+	probes_remove(&session.probes);
 	control_close(&session.control);
 	repeats_deinit(&session.repeats);
 	return error;
