@@ -8,7 +8,9 @@
 #include "event/planted.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 
 #include "base/text.h"
 #include "system/tracefs.h"
@@ -194,6 +196,61 @@ static struct event_name event_name(enum probe_kind kind, unsigned number)
 	return name;
 }
 
+/*
+ * To switch faster between related threads, the kernel lets them trade their inherited events. But
+ * it keeps a uprobe only in processes that some event was first made for, so a thread that ends
+ * with another's event takes that one's probe along. Since Linux 6.12, an event whose samples would
+ * hold its own thread's count stops the trading.
+ */
+#define GUARD_FIELDS (PERF_SAMPLE_READ | PERF_SAMPLE_TID)
+
+void probes_guard(const struct planted_probes *planted, struct perf_event_attr *attr)
+{
+	if (planted->needs_guard)
+		attr->sample_type |= GUARD_FIELDS;
+}
+
+static int open_disabled(struct perf_event_attr attr, int tid, int cpu)
+{
+	attr.size = sizeof(attr);
+	attr.disabled = 1;
+	return (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool kernel_has_guard(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.sample_type = GUARD_FIELDS,
+					.inherit = 1,
+					.exclude_kernel = 1 };
+	scoped_fd fd = open_disabled(attr, 0, -1);
+
+	/* Any other refusal will be explained when the events are opened. */
+	return fd >= 0 || errno != EINVAL;
+}
+
+/* On older kernels, a CPU's event that is never enabled keeps the probe in every process. */
+static struct tacho_error *keep_uprobe_in_place(struct planted_probes *planted, uint64_t id)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .config = id };
+
+	planted->needs_guard = planted->needs_guard || kernel_has_guard();
+	if (planted->needs_guard)
+		return NULL;
+	int anchor = open_disabled(attr, -1, sched_getcpu());
+
+	if (anchor < 0)
+		return errno == EACCES || errno == EPERM
+			       ? error_advise(error_os(errno, "cannot keep it in place"),
+					      "run as root")
+			       : refused(errno, PROBE_USER);
+	if (array_add(&planted->anchors, anchor))
+		return NULL;
+	close(anchor);
+	return error_no_memory();
+}
+
 static struct tacho_error *plant(struct planted_probes *planted, struct event *event)
 {
 	scoped(tracefs_deinit) struct tracefs tracefs = { 0 };
@@ -210,6 +267,8 @@ static struct tacho_error *plant(struct planted_probes *planted, struct event *e
 		return error_advise(
 			error_new(ENOENT, "another program has removed it from tracefs"),
 			"try again");
+	if (kind == PROBE_USER)
+		TRY(keep_uprobe_in_place(planted, (uint64_t)id));
 	event->attr.type = PERF_TYPE_TRACEPOINT;
 	event->attr.config = (uint64_t)id;
 	event->attr.config1 = event->attr.config2 = 0;
@@ -241,6 +300,9 @@ static void remove_group(struct probe_group *group, enum probe_kind kind)
 
 void probes_remove(struct planted_probes *planted)
 {
+	array_each(anchor, &planted->anchors)
+		close(*anchor);
+	free(planted->anchors.items);
 	for (enum probe_kind kind = 0; kind < PROBE_KIND_COUNT; kind++)
 		if (*planted->groups[kind].name)
 			remove_group(&planted->groups[kind], kind);

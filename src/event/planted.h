@@ -21,6 +21,8 @@ struct probe_group {
 /* A zeroed one is empty. */
 struct planted_probes {
 	struct probe_group groups[PROBE_KIND_COUNT];
+	bool needs_guard;
+	ARRAY(int) anchors; /* in place of the guard, on older kernels */
 };
 
 /*
@@ -28,6 +30,11 @@ struct planted_probes {
  * killed tacho left. Does nothing if the list has no probe. Call probes_remove() even if it fails.
  */
 struct tacho_error *probes_plant(struct planted_probes *planted, struct tacho_events *events);
+/*
+ * Without this, uprobes stop firing in a process once one of its threads or children has ended.
+ * Call it on any event that takes no samples and is inherited by the same threads as the probes.
+ */
+void probes_guard(const struct planted_probes *planted, struct perf_event_attr *attr);
 /* Call it once the events are closed and their rings unmapped. */
 void probes_remove(struct planted_probes *planted);
 /* Whether this user could plant such probes. Changes nothing. */

@@ -291,6 +291,8 @@ static struct tacho_error *run_all(struct session *session, int *exit_status)
 	TRY(workload_init(workload));
 	if (follows_new_threads(options))
 		TRY(probes_plant(&session->probes, &options->columns->events));
+	array_each(event, &options->columns->events)
+		probes_guard(&session->probes, &event->attr);
 	stat_columns_set_aside_denied(options->columns, options->notices);
 	do {
 		error = run_hook(workload, "--pre", options->pre) ?: run_once(session, exit_status, &workload_status) ?: run_hook(workload, "--post", options->post);

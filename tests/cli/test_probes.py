@@ -50,7 +50,8 @@ def test_every_call_of_threads_and_children_is_counted(tacho, family, prepare):
     program = tacho.copy_in(family, "a b:c#d")
     events = [f"uprobe:{program}:probed", f"uretprobe:{program}:probed",
               f"uprobe:{program}:probed+0:u", f"uprobe:{program}:main"]
-    process = tacho.start("stat", "-j", "-e", ",".join(events), program, 3, 10, prepare=prepare)
+    process = tacho.start("stat", "-j", "-e", ",".join(events), "sh", "-c", '"$0" 3 10; :', program,
+                          prepare=prepare)
     result = tacho.finish(process)
     assert result.stdout == "570\n"
     assert [(line["event"], value(line)) for line in parse_lines(result.stderr)] == list(
@@ -65,8 +66,9 @@ def test_a_return_probe_fires_only_on_return(tacho, family):
 
 def test_by_thread_and_repeated(tacho, family):
     event = f"uprobe:{family}:probed"
-    assert sum(map(value, stat(tacho, "--per-thread", "-e", event, family, 1, 10))) == 90
-    assert [value(line) for line in stat(tacho, "-r", 2, "-e", event, family, 1, 10)] == [90]
+    command = "sh", "-c", f"{family} 1 10; :"
+    assert sum(map(value, stat(tacho, "--per-thread", "-e", event, *command))) == 90
+    assert [value(line) for line in stat(tacho, "-r", 2, "-e", event, *command)] == [90]
 
 
 def test_only_the_probes_of_a_dead_tacho_are_cleared_away(tacho, family):

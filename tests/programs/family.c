@@ -4,7 +4,9 @@
  * one CPU, so that the kernel switches straight from a parent to its child.
  * usage: family DEPTH CALLS
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -17,12 +19,12 @@
 static atomic_long *total;
 static long calls;
 
-__attribute__((noipa)) void probed(void)
+__attribute__((noipa)) static void probed(void)
 {
 	++*total;
 }
 
-__attribute__((noipa)) void leave(void)
+__attribute__((noipa)) static void leave(void)
 {
 	_exit(0);
 }
