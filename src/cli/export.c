@@ -15,9 +15,15 @@ enum {
 	OPTION_WEIGHT
 };
 
+enum {
+	WEIGHT_DEFAULT = -1,
+	WEIGHT_SAMPLES,
+	WEIGHT_PERIOD
+};
+
 struct settings {
 	const char *output, *event;
-	int format, by_period;
+	int format, weight;
 };
 
 static struct tacho_error *apply(const struct arguments *arguments, void *context)
@@ -30,7 +36,7 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	case OPTION_FORMAT:
 		return arguments_choice(arguments, formats, &settings->format);
 	case OPTION_WEIGHT:
-		return arguments_choice(arguments, weights, &settings->by_period);
+		return arguments_choice(arguments, weights, &settings->weight);
 	case OPTION_OUTPUT:
 		settings->output = same_string(arguments->value, "-") ? NULL : arguments->value;
 		return NULL;
@@ -59,23 +65,27 @@ static struct tacho_error *redirect(struct sink *sink, const char *path)
 static struct tacho_error *print(struct sample_source *source, void *context, struct sink *sink)
 {
 	const struct settings *settings = context;
-	const struct description *description = sample_source_description(source);
 	scoped(profile_deinit) struct profile profile = { 0 };
-	size_t event;
 
-	TRY(sample_source_find_event(source, settings->event, &event));
-	if (!settings->event && description->events.count > 1)
-		notice(&stderr_notices, "exporting %s; --event chooses another event",
-		       description->events.items[0].name);
-	TRY(profile_load(&profile, source));
+	TRY(profile_load(&profile, source, settings->event));
+	const struct section *first = profile.sections.items;
+	/* Waits differ in length, so counting them would not show where the time went. */
+	bool by_period = settings->weight == WEIGHT_DEFAULT ? section_has_waits(first)
+							    : settings->weight == WEIGHT_PERIOD;
+
+	if (profile.sections.count > 1)
+		notice(&stderr_notices, "exporting %s%s; --event chooses another event",
+		       first->event->name, section_has_waits(first) ? " and the waits" : "");
 	if (settings->output)
 		TRY(redirect(sink, settings->output));
-	return export_folded(&profile, event, settings->by_period, sink);
+	return export_folded(&profile, first, by_period, sink);
 }
 
 static int run(struct arguments *arguments)
 {
-	return reading_run(arguments, &(struct reading){ apply, print, &(struct settings){ 0 } });
+	struct settings settings = { .weight = WEIGHT_DEFAULT };
+
+	return reading_run(arguments, &(struct reading){ apply, print, &settings });
 }
 
 static const struct option options[] = {
@@ -84,9 +94,10 @@ static const struct option options[] = {
 	{ OPTION_OUTPUT, 'o', "output", VALUE_REQUIRED, "FILE",
 	  "write there, not to standard output" },
 	{ OPTION_EVENT, 0, "event", VALUE_REQUIRED, "NAME",
-	  "the event to export (default: the first)" },
+	  "the event to export (default: the first, and with a clock the waits of --off-cpu)" },
 	{ OPTION_WEIGHT, 0, "weight", VALUE_REQUIRED, "UNIT",
-	  "samples (the default), or period: the event's own units, nanoseconds for a clock" },
+	  "samples, or period: the event's own units, nanoseconds for a clock (default: period if "
+	  "there are waits, else samples)" },
 	NO_INLINE_OPTION,
 	{ 0 },
 };

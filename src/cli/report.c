@@ -11,12 +11,18 @@
 enum {
 	OPTION_STDIO = FIRST_OWN_OPTION,
 	OPTION_CALL_GRAPH,
+	OPTION_EVENT,
 	OPTION_PERCENT_LIMIT
 };
 enum {
 	NARROWEST = 60,
 	DEFAULT_WIDTH = 80,
 	WIDEST = 100000
+};
+
+struct settings {
+	struct report_options options;
+	const char *event;
 };
 
 static bool parse_percent(const char *text, double *out)
@@ -53,10 +59,13 @@ static struct tacho_error *apply_call_graph(const struct arguments *arguments,
 	return NULL;
 }
 
-static struct tacho_error *apply(const struct arguments *arguments, void *settings)
+static struct tacho_error *apply(const struct arguments *arguments, void *context)
 {
-	struct report_options *options = settings;
+	struct settings *settings = context;
+	struct report_options *options = &settings->options;
 
+	if (arguments->option->id == OPTION_EVENT)
+		settings->event = arguments->value;
 	if (arguments->option->id == OPTION_CALL_GRAPH)
 		return apply_call_graph(arguments, options);
 	if (arguments->option->id != OPTION_PERCENT_LIMIT)
@@ -78,23 +87,24 @@ static size_t output_width(void)
 	return width > 0 ? (size_t)MIN(MAX(width, NARROWEST), WIDEST) : DEFAULT_WIDTH;
 }
 
-static struct tacho_error *print(struct sample_source *source, void *options, struct sink *sink)
+static struct tacho_error *print(struct sample_source *source, void *context, struct sink *sink)
 {
+	const struct settings *settings = context;
 	scoped(profile_deinit) struct profile profile = { 0 };
 
 	/* For the widths of characters only: names are UTF-8 whatever the user's locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
-	TRY(profile_load(&profile, source));
-	return export_report(&profile, options, sink);
+	TRY(profile_load(&profile, source, settings->event));
+	return export_report(&profile, &settings->options, sink);
 }
 
 static int run(struct arguments *arguments)
 {
-	struct report_options options = { .table_limit = -1,
-					  .tree_limit = 0.5,
-					  .width = output_width() };
+	struct settings settings = {
+		.options = { .table_limit = -1, .tree_limit = 0.5, .width = output_width() }
+	};
 
-	return reading_run(arguments, &(struct reading){ apply, print, &options });
+	return reading_run(arguments, &(struct reading){ apply, print, &settings });
 }
 
 static const struct option options[] = {
@@ -103,6 +113,7 @@ static const struct option options[] = {
 	  "add a call tree: caller (from main down), callee (from the hot functions up) or none" },
 	{ OPTION_PERCENT_LIMIT, 0, "percent-limit", VALUE_REQUIRED, "N",
 	  "show every function with a total of at least N%" },
+	{ OPTION_EVENT, 0, "event", VALUE_REQUIRED, "NAME", "show this event alone" },
 	{ OPTION_STDIO, 0, "stdio", VALUE_NONE, NULL, "print plain text" },
 	NO_INLINE_OPTION,
 	{ 0 },

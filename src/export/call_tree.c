@@ -96,16 +96,14 @@ static uint32_t add_line(struct drawing *drawing, uint32_t node, size_t width, s
 	return node;
 }
 
-struct tacho_error *export_call_tree(const struct profile *profile, size_t event, bool inverted,
-				     double limit, size_t width, struct sink *sink)
+struct tacho_error *export_call_tree(const struct profile *profile, const struct section *section,
+				     bool inverted, double limit, size_t width, struct sink *sink)
 {
-	scoped(drawing_deinit) struct drawing drawing = {
-		.profile = profile,
-		.weight = profile->source->totals.by_event[event].weight,
-		.limit = limit
-	};
+	scoped(drawing_deinit) struct drawing drawing = { .profile = profile,
+							  .weight = section->totals.weight,
+							  .limit = limit };
 
-	TRY(profile_merge(profile, event, inverted, &drawing.tree));
+	TRY(profile_merge(section, inverted, &drawing.tree));
 	drawing.margin_sizes = calloc(drawing.tree.nodes.count, sizeof(*drawing.margin_sizes));
 	if (!drawing.margin_sizes ||
 	    !tree_walk_init(&drawing.walk, &drawing.tree, compare_weights, &drawing))

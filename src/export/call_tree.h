@@ -5,5 +5,5 @@
 #include "profile/profile.h"
 
 /* Leaves out what has less than `limit` percent. If `inverted`, callers hang from their callees. */
-struct tacho_error *export_call_tree(const struct profile *profile, size_t event, bool inverted,
-				     double limit, size_t width, struct sink *sink);
+struct tacho_error *export_call_tree(const struct profile *profile, const struct section *section,
+				     bool inverted, double limit, size_t width, struct sink *sink);

@@ -112,12 +112,11 @@ static struct tacho_error *write_lines(struct folding *folding, struct sink *sin
 	return NULL;
 }
 
-struct tacho_error *export_folded(const struct profile *profile, size_t event, bool by_period,
-				  struct sink *sink)
+struct tacho_error *export_folded(const struct profile *profile, const struct section *section,
+				  bool by_period, struct sink *sink)
 {
 	scoped(folding_deinit) struct folding folding = { 0 };
 
-	return fold(profile, &profile->trees.items[event], by_period, &folding)
-		       ? write_lines(&folding, sink)
-		       : error_no_memory();
+	return fold(profile, &section->tree, by_period, &folding) ? write_lines(&folding, sink)
+								  : error_no_memory();
 }

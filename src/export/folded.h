@@ -5,5 +5,5 @@
 #include "profile/profile.h"
 
 /* The count is of samples, or if `by_period`, in the event's units. */
-struct tacho_error *export_folded(const struct profile *profile, size_t event, bool by_period,
-				  struct sink *sink);
+struct tacho_error *export_folded(const struct profile *profile, const struct section *section,
+				  bool by_period, struct sink *sink);

@@ -25,15 +25,24 @@ static void add_count(struct buffer *out, const char *label, uint64_t count, uin
 		      share_text(count, whole).text);
 }
 
+static bool has_stacks(const struct described_event *event, const struct sample_totals *totals)
+{
+	return (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) &&
+	       (!totals->weight || totals->weight_without_frames < totals->weight);
+}
+
 static void add_event(struct buffer *out, const struct described_event *event,
 		      const struct sample_totals *totals)
 {
 	add_label(out, "Event");
 	text_add_printable(out, event->name);
-	buffer_printf(out, event->attr.freq ? " at %s Hz" : " every %s",
-		      grouped(event->attr.sample_period).text);
+	if (wait_kind_of(&event->attr))
+		buffer_printf(out, " for %s", duration_text(totals->weight).text);
+	else
+		buffer_printf(out, event->attr.freq ? " at %s Hz" : " every %s",
+			      grouped(event->attr.sample_period).text);
 	buffer_printf(out, ", %s samples, %s stacks\n", grouped(totals->samples).text,
-		      event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ? "with" : "without");
+		      has_stacks(event, totals) ? "with" : "without");
 }
 
 void export_info(const struct sample_source *source, struct buffer *out)
@@ -84,8 +93,7 @@ static void add_json_event(struct buffer *out, const struct described_event *eve
 	text_add_json(out, event->name);
 	buffer_printf(out, ", \"samples\": %lu, \"weight\": %lu, \"%s\": %llu, \"stacks\": %s}",
 		      totals->samples, totals->weight, event->attr.freq ? "frequency" : "period",
-		      event->attr.sample_period,
-		      event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ? "true" : "false");
+		      event->attr.sample_period, has_stacks(event, totals) ? "true" : "false");
 }
 
 void export_info_json(const struct sample_source *source, struct buffer *out)

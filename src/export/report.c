@@ -34,6 +34,17 @@ static int compare_by_total(const void *left, const void *right)
 	return COMPARE(b->total, a->total) ?: compare_by_self(a, b);
 }
 
+/* Every wait passes through the same dozen functions of the kernel, which would fill the table. */
+static size_t keep_unparked(struct function_weight *rows, size_t count)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (rows[i].parked <= rows[i].total / 2)
+			rows[kept++] = rows[i];
+	return kept;
+}
+
 static size_t keep_at_least(struct function_weight *rows, size_t count, double limit,
 			    uint64_t weight)
 {
@@ -56,6 +67,7 @@ static size_t choose_rows(struct function_weight *rows, size_t count, double lim
 		return count;
 	while (by_self < MIN(count, ROWS_BY_SELF) && percent(rows[by_self].self, weight) >= 0.1)
 		by_self++;
+	count = by_self + keep_unparked(rows + by_self, count - by_self);
 	qsort(rows + by_self, count - by_self, sizeof(*rows), compare_by_total);
 	return MIN(count, MAX(by_self + ROWS_BY_TOTAL, ROWS_BY_SELF));
 }
@@ -98,11 +110,11 @@ static struct tacho_error *add_rows(const struct function_weight *rows, size_t c
 	return NULL;
 }
 
-static struct tacho_error *add_table(const struct profile *profile, size_t event,
+static struct tacho_error *add_table(const struct profile *profile, const struct section *section,
 				     const struct report_options *options, struct sink *sink)
 {
-	uint64_t weight = profile->source->totals.by_event[event].weight;
-	scoped_memory struct function_weight *rows = profile_weigh_functions(profile, event);
+	uint64_t weight = section->totals.weight;
+	scoped_memory struct function_weight *rows = profile_weigh_functions(profile, section);
 
 	if (!rows)
 		return error_no_memory();
@@ -116,16 +128,66 @@ static struct tacho_error *add_table(const struct profile *profile, size_t event
 	return NULL;
 }
 
-static void add_heading(const struct described_event *event, const struct sample_totals *totals,
-			size_t width, struct buffer *out)
+static void add_count(struct buffer *out, uint64_t count, const char *noun)
 {
-	columns_add(out, event->name, width / 3);
-	buffer_printf(out, ": %s sample%s, ", grouped(totals->samples).text,
-		      totals->samples == 1 ? "" : "s");
-	if (event_is_clock(&event->attr))
-		buffer_printf(out, "%s of CPU time\n", duration_text(totals->weight).text);
+	buffer_printf(out, "%s %s%s", grouped(count).text, noun, count == 1 ? "" : "s");
+}
+
+static void add_event_line(const struct section *section, size_t width, struct buffer *out)
+{
+	const struct sample_totals *totals = &section->totals;
+
+	columns_add(out, section->event->name, width / 3);
+	buffer_text(out, ": ");
+	add_count(out, totals->samples, "sample");
+	if (event_is_clock(&section->event->attr))
+		buffer_printf(out, ", %s of CPU time\n", duration_text(totals->weight).text);
 	else
-		buffer_printf(out, "%s events\n", grouped(totals->weight).text);
+		buffer_printf(out, ", %s events\n", grouped(totals->weight).text);
+}
+
+static void add_time(struct buffer *out, const struct section *section, const char *state,
+		     uint64_t time)
+{
+	buffer_printf(out, "%7s  %-8s  %s\n", share_text(time, section->totals.weight).text, state,
+		      duration_text(time).text);
+}
+
+static void add_wait_lines(const struct section *section, size_t width, struct buffer *out)
+{
+	const struct sample_totals *totals = &section->totals;
+	uint64_t waiting = section->blocked_time + section->runnable_time;
+
+	if (event_is_clock(&section->event->attr)) {
+		columns_add(out, section->event->name, width / 3);
+		buffer_text(out, ": ");
+		add_count(out, totals->samples - section->waits, "sample");
+		buffer_text(out, " and ");
+	} else {
+		buffer_text(out, "Off the CPU: ");
+	}
+	add_count(out, section->waits, "wait");
+	buffer_printf(out, ", %s in all\n", duration_text(totals->weight).text);
+	if (event_is_clock(&section->event->attr))
+		add_time(out, section, "on CPU", totals->weight - waiting);
+	if (section->has_blocked)
+		add_time(out, section, "blocked", section->blocked_time);
+	if (section->has_runnable)
+		add_time(out, section, "runnable", section->runnable_time);
+	if (totals->weight_without_frames == waiting && waiting)
+		buffer_text(out, "The waits have no stacks, so no function includes them; record "
+				 "as root.\n");
+	else if (totals->weight_without_frames)
+		buffer_printf(out, "%s of the waiting has no stack, so no function includes it.\n",
+			      share_text(totals->weight_without_frames, waiting).text);
+}
+
+static void add_heading(const struct section *section, size_t width, struct buffer *out)
+{
+	const struct described_event *event = section->event;
+	const struct sample_totals *totals = &section->totals;
+
+	(section_has_waits(section) ? add_wait_lines : add_event_line)(section, width, out);
 	if (totals->truncated)
 		buffer_printf(
 			out,
@@ -140,7 +202,6 @@ static void add_heading(const struct described_event *event, const struct sample
 struct tacho_error *export_report(const struct profile *profile,
 				  const struct report_options *options, struct sink *sink)
 {
-	const struct description *description = sample_source_description(profile->source);
 	const struct recording_totals *totals = &profile->source->totals;
 	struct buffer *out = &sink->text;
 
@@ -148,16 +209,16 @@ struct tacho_error *export_report(const struct profile *profile,
 		buffer_printf(out, "%s samples (%s) were lost, so the shares may be skewed.\n",
 			      grouped(totals->lost).text,
 			      share_text(totals->lost, totals->lost + totals->all.samples).text);
-	for (size_t event = 0; event < description->events.count; event++) {
-		buffer_text(out, event ? "\n" : "");
-		add_heading(&description->events.items[event], &totals->by_event[event],
-			    options->width, out);
-		if (!totals->by_event[event].samples)
+	array_each(section, &profile->sections) {
+		buffer_text(out, section == profile->sections.items ? "" : "\n");
+		add_heading(section, options->width, out);
+		if (!section->totals.samples)
 			continue;
 		buffer_char(out, '\n');
-		TRY(add_table(profile, event, options, sink));
+		TRY(add_table(profile, section, options, sink));
 		if (options->tree != REPORT_NO_TREE)
-			TRY(export_call_tree(profile, event, options->tree == REPORT_CALLEES_FIRST,
+			TRY(export_call_tree(profile, section,
+					     options->tree == REPORT_CALLEES_FIRST,
 					     options->tree_limit, options->width, sink));
 	}
 	if (!totals->all.samples)

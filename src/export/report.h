@@ -1,4 +1,4 @@
-/* The report as text: for each event a table of functions and, if asked for, a call tree. */
+/* The report as text: for each section a table of functions and, if asked for, a call tree. */
 #pragma once
 
 #include "export/sink.h"

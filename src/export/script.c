@@ -84,7 +84,7 @@ static void add_sample(struct printer *printer, const struct named_sample *sampl
 			      record->time % SECOND / 1000);
 	buffer_printf(out, "%10lu %*s: ", record->sample.period, printer->event_width,
 		      printable(printer, event->name));
-	if (!has_stack) {
+	if (!has_stack && sample->depth) {
 		buffer_char(out, ' ');
 		add_frame(printer, &sample->frames[0], sample->frames[0].address);
 		return;
@@ -94,7 +94,7 @@ static void add_sample(struct printer *printer, const struct named_sample *sampl
 		buffer_char(out, '\t');
 		add_frame(printer, &sample->frames[i], sample->frames[i].file_offset);
 	}
-	buffer_char(out, '\n');
+	buffer_text(out, has_stack ? "\n" : "");
 }
 
 struct tacho_error *export_script(struct sample_source *source, struct sink *sink)

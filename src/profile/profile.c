@@ -2,12 +2,14 @@
 #include "profile/profile.h"
 
 #include "base/scoped.h"
+#include "event/event.h"
 
 void profile_deinit(struct profile *profile)
 {
-	array_each(tree, &profile->trees)
-		tree_deinit(tree);
-	free(profile->trees.items);
+	array_each(section, &profile->sections)
+		tree_deinit(&section->tree);
+	free(profile->sections.items);
+	free(profile->section_of.items);
 	free(profile->threads.items);
 	map_deinit(&profile->thread_numbers);
 }
@@ -25,9 +27,25 @@ static uint64_t thread_number(struct profile *profile, const char *name)
 	return profile->threads.count;
 }
 
-static bool add_sample(struct profile *profile, const struct named_sample *sample)
+static bool descend_to_wait(struct sample_source *source, enum wait_kind kind, struct tree *tree,
+			    uint32_t *node)
 {
-	struct tree *tree = &profile->trees.items[sample->event];
+	const struct function *mark = function_table_add(
+		&source->resolver.functions, FUNCTION_WAIT, "",
+		kind == WAIT_BLOCKED ? "[blocked]" : "[runnable]", NAMED_BY_ADDRESS);
+
+	return mark && tree_descend(tree, node, mark->index);
+}
+
+static bool add_sample(struct profile *profile, struct sample_source *source,
+		       const struct named_sample *sample)
+{
+	size_t section = profile->section_of.items[sample->event];
+
+	if (section == NO_SECTION)
+		return true;
+	struct tree *tree = &profile->sections.items[section].tree;
+	enum wait_kind wait = sample_source_wait_kind(source, sample->event);
 	uint64_t thread = thread_number(profile, sample->thread);
 	uint32_t node = NO_NODE;
 
@@ -36,29 +54,102 @@ static bool add_sample(struct profile *profile, const struct named_sample *sampl
 	for (size_t i = sample->depth; i--;)
 		if (!tree_descend(tree, &node, sample->frames[i].function->index))
 			return false;
+	if (wait && !descend_to_wait(source, wait, tree, &node))
+		return false;
 	tree->nodes.items[node].samples++;
 	tree->nodes.items[node].weight += sample->record->sample.period;
 	return true;
 }
 
-struct tacho_error *profile_load(struct profile *profile, struct sample_source *source)
+/* The section that the event joins, or else the next new one. */
+static size_t section_for(const struct profile *profile, const struct described_event *event)
 {
-	profile->source = source;
-	while (profile->trees.count < sample_source_description(source)->events.count)
-		if (!array_add(&profile->trees, (struct tree){ 0 }))
+	const struct described_event *first =
+		sample_source_description(profile->source)->events.items;
+
+	array_each(section, &profile->sections)
+		if (wait_kind_of(&event->attr) &&
+		    (wait_kind_of(&section->event->attr) ||
+		     (section->event == first && event_is_clock(&first->attr))))
+			return (size_t)(section - profile->sections.items);
+	return profile->sections.count;
+}
+
+static struct tacho_error *make_sections(struct profile *profile, const char *only)
+{
+	const struct description *description = sample_source_description(profile->source);
+	size_t chosen;
+
+	TRY(sample_source_find_event(profile->source, only, &chosen));
+	for (size_t i = 0; i < description->events.count; i++) {
+		const struct described_event *event = &description->events.items[i];
+		size_t section = only && i != chosen ? NO_SECTION : section_for(profile, event);
+
+		if (!array_add(&profile->section_of, section) ||
+		    (section == profile->sections.count &&
+		     !array_add(&profile->sections, (struct section){ .event = event })))
 			return error_no_memory();
-	for (const struct named_sample *sample;;) {
-		TRY(sample_source_next(source, &sample));
-		if (!sample)
-			return NULL;
-		if (!add_sample(profile, sample))
-			return error_no_memory();
+	}
+	return NULL;
+}
+
+static void add_totals(struct section *section, const struct sample_totals *totals,
+		       enum wait_kind wait)
+{
+	section->totals.samples += totals->samples;
+	section->totals.weight += totals->weight;
+	section->totals.with_user_stack += totals->with_user_stack;
+	section->totals.truncated += totals->truncated;
+	section->totals.weight_without_frames += totals->weight_without_frames;
+	section->waits += wait ? totals->samples : 0;
+	if (wait == WAIT_BLOCKED) {
+		section->has_blocked = true;
+		section->blocked_time += totals->weight;
+	} else if (wait == WAIT_RUNNABLE) {
+		section->has_runnable = true;
+		section->runnable_time += totals->weight;
 	}
 }
 
-struct function_weight *profile_weigh_functions(const struct profile *profile, size_t event)
+struct tacho_error *profile_load(struct profile *profile, struct sample_source *source,
+				 const char *only)
 {
-	const struct tree *tree = &profile->trees.items[event];
+	profile->source = source;
+	TRY(make_sections(profile, only));
+	for (const struct named_sample *sample;;) {
+		TRY(sample_source_next(source, &sample));
+		if (!sample)
+			break;
+		if (!add_sample(profile, source, sample))
+			return error_no_memory();
+	}
+	for (size_t event = 0; event < profile->section_of.count; event++)
+		if (profile->section_of.items[event] != NO_SECTION)
+			add_totals(&profile->sections.items[profile->section_of.items[event]],
+				   &source->totals.by_event[event],
+				   sample_source_wait_kind(source, event));
+	return NULL;
+}
+
+/* A thread of the kernel's own has nothing else to show. */
+static bool is_wait_of_program(const struct profile *profile, const struct tree *tree,
+			       const struct tree_node *leaf)
+{
+	const struct tree_node *nodes = tree->nodes.items;
+
+	if (profile_function(profile, leaf->label)->kind != FUNCTION_WAIT)
+		return false;
+	for (const struct tree_node *node = &nodes[leaf->parent]; node->parent != NO_NODE;
+	     node = &nodes[node->parent])
+		if (profile_function(profile, node->label)->kind != FUNCTION_KERNEL)
+			return true;
+	return false;
+}
+
+struct function_weight *profile_weigh_functions(const struct profile *profile,
+						const struct section *section)
+{
+	const struct tree *tree = &section->tree;
 	size_t count = profile_function_count(profile);
 	struct function_weight *weights = calloc(count + 1, sizeof(*weights));
 	scoped_memory const struct tree_node **last_counted_for =
@@ -73,21 +164,27 @@ struct function_weight *profile_weigh_functions(const struct profile *profile, s
 	array_each(leaf, &tree->nodes) {
 		if (!leaf->samples || leaf->parent == NO_NODE)
 			continue;
+		bool is_parked = is_wait_of_program(profile, tree, leaf);
+
 		weights[leaf->label].self += leaf->weight;
 		for (const struct tree_node *node = leaf; node->parent != NO_NODE;
 		     node = &tree->nodes.items[node->parent]) {
-			if (last_counted_for[node->label] != leaf)
-				weights[node->label].total += leaf->weight;
+			struct function_weight *weight = &weights[node->label];
+
+			if (last_counted_for[node->label] == leaf)
+				continue;
 			last_counted_for[node->label] = leaf;
+			weight->total += leaf->weight;
+			if (is_parked && weight->function->kind == FUNCTION_KERNEL)
+				weight->parked += leaf->weight;
 		}
 	}
 	return weights;
 }
 
-struct tacho_error *profile_merge(const struct profile *profile, size_t event, bool inverted,
-				  struct tree *out)
+struct tacho_error *profile_merge(const struct section *section, bool inverted, struct tree *out)
 {
-	const struct tree *tree = &profile->trees.items[event];
+	const struct tree *tree = &section->tree;
 	ARRAY(uint32_t) stack = { 0 };
 	uint32_t root = NO_NODE;
 	bool ok = tree_descend(out, &root, 0);

@@ -66,13 +66,22 @@ static bool has_user_stack(const struct tacho_record *record)
 	return has_raw_stack(sample);
 }
 
+/* Without privilege, nothing tells where a thread stopped. */
+static bool is_wait_without_frames(const struct sample_source *source,
+				   const struct tacho_sample *sample)
+{
+	return !sample->ip && !sample->callchain_length &&
+	       sample_source_wait_kind(source, source->reader.event);
+}
+
 static void add_to_totals(struct sample_totals *totals, const struct tacho_record *record,
-			  bool with_user_stack)
+			  bool with_user_stack, bool without_frames)
 {
 	const struct tacho_sample *sample = &record->sample;
 
 	totals->samples++;
 	totals->weight += sample->period;
+	totals->weight_without_frames += without_frames ? sample->period : 0;
 	totals->with_user_stack += with_user_stack;
 	totals->truncated += has_raw_stack(sample) ||
 			     callchain_is_truncated(sample->callchain, sample->callchain_length);
@@ -84,12 +93,14 @@ static void count(struct sample_source *source, const struct tacho_record *recor
 
 	if (record->type == PERF_RECORD_SAMPLE) {
 		bool with_user_stack = has_user_stack(record);
+		bool without_frames = is_wait_without_frames(source, &record->sample);
 
 		if (!totals->all.samples || record->time < totals->first_time)
 			totals->first_time = record->time;
 		totals->last_time = MAX(totals->last_time, record->time);
-		add_to_totals(&totals->all, record, with_user_stack);
-		add_to_totals(&totals->by_event[source->reader.event], record, with_user_stack);
+		add_to_totals(&totals->all, record, with_user_stack, without_frames);
+		add_to_totals(&totals->by_event[source->reader.event], record, with_user_stack,
+			      without_frames);
 	} else if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
 		*(record->type == PERF_RECORD_LOST ? &source->lost_in_rings
 						   : &source->lost_by_events) += record->lost.count;
@@ -127,7 +138,7 @@ static struct tacho_error *name_sample(struct sample_source *source,
 	TRY(add_frames(
 		source, view,
 		callchain_begin(sample->callchain, sample->callchain_length, context_of(record))));
-	if (!source->frames.count)
+	if (!source->frames.count && !is_wait_without_frames(source, sample))
 		TRY(add_frames(source, view, callchain_begin(&sample->ip, 1, context_of(record))));
 	if (has_raw_stack(sample))
 		TRY(add_frames(source, view, callchain_begin(&truncated, 1, PERF_CONTEXT_USER)));

@@ -9,7 +9,7 @@ struct named_sample {
 	const struct tacho_record *record;
 	size_t event;
 	const char *thread; /* interned */
-	/* Innermost first. A sample without a callchain has one frame. */
+	/* Innermost first. A sample without a callchain has one frame; a wait may have none. */
 	const struct frame *frames;
 	size_t depth;
 };
@@ -17,6 +17,7 @@ struct named_sample {
 struct sample_totals {
 	uint64_t samples, weight;
 	uint64_t with_user_stack, truncated;
+	uint64_t weight_without_frames; /* of waits */
 };
 
 /* Of the records read so far. */
@@ -51,6 +52,12 @@ static inline const struct description *
 sample_source_description(const struct sample_source *source)
 {
 	return &source->reader.file.description;
+}
+
+static inline enum wait_kind sample_source_wait_kind(const struct sample_source *source,
+						     size_t event)
+{
+	return wait_kind_of(&sample_source_description(source)->events.items[event].attr);
 }
 
 /* The sample is valid until the next call; its names, until closing. NULL at the end. */
