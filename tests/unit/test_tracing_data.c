@@ -123,7 +123,7 @@ TEST(perf_prints_the_same_fields_as_from_its_own)
 		&command,
 		"/usr/bin/perf record -q -B -N --no-bpf-event -m 16 -e sched:sched_process_exec,"
 		"%s:uprobe0,sched:sched_process_exit,raw_syscalls:sys_enter "
-		"/proc/%d/exe call && /usr/bin/perf script -F trace:event,trace",
+		"-o perf.data /proc/%d/exe call && /usr/bin/perf script -F trace:event,trace",
 		planted.groups[PROBE_USER].name, getpid());
 	run_perf(&command, &before);
 	replace_tracing_data("perf.data");
