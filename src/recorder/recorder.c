@@ -90,7 +90,7 @@ static struct tacho_error *record(struct recording *recording, struct record_sum
 	TRY(workload_prepare(&recording->workload, options->command));
 	if (options->compression_level)
 		TRY(compressor_new(options->compression_level, &recording->compressor));
-	TRY(writer_open(&recording->writer, options->output, recording->compressor));
+	TRY(writer_open(&recording->writer, options->output, FORM_FILE, recording->compressor));
 	TRY(capture_open(&recording->capture, options, recording->workload.pid));
 	TRY(pipeline_start(&recording->pipeline, options, &recording->capture, &recording->writer));
 	struct tacho_error *error = workload_start(&recording->workload);

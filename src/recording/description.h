@@ -50,6 +50,7 @@ struct description {
 	uint64_t wall_time, clock_time; /* one moment on both clocks */
 	struct buffer tracing_data;	/* the formats of the tracepoints */
 	uint32_t compression_level, compression_ratio;
+	uint64_t directory_version;
 	struct string_pool strings;
 };
 

@@ -1,26 +1,41 @@
 /*
- * The file that a recording goes to. It starts under a temporary name, so that nothing happens to
- * an earlier recording until this one has really begun.
+ * The file, directory or pipe that a recording goes to. It starts under a temporary name, so that
+ * nothing happens to an earlier recording until this one has really begun.
  */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "recording/format.h"
 
 struct destination {
+	enum recording_form form;
+	bool is_stream;	  /* a pipe or a device, which has no name to change */
+	bool is_finished; /* so it needs no journal */
 	int fd;
-	int journal_fd; /* -1 if there is no journal */
+	int journal_fd;	  /* -1 if there is no journal */
+	int directory_fd; /* -1 but for a directory */
 	char *path;
-	char *temporary_path; /* NULL once published, and for a device */
+	char *temporary_path; /* NULL once published, and for a stream */
 };
 
-struct tacho_error *destination_open(struct destination *destination, const char *path);
+/* The pipe form ignores `path`, and keeps a copy of the descriptor of standard output. */
+struct tacho_error *destination_open(struct destination *destination, const char *path,
+				     enum recording_form form);
+/* Opens a file of the directory form for writing. Gives -1 with errno set on failure. */
+int destination_create(const struct destination *destination, const char *name);
 /* Moves an earlier recording to PATH.old, takes its place and starts the journal. */
 struct tacho_error *destination_publish(struct destination *destination);
+/* For a finished recording, published or not. Fails with EEXIST rather than overwrite. */
+struct tacho_error *destination_rename(struct destination *destination, const char *new_path);
 void destination_remove_journal(struct destination *destination);
-/* Removes the file unless it was published. Accepts one that failed to open. */
+/* Removes the recording unless it was published or renamed. Accepts one that failed to open. */
 void destination_close(struct destination *destination);
 
-/* Says why writing failed. */
+/* Removes a recording of either form, with its journal, and nothing that is not one. */
+void recording_remove(const char *path);
+
+/* These say why writing failed. */
+struct tacho_error *write_error(const char *path, int errnum);
 struct tacho_error *destination_error(const struct destination *destination, int errnum);

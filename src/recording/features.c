@@ -50,6 +50,19 @@ void attr_encode(const struct perf_event_attr *attr, struct buffer *out)
 	buffer_add(out, &stored, WRITTEN_ATTR_SIZE);
 }
 
+static void encode_tracing_data(const struct description *description, struct buffer *out)
+{
+	out->failed |= description->tracing_data.failed;
+	buffer_add(out, description->tracing_data.bytes, description->tracing_data.size);
+}
+
+static void decode_tracing_data(struct cursor *c, struct description *description)
+{
+	description->tracing_data.size = 0;
+	buffer_add(&description->tracing_data, c->at, c->left);
+	c->failed |= description->tracing_data.failed;
+}
+
 static void encode_build_ids(const struct description *description, struct buffer *out)
 {
 	array_each(binary, &description->binaries) {
@@ -143,6 +156,35 @@ static void decode_events(struct cursor *c, struct description *description)
 	}
 }
 
+static void encode_groups(const struct description *description, struct buffer *out)
+{
+	uint32_t count = 0;
+
+	array_each(event, &description->events)
+		count += event->group_size > 1;
+	if (count)
+		buffer_u32(out, count);
+	array_each(event, &description->events) {
+		if (event->group_size <= 1)
+			continue;
+		add_string(out, "{anon_group}");
+		buffer_u32(out, (uint32_t)(event - description->events.items));
+		buffer_u32(out, event->group_size);
+	}
+}
+
+static void decode_groups(struct cursor *c, struct description *description)
+{
+	for (uint32_t count = cursor_u32(c); count && !c->failed; count--) {
+		cursor_take(c, cursor_u32(c), 1);
+		uint32_t leader = cursor_u32(c), size = cursor_u32(c);
+
+		c->failed |= !size || (uint64_t)leader + size > description->events.count;
+		if (!c->failed)
+			description->events.items[leader].group_size = size;
+	}
+}
+
 static void encode_sample_times(const struct description *description, struct buffer *out)
 {
 	buffer_u64(out, description->first_sample_time);
@@ -153,6 +195,17 @@ static void encode_clock_resolution(const struct description *description, struc
 {
 	if (description->clock_time)
 		buffer_u64(out, 1);
+}
+
+static void encode_directory(const struct description *description, struct buffer *out)
+{
+	if (description->directory_version)
+		buffer_u64(out, description->directory_version);
+}
+
+static void decode_directory(struct cursor *c, struct description *description)
+{
+	description->directory_version = cursor_u64(c);
 }
 
 static void encode_compression(const struct description *description, struct buffer *out)
@@ -181,6 +234,7 @@ static const struct {
 	void (*decode)(struct cursor *, struct description *);
 	size_t string_at; /* if the feature is a single string */
 } codecs[FEATURE_LIMIT] = {
+	[FEATURE_TRACING_DATA] = { encode_tracing_data, decode_tracing_data, 0 },
 	[FEATURE_BUILD_ID] = { encode_build_ids, decode_build_ids, 0 },
 	[FEATURE_HOSTNAME] = { STRING(hostname) },
 	[FEATURE_OS_RELEASE] = { STRING(os_release) },
@@ -191,8 +245,10 @@ static const struct {
 	[FEATURE_TOTAL_MEMORY] = { .encode = encode_memory },
 	[FEATURE_COMMAND_LINE] = { encode_command_line, decode_command_line, 0 },
 	[FEATURE_EVENT_DESCRIPTIONS] = { encode_events, decode_events, 0 },
+	[FEATURE_GROUPS] = { encode_groups, decode_groups, 0 },
 	[FEATURE_SAMPLE_TIMES] = { .encode = encode_sample_times },
 	[FEATURE_CLOCK_RESOLUTION] = { .encode = encode_clock_resolution },
+	[FEATURE_DIRECTORY] = { encode_directory, decode_directory, 0 },
 	[FEATURE_COMPRESSED] = { .encode = encode_compression },
 	[FEATURE_CLOCK_DATA] = { .encode = encode_clock_data },
 };
@@ -202,12 +258,30 @@ static const char **string_of(unsigned feature, const struct description *descri
 	return (const char **)((const char *)description + codecs[feature].string_at);
 }
 
-void feature_encode(unsigned feature, const struct description *description, struct buffer *out)
+static bool samples_branches(const struct description *description)
 {
+	array_each(event, &description->events)
+		if (event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
+			return true;
+	return false;
+}
+
+bool feature_encode(unsigned feature, const struct description *description, struct buffer *out)
+{
+	size_t start = out->size;
+
+	if (feature == FEATURE_BRANCH_STACK) /* whose section is empty */
+		return samples_branches(description);
 	if (codecs[feature].encode)
 		codecs[feature].encode(description, out);
 	else if (codecs[feature].string_at && *string_of(feature, description))
 		add_string(out, *string_of(feature, description));
+	return out->size > start || out->failed;
+}
+
+bool feature_is_early(unsigned feature)
+{
+	return feature != FEATURE_BUILD_ID && feature != FEATURE_SAMPLE_TIMES;
 }
 
 bool feature_is_understood(unsigned feature)

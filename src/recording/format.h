@@ -5,6 +5,12 @@
 
 #define FILE_MAGIC "PERFILE2"
 
+enum recording_form {
+	FORM_FILE,
+	FORM_DIRECTORY,
+	FORM_PIPE
+};
+
 struct file_section {
 	uint64_t offset, size;
 };
@@ -17,19 +23,23 @@ struct file_header {
 	char magic[8];
 	uint64_t size;
 	uint64_t attr_stride; /* an attr, then the section of its ids */
-	struct file_section attrs, data, unused;
+	struct file_section attrs, data;
+	/* perf ignores it. It marks a directory as unfinished, and is where its records are. */
+	struct file_section data_so_far;
 	uint64_t features[FEATURE_LIMIT / 64];
 };
 _Static_assert(sizeof(struct file_header) == 104, "perf's layout");
 
 enum {
 	PIPE_HEADER_SIZE = 16,
+	DIRECTORY_VERSION = 1,
 	/* perf 6.1 refuses a longer attr, even if the rest is zero. */
 	WRITTEN_ATTR_SIZE = 128,
 };
 
 enum feature {
-	FEATURE_BUILD_ID = 2,
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID,
 	FEATURE_HOSTNAME,
 	FEATURE_OS_RELEASE,
 	FEATURE_VERSION,
@@ -39,6 +49,8 @@ enum feature {
 	FEATURE_TOTAL_MEMORY = 10,
 	FEATURE_COMMAND_LINE,
 	FEATURE_EVENT_DESCRIPTIONS,
+	FEATURE_BRANCH_STACK = 15,
+	FEATURE_GROUPS = 17,
 	FEATURE_SAMPLE_TIMES = 21,
 	FEATURE_CLOCK_RESOLUTION = 23,
 	FEATURE_DIRECTORY,
@@ -47,8 +59,14 @@ enum feature {
 };
 
 enum tool_record_type {
-	RECORD_FINISHED_ROUND = 68,
+	RECORD_ATTR = 64,
+	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID,
+	RECORD_FINISHED_ROUND,
+	RECORD_ID_INDEX,
 	RECORD_AUXTRACE = 71,
+	RECORD_EVENT_UPDATE = 78,
+	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED = 81,
 	RECORD_COMPRESSED2 = 83,
 };

@@ -17,7 +17,18 @@ struct compressor {
 	int level;
 };
 
-/* A zeroed one can be closed. */
+struct feature_table {
+	uint64_t bits; /* tacho writes no feature past the first 64 */
+	size_t count;
+	struct file_section sections[64];
+};
+
+/* Points `records` and `size` at their compressed form in `scratch`, unless `compressor` is NULL.
+ */
+struct tacho_error *compressor_apply(struct compressor *compressor, const void **records,
+				     size_t *size, struct buffer *scratch);
+
+/* A zeroed one can be closed. After a failed write, every later one fails too. */
 struct writer {
 	struct destination destination;
 	struct description *description;
@@ -26,15 +37,21 @@ struct writer {
 	struct buffer names;	       /* and the entries of names.h */
 	struct buffer scratch;
 	uint64_t attrs_offset, data_offset, data_size, plain_size, size_at_round;
+	/* Of a directory: see add_stand_in. */
+	struct feature_table stand_in_features;
+	struct file_section stand_in;
+	int failure;
 	uint64_t journal_size;
 	size_t names_in_journal;
 	uint64_t file_size; /* once finished */
 };
 
-struct tacho_error *writer_open(struct writer *writer, const char *path,
+struct tacho_error *writer_open(struct writer *writer, const char *path, enum recording_form form,
 				struct compressor *compressor);
-/* The description's events are fixed from here; the rest is read on finishing. */
+/* The description is fixed from here, but for its binaries and the times of its samples. */
 struct tacho_error *writer_begin(struct writer *writer, struct description *description);
+/* Appends whole records, and writes them as writer_flush_if_full does. */
+struct tacho_error *writer_add(struct writer *writer, const void *records, size_t size);
 /* Writes the appended records if they are worth a system call. */
 struct tacho_error *writer_flush_if_full(struct writer *writer);
 /*
@@ -43,4 +60,24 @@ struct tacho_error *writer_flush_if_full(struct writer *writer);
  */
 struct tacho_error *writer_end_round(struct writer *writer);
 struct tacho_error *writer_finish(struct writer *writer);
+/* The bytes so far, without parts. Records that wait to be compressed do not count yet. */
+uint64_t writer_size(const struct writer *writer);
 void writer_close(struct writer *writer);
+
+/* One data.N of a directory, for one thread. Once open, it shares nothing with its writer. */
+struct part {
+	char *path;
+	int fd, failure;
+	struct compressor *compressor;
+	struct buffer scratch;
+	uint64_t plain_size, size; /* both outlast closing */
+};
+
+/* `compressor` is a fresh one of its own, or NULL, as the writer's is. Close it even if this fails.
+ */
+struct tacho_error *part_open(struct part *part, struct writer *writer, size_t number,
+			      struct compressor *compressor);
+/* Writes at once. A failure leaves whole records, and makes every later write fail. */
+struct tacho_error *part_write(struct part *part, const void *records, size_t size);
+/* Accepts a zeroed or closed one. */
+void part_close(struct part *part);

@@ -1,0 +1,17 @@
+/* The files of a recording in directory form. */
+#pragma once
+
+#include "base/name_list.h"
+
+#define DIRECTORY_HEAD "data"
+#define PART_PREFIX "data."
+/* perf takes whatever starts with PART_PREFIX for a part. */
+#define DIRECTORY_JOURNAL "names"
+
+/* Appends the names of the parts, by number. False with errno set on failure. */
+bool directory_list_parts(const char *path, struct name_list *parts);
+/* 0 if it holds a recording and nothing else, ENOTEMPTY or EISDIR (if empty) if not, or an errno.
+ */
+int directory_check(const char *path);
+/* Leaves alone a directory that fails the check. */
+void directory_remove(const char *path);
