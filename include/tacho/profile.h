@@ -37,6 +37,7 @@ struct tacho_frame {
 	uint32_t kind;	      /* enum tacho_frame_kind */
 };
 
+/* `path` is a file, a directory, or "-" for standard input. */
 TACHO_API struct tacho_error *tacho_recording_open(const char *path, struct tacho_recording **out);
 TACHO_API void tacho_recording_close(struct tacho_recording *recording);
 /* Gives the samples in order of time, then NULL. */

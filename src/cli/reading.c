@@ -2,7 +2,6 @@
 #include "cli/reading.h"
 
 #include "base/scoped.h"
-#include "base/text.h"
 #include "cli/messages.h"
 
 struct request {
@@ -22,9 +21,7 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 		return error_advise(error_new(EINVAL, "%s is given twice", arguments->spelling),
 				    "read one recording at a time");
 	request->input = arguments->value;
-	return same_string(request->input, "-")
-		       ? arguments_bad_value(arguments, "a file: tacho does not read from a pipe")
-		       : NULL;
+	return NULL;
 }
 
 static struct tacho_error *read_and_print(const struct request *request, struct sink *sink)

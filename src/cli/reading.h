@@ -12,10 +12,10 @@ enum {
 	FIRST_OWN_OPTION
 };
 
-#define INPUT_OPTION                                                 \
-	{                                                            \
-		OPTION_INPUT, 'i', "input", VALUE_REQUIRED, "FILE",  \
-			"the recording to read (default: perf.data)" \
+#define INPUT_OPTION                                                                 \
+	{                                                                            \
+		OPTION_INPUT, 'i', "input", VALUE_REQUIRED, "FILE",                  \
+			"the recording to read, or - for stdin (default: perf.data)" \
 	}
 #define NO_INLINE_OPTION                                                                 \
 	{                                                                                \

@@ -5,7 +5,9 @@
 
 #include "base/file.h"
 #include "base/scoped.h"
+#include "base/text.h"
 #include "event/generic.h"
+#include "recording/directory.h"
 #include "recording/features.h"
 #include "recording/names_load.h"
 
@@ -13,9 +15,9 @@ bool recording_file_read(const struct recording_file *file, struct file_section 
 			 struct buffer *out)
 {
 	out->size = 0;
-	if (section.offset > file->size || section.size > file->size - section.offset ||
+	if (section.offset > file->head.size || section.size > file->head.size - section.offset ||
 	    !buffer_reserve(out, section.size) ||
-	    !file_read_at(file->fd, out->bytes, section.size, section.offset))
+	    !file_read_at(file->head.fd, out->bytes, section.size, section.offset))
 		return false;
 	out->size = section.size;
 	return true;
@@ -27,44 +29,57 @@ static struct tacho_error *unreadable_form(const char *form)
 			    "use perf to read it, or record with `tacho record`");
 }
 
-static struct tacho_error *not_a_recording(const char *why)
+/* Goes on from `*size`, to `wanted` bytes or the end of the file. */
+static struct tacho_error *fill_header(struct recording_file *file, size_t *size, size_t wanted)
 {
-	return error_advise(error_new(EBADMSG, "%s", why),
-			    "make a recording with `tacho record -- COMMAND`, or name one with -i");
+	for (ssize_t got = 1; got && *size < wanted; *size += (size_t)got) {
+		got = source_read(&file->head, (uint8_t *)&file->header + *size, wanted - *size,
+				  *size);
+		if (got < 0)
+			return error_os(errno, "reading failed");
+	}
+	return NULL;
 }
 
 static struct tacho_error *read_header(struct recording_file *file)
 {
 	struct file_header *header = &file->header;
+	size_t size = 0;
 
-	if (!file->size)
+	TRY(fill_header(file, &size, PIPE_HEADER_SIZE));
+	if (!size)
 		return not_a_recording("it is empty");
-	if (!file_read_at(file->fd, header, MIN(sizeof(*header), file->size), 0))
-		return error_os(errno, "reading failed");
 	if (memcmp(header->magic, "2ELIFREP", sizeof(header->magic)) == 0)
 		return unreadable_form("of big-endian machines");
 	if (memcmp(header->magic, FILE_MAGIC, sizeof(header->magic)) != 0)
 		return not_a_recording("it is not a recording in perf.data format");
-	if (header->size == PIPE_HEADER_SIZE)
-		return unreadable_form("in perf's pipe form");
-	if (file->size < sizeof(*header))
+	if (size == PIPE_HEADER_SIZE && header->size == PIPE_HEADER_SIZE) {
+		file->form = FORM_PIPE;
+		return NULL;
+	}
+	TRY(fill_header(file, &size, sizeof(*header)));
+	if (size < sizeof(*header))
 		return not_a_recording("the recording is cut off inside its header");
-	return header->features[0] & BIT(FEATURE_DIRECTORY)
-		       ? unreadable_form("in perf's directory form")
-		       : NULL;
+	if (file->head.is_pipe)
+		return error_advise(
+			error_new(ESPIPE, "a recording in file form cannot be read through a pipe"),
+			"name the file with -i, or record with `-o -`");
+	if (file->form != FORM_DIRECTORY && (header->features[0] & BIT(FEATURE_DIRECTORY)))
+		return error_advise(error_new(EINVAL, "it is only one file of a recording"),
+				    "name its directory with -i");
+	return NULL;
 }
 
-static struct tacho_error *read_ids(struct recording_file *file, struct file_section section,
-				    uint64_t *bytes_left)
+struct tacho_error *recording_file_add_event(struct recording_file *file, struct cursor attr,
+					     struct cursor ids)
 {
 	struct description *description = &file->description;
-	scoped_buffer bytes = { 0 };
+	struct described_event event = { 0 };
 
-	if (section.size > *bytes_left || !recording_file_read(file, section, &bytes))
-		return not_a_recording("the recording's list of events is damaged");
-	*bytes_left -= section.size;
-	for (struct cursor ids = cursor_over(bytes.bytes, bytes.size);
-	     ids.left >= sizeof(uint64_t);)
+	cursor_copy(&attr, &event.attr, MIN(sizeof(event.attr), attr.left));
+	if (!array_add(&description->events, event))
+		return error_no_memory();
+	while (ids.left >= sizeof(uint64_t))
 		if (!map_put_number(&file->event_by_id, cursor_u64(&ids),
 				    description->events.count))
 			return error_no_memory();
@@ -73,29 +88,29 @@ static struct tacho_error *read_ids(struct recording_file *file, struct file_sec
 
 static struct tacho_error *read_events(struct recording_file *file)
 {
-	uint64_t stride = file->header.attr_stride, id_bytes_left = file->size;
+	uint64_t stride = file->header.attr_stride, id_bytes_left = file->head.size;
 	scoped_buffer bytes = { 0 };
+	scoped_buffer ids = { 0 };
 
 	if (stride < PERF_ATTR_SIZE_VER0 + sizeof(struct file_section) ||
 	    !recording_file_read(file, file->header.attrs, &bytes) || bytes.size < stride)
 		return not_a_recording("the recording's list of events is damaged or cut off");
-	for (size_t at = 0; bytes.size - at >= stride; at += stride) {
-		struct described_event event = { 0 };
-		struct file_section ids;
+	for (struct cursor c = cursor_over(bytes.bytes, bytes.size); c.left >= stride;) {
+		struct file_section section;
+		struct cursor attr = cursor_split(&c, stride - sizeof(section));
 
-		memcpy(&event.attr, bytes.bytes + at,
-		       MIN(sizeof(event.attr), stride - sizeof(ids)));
-		memcpy(&ids, bytes.bytes + at + stride - sizeof(ids), sizeof(ids));
-		if (!array_add(&file->description.events, event))
-			return error_no_memory();
-		TRY(read_ids(file, ids, &id_bytes_left));
+		cursor_copy(&c, &section, sizeof(section));
+		if (section.size > id_bytes_left || !recording_file_read(file, section, &ids))
+			return not_a_recording("the recording's list of events is damaged");
+		id_bytes_left -= section.size;
+		TRY(recording_file_add_event(file, attr, cursor_over(ids.bytes, ids.size)));
 	}
 	return NULL;
 }
 
 static bool read_features(struct recording_file *file)
 {
-	uint64_t entry_offset = file->data.offset + file->data.size;
+	uint64_t entry_offset = file->head.data.offset + file->head.data.size;
 	scoped_buffer bytes = { 0 };
 	bool whole = true;
 
@@ -104,7 +119,7 @@ static bool read_features(struct recording_file *file)
 
 		if (!(file->header.features[feature / 64] & BIT(feature % 64)))
 			continue;
-		if (!file_read_at(file->fd, &section, sizeof(section), entry_offset))
+		if (!file_read_at(file->head.fd, &section, sizeof(section), entry_offset))
 			return false;
 		entry_offset += sizeof(section);
 		if (feature_is_understood(feature))
@@ -115,8 +130,18 @@ static bool read_features(struct recording_file *file)
 	return whole;
 }
 
-static struct tacho_error *name_unnamed_events(struct description *description)
+static void use_early_features(struct recording_file *file)
 {
+	array_each(feature, &file->names.features)
+		if (feature->number < FEATURE_LIMIT)
+			feature_decode((unsigned)feature->number, feature->section,
+				       &file->description);
+}
+
+struct tacho_error *recording_file_name_events(struct recording_file *file)
+{
+	struct description *description = &file->description;
+
 	array_each(event, &description->events) {
 		const struct perf_event_attr *attr = &event->attr;
 		const char *generic = generic_event_name(attr);
@@ -144,20 +169,24 @@ static bool is_finished(const struct file_header *header)
 	return header->data.size && memcmp(header->features, none, sizeof(none)) != 0;
 }
 
-static struct tacho_error *read_parts(struct recording_file *file, const struct notices *notices)
+/* Gives whether the recording is finished. */
+static bool locate_records(struct recording_file *file, const struct notices *notices)
 {
-	TRY(read_header(file));
-	TRY(read_events(file));
-	bool finished = is_finished(&file->header);
-	uint64_t start = MIN(file->header.data.offset, file->size), available = file->size - start;
+	const struct file_header *header = &file->header;
+	struct record_source *head = &file->head;
+	bool is_growing =
+		(header->features[0] & BIT(FEATURE_DIRECTORY)) && header->data_so_far.size;
+	bool finished = !is_growing && is_finished(header);
+	struct file_section data = is_growing ? header->data_so_far : header->data;
+	uint64_t start = MIN(data.offset, head->size), available = head->size - start;
 
-	file->is_cut = file->header.data.size > available;
-	file->data =
-		(struct file_section){ start, finished && !file->is_cut ? file->header.data.size
-									: available };
-	if (file->is_cut)
-		notice(notices, "%s is cut off at byte %lu; reading what is whole", file->path,
-		       file->size);
+	head->is_cut = data.size > available;
+	head->data =
+		(struct file_section){ start, finished || is_growing ? MIN(data.size, available)
+								     : available };
+	if (head->is_cut)
+		notice(notices, "%s is cut off at byte %lu; reading what is whole", head->path,
+		       head->size);
 	else if (!finished)
 		notice(notices,
 		       "%s is unfinished: its recorder is still running or was stopped; reading "
@@ -165,10 +194,54 @@ static struct tacho_error *read_parts(struct recording_file *file, const struct 
 		       file->path);
 	else if (!read_features(file))
 		notice(notices, "the description at the end of %s is damaged or cut off",
+		       head->path);
+	head->is_cut |= !finished;
+	array_each(part, &file->parts)
+		part->is_cut = !finished;
+	return finished;
+}
+
+static struct tacho_error *read_description(struct recording_file *file,
+					    const struct notices *notices)
+{
+	TRY(read_header(file));
+	if (file->form == FORM_PIPE) {
+		file->head.data = (struct file_section){ PIPE_HEADER_SIZE,
+							 minus(file->head.size, PIPE_HEADER_SIZE) };
+		return NULL;
+	}
+	TRY(read_events(file));
+	bool finished = locate_records(file, notices);
+
+	if (file->description.directory_version > DIRECTORY_VERSION)
+		return unreadable_form("in this version of the directory form");
+	if (file->description.directory_version && !file->parts.count)
+		notice(notices, "%s has none of the files " PART_PREFIX "N that hold its samples",
 		       file->path);
-	file->is_cut |= !finished;
-	TRY(name_unnamed_events(&file->description));
-	return names_load(file, finished, notices);
+	TRY(names_load(file, finished, notices));
+	use_early_features(file);
+	return recording_file_name_events(file);
+}
+
+/* The parts first: if they still grow, the head then has the mappings of all their samples. */
+static struct tacho_error *open_directory(struct recording_file *file)
+{
+	scoped_names names = { 0 };
+	int errnum = directory_list_parts(file->path, &names) ? 0 : errno;
+
+	file->form = FORM_DIRECTORY;
+	if (names.failed)
+		return error_no_memory();
+	array_each(name, &names) {
+		if (!array_add(&file->parts, (struct record_source){ 0 }))
+			return error_no_memory();
+		struct record_source *part = &file->parts.items[file->parts.count - 1];
+
+		TRY(source_open(part, file->path, *name));
+		file->size += part->size;
+	}
+	TRY(source_open(&file->head, file->path, DIRECTORY_HEAD));
+	return errnum ? error_os(errnum, "cannot list %s", file->path) : NULL;
 }
 
 struct tacho_error *recording_file_open(struct recording_file *file, const char *path,
@@ -176,33 +249,27 @@ struct tacho_error *recording_file_open(struct recording_file *file, const char 
 {
 	struct stat status;
 
-	*file = (struct recording_file){ .path = path, .fd = file_open_regular(path) };
-	if (file->fd < 0 || fstat(file->fd, &status)) {
-		int errnum = errno;
-		struct tacho_error *error =
-			errnum == ESPIPE
-				? error_new(errnum, "cannot open %s: it is not a regular file",
-					    path)
-				: error_os(errnum, "cannot open %s", path);
-
-		if (errnum == EACCES)
-			return error_advise(error, "a recording is private to the user who made "
-						   "it: read it as that user, or change its owner");
-		return error_advise(
-			error,
-			"make a recording with `tacho record -- COMMAND`, or name one with -i");
+	*file = (struct recording_file){ .path = path, .is_stdin = same_string(path, "-") };
+	if (file->is_stdin) {
+		TRY(source_open_stdin(&file->head));
+		file->path = file->head.path;
+	} else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+		TRY(open_directory(file));
+	} else {
+		TRY(source_open(&file->head, path, NULL));
 	}
-	file->size = (uint64_t)status.st_size;
-	struct tacho_error *error = read_parts(file, notices);
+	file->size += file->head.is_pipe ? 0 : file->head.size;
+	struct tacho_error *error = read_description(file, notices);
 
-	return error ? error_wrap(error, "cannot read %s", path) : NULL;
+	return error ? error_wrap(error, "cannot read %s", file->path) : NULL;
 }
 
 void recording_file_close(struct recording_file *file)
 {
-	if (!file->path)
-		return;
-	fd_release(&file->fd);
+	source_close(&file->head);
+	array_each(part, &file->parts)
+		source_close(part);
+	free(file->parts.items);
 	description_deinit(&file->description);
 	map_deinit(&file->event_by_id);
 	names_deinit(&file->names);

@@ -71,6 +71,10 @@ enum tool_record_type {
 	RECORD_COMPRESSED2 = 83,
 };
 
+enum {
+	EVENT_UPDATE_NAME = 2
+};
+
 /* The most that one compressed record expands to. perf sizes its buffers by it. */
 enum {
 	COMPRESSED_RECORD_EXPANSION = 1 << 20

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "recording/compress.h"
+#include "recording/directory.h"
 #include "recording/trailer.h"
 
 static struct tacho_error *unpack_block(struct cursor *blocks, struct buffer *entries)
@@ -31,11 +32,11 @@ static struct tacho_error *unpack_blocks(const struct buffer *bytes, struct buff
 static struct tacho_error *load_trailer(struct recording_file *file)
 {
 	const char *version = file->description.version;
-	uint64_t end = file->size - sizeof(struct trailer_footer);
+	uint64_t end = file->head.size - sizeof(struct trailer_footer);
 	struct trailer_footer footer;
 	scoped_buffer bytes = { 0 };
 
-	if (!file_read_at(file->fd, &footer, sizeof(footer), end) ||
+	if (!file_read_at(file->head.fd, &footer, sizeof(footer), end) ||
 	    memcmp(footer.magic, FOOTER_MAGIC, sizeof(footer.magic)) != 0)
 		return version && starts_with(version, "tacho ")
 			       ? error_new(EBADMSG, "the end of the file is missing")
@@ -54,12 +55,13 @@ static struct tacho_error *load_trailer(struct recording_file *file)
 static struct tacho_error *load_journal(struct recording_file *file)
 {
 	struct file_section events = { sizeof(file->header),
-				       file->data.offset - sizeof(file->header) };
+				       file->head.data.offset - sizeof(file->header) };
 	scoped_buffer path = { 0 };
 	scoped_buffer bytes = { 0 };
 
-	buffer_printf(&path, "%s" JOURNAL_SUFFIX, file->path);
-	if (!file_read_all(buffer_string(&path), &bytes))
+	buffer_printf(&path, "%s%s", file->path,
+		      file->form == FORM_DIRECTORY ? "/" DIRECTORY_JOURNAL : JOURNAL_SUFFIX);
+	if (file->is_stdin || !file_read_all(buffer_string(&path), &bytes))
 		return NULL;
 	/* The last block may be half written. */
 	tacho_error_free(unpack_blocks(&bytes, &file->names.entries));

@@ -8,7 +8,6 @@ enum {
 	MOST_IDS = (LARGEST_BODY - WRITTEN_ATTR_SIZE) / sizeof(uint64_t),
 	/* An empty feature with this number tells perf 6.1 that there are no more. */
 	END_OF_FEATURES = 32,
-	UPDATE_NAME = 2,
 };
 
 static void add_padded(struct buffer *out, const struct buffer *bytes)
@@ -47,7 +46,7 @@ static void add_name(struct buffer *out, const struct described_event *event)
 
 	if (!event->ids.count)
 		return;
-	buffer_u64(&body, UPDATE_NAME);
+	buffer_u64(&body, EVENT_UPDATE_NAME);
 	buffer_u64(&body, event->ids.items[0]);
 	buffer_add(&body, event->name, strlen(event->name) + 1);
 	add_record(out, RECORD_EVENT_UPDATE, &body);

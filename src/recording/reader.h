@@ -3,17 +3,15 @@
 
 #include <tacho/record.h>
 
-#include "recording/stream.h"
-#include "ring/queue.h"
+#include "recording/lane.h"
 
 struct recording_reader {
 	struct recording_file file;
 	const struct notices *notices;
-	struct record_stream stream;
-	struct record_queue queue;
-	uint64_t horizon, next_horizon;
-	bool at_end;
-	uint64_t malformed;
+	struct lane *lanes; /* of the head, then of the parts */
+	size_t *heap;	    /* the lanes that have a record, with the earliest on top */
+	size_t lane_count, heap_size;
+	bool has_started;
 	struct tacho_record record;
 	size_t event; /* the index of the record's event */
 };

@@ -1,8 +1,6 @@
 /* The records of a file's data section. */
 #include "recording/stream.h"
 
-#include "base/file.h"
-
 #define READ_SIZE (256 * KIB)
 #define LARGEST_EXPANSION (1024 * MIB)
 
@@ -26,7 +24,7 @@ static void slide(struct byte_window *window)
 
 uint64_t record_stream_offset(const struct record_stream *stream)
 {
-	return stream->file->data.offset + stream->consumed - unused(&stream->stored);
+	return stream->source.data.offset + stream->consumed - unused(&stream->stored);
 }
 
 /* Leaves out->bytes NULL if the window holds no whole record. */
@@ -45,53 +43,102 @@ static struct tacho_error *take_record(struct byte_window *window, struct stored
 	return NULL;
 }
 
+static uint64_t left_to_read(const struct record_stream *stream)
+{
+	return stream->source.data.size - stream->consumed;
+}
+
+static struct tacho_error *read_more(struct record_stream *stream)
+{
+	struct record_source *source = &stream->source;
+	size_t size = MIN(READ_SIZE, left_to_read(stream));
+
+	slide(&stream->stored);
+	void *room = buffer_reserve(&stream->stored.bytes, size);
+
+	if (!room)
+		return error_no_memory();
+	ssize_t got = source_read(source, room, size, source->data.offset + stream->consumed);
+
+	if (got < 0 || (!got && !source->is_pipe))
+		return error_os(got ? errno : ENODATA, "cannot read %s", source->path);
+	if (!got)
+		source->data.size = stream->consumed;
+	stream->stored.bytes.size += (size_t)got;
+	stream->consumed += (size_t)got;
+	return NULL;
+}
+
+static struct tacho_error *cut_off(const struct record_stream *stream)
+{
+	return stream->source.is_cut ? NULL : error_new(EBADMSG, "the last record is cut off");
+}
+
 static struct tacho_error *take_stored(struct record_stream *stream, struct stored_record *out)
 {
-	const struct recording_file *file = stream->file;
-	struct buffer *bytes = &stream->stored.bytes;
-
 	for (;;) {
-		size_t size = MIN(READ_SIZE, file->data.size - stream->consumed);
-
 		TRY(take_record(&stream->stored, out));
-		if (out->bytes || (!size && (!unused(&stream->stored) || file->is_cut)))
+		if (out->bytes)
 			return NULL;
-		if (!size)
-			return error_new(EBADMSG, "the last record is cut off");
-		slide(&stream->stored);
-		if (!buffer_reserve(bytes, size))
-			return error_no_memory();
-		if (!file_read_at(file->fd, bytes->bytes + bytes->size, size,
-				  file->data.offset + stream->consumed))
-			return error_os(errno, "cannot read %s", file->path);
-		bytes->size += size;
-		stream->consumed += size;
+		if (!left_to_read(stream))
+			return unused(&stream->stored) ? cut_off(stream) : NULL;
+		TRY(read_more(stream));
 	}
 }
 
-static void skip(struct record_stream *stream, uint64_t size)
+/* Takes what lies after a record, outside the record's size. `kept` may be NULL. */
+static struct tacho_error *take_payload(struct record_stream *stream, uint64_t size,
+					struct buffer *kept)
 {
-	size_t buffered = MIN(size, unused(&stream->stored));
+	struct byte_window *window = &stream->stored;
 
-	stream->stored.used += buffered;
-	stream->consumed += MIN(size - buffered, stream->file->data.size - stream->consumed);
+	for (;;) {
+		size_t buffered = MIN(size, unused(window));
+
+		if (kept)
+			buffer_add(kept, window->bytes.bytes + window->used, buffered);
+		window->used += buffered;
+		size -= buffered;
+		if (!kept && !stream->source.is_pipe) {
+			uint64_t skipped = MIN(size, left_to_read(stream));
+
+			stream->consumed += skipped;
+			size -= skipped;
+		}
+		if (!size)
+			return kept ? buffer_error(kept) : NULL;
+		if (!left_to_read(stream))
+			return cut_off(stream);
+		TRY(read_more(stream));
+	}
+}
+
+void record_stream_put_back(struct record_stream *stream, const struct stored_record *record)
+{
+	(stream->last_was_expanded ? &stream->expanded : &stream->stored)->used -=
+		record->header.size;
 }
 
 struct tacho_error *record_stream_next(struct record_stream *stream, struct stored_record *out)
 {
 	for (;;) {
 		TRY(take_record(&stream->expanded, out));
+		stream->last_was_expanded = out->bytes != NULL;
 		if (out->bytes)
 			return NULL;
 		TRY(take_stored(stream, out));
 		if (!out->bytes)
 			return NULL;
-		struct cursor body = cursor_over(out->bytes + sizeof(out->header),
-						 out->header.size - sizeof(out->header));
+		struct cursor body = stored_body(out);
 
-		/* A hardware trace lies after its record, outside the record's size. */
-		if (out->header.type == RECORD_AUXTRACE)
-			skip(stream, cursor_u64(&body));
+		if (out->header.type == RECORD_AUXTRACE) {
+			TRY(take_payload(stream, cursor_u64(&body), NULL));
+			continue;
+		}
+		if (out->header.type == RECORD_TRACING_DATA) {
+			TRY(take_payload(stream, cursor_u32(&body), stream->tracing_data));
+			continue;
+		}
 		if (out->header.type == RECORD_COMPRESSED2)
 			body = cursor_split(&body, cursor_u64(&body));
 		else if (out->header.type != RECORD_COMPRESSED)

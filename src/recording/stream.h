@@ -9,12 +9,14 @@ struct byte_window {
 	size_t used;
 };
 
-/* Zero all but `file` to start. */
+/* Zero all but `source` to start. */
 struct record_stream {
-	const struct recording_file *file;
-	uint64_t consumed; /* of the data section */
+	struct record_source source; /* borrowed */
+	struct buffer *tracing_data; /* where to keep any that is among the records; may be NULL */
+	uint64_t consumed;	     /* of the data section */
 	struct byte_window stored, expanded;
 	struct expander expander;
+	bool last_was_expanded;
 };
 
 /* An unaligned record, with a copy of its header. */
@@ -23,8 +25,16 @@ struct stored_record {
 	const uint8_t *bytes; /* NULL at the end */
 };
 
+static inline struct cursor stored_body(const struct stored_record *record)
+{
+	return cursor_over(record->bytes + sizeof(record->header),
+			   record->header.size - sizeof(record->header));
+}
+
 /* The record is valid until the next call. EBADMSG means that the rest is damaged. */
 struct tacho_error *record_stream_next(struct record_stream *stream, struct stored_record *out);
+/* Undoes the last call. */
+void record_stream_put_back(struct record_stream *stream, const struct stored_record *record);
 /* Where in the file the stream has got to. */
 uint64_t record_stream_offset(const struct record_stream *stream);
 void record_stream_deinit(struct record_stream *stream);

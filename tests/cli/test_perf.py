@@ -7,7 +7,7 @@ import pytest
 
 from driver import EVERY_FAULT, FAST
 from machine import REPOSITORY
-from outputs import ENOUGH_SAMPLES, Stacks, assert_one_message, parse_script, parse_table
+from outputs import ENOUGH_SAMPLES, Stacks, parse_script, parse_table
 from toolchain import FRAME_POINTERS, perf
 
 CORPUS = REPOSITORY.parent / "shared" / "corpus"
@@ -118,9 +118,6 @@ def corpus():
 @pytest.mark.parametrize("row", corpus())
 def test_corpus(tacho, row):
     path = CORPUS / row["file"]
-    if "pipe" in row["traits"].split(","):
-        assert_one_message(tacho.run("info", "-i", path, status=1), "pipe form", "perf")
-        return
     info = json.loads(tacho.run("info", "--json", "-i", path).stdout)
     assert info["samples"] == int(row["samples"])
     stacks = Stacks.parse(tacho.run("export", "-i", path).stdout)

@@ -1,0 +1,27 @@
+/* A file or a pipe that holds records. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "recording/format.h"
+
+struct record_source {
+	char *path; /* NULL if it was never opened */
+	int fd;
+	uint64_t size;
+	struct file_section data; /* as far as it is there */
+	bool is_pipe;		  /* so it is read once, in order, and its size is not known */
+	bool is_cut;		  /* or unfinished, so its last record may not be whole */
+};
+
+/* `name` is that of a file in the directory `path`, or NULL. Close it even if this fails. */
+struct tacho_error *source_open(struct record_source *source, const char *path, const char *name);
+struct tacho_error *source_open_stdin(struct record_source *source);
+void source_close(struct record_source *source);
+
+/* Gives how much it read, which is 0 only at the end, or -1 with errno set. */
+ssize_t source_read(const struct record_source *source, void *out, size_t size, uint64_t offset);
+
+struct tacho_error *not_a_recording(const char *why);
