@@ -26,8 +26,10 @@ struct tacho_stack {
 enum tacho_frame_kind {
 	TACHO_FRAME_USER,
 	TACHO_FRAME_KERNEL,
-	/* The last frame of a stack that was cut short. More kinds may be added. */
-	TACHO_FRAME_TRUNCATED
+	/* The last frame of a stack that was cut short. */
+	TACHO_FRAME_TRUNCATED,
+	/* Generated at run time, and named by its compiler. More kinds may be added. */
+	TACHO_FRAME_JIT
 };
 
 struct tacho_frame {

@@ -65,6 +65,7 @@ static bool fold(const struct profile *profile, const struct tree *tree, bool by
 				labels[node->label]
 					?: label_for(folding, function->name,
 						     function->kind == FUNCTION_KERNEL ? "_[k]"
+						     : function->kind == FUNCTION_JIT  ? "_[j]"
 										       : "");
 		}
 		folded[i] = node->parent == NO_NODE ? NO_NODE : folded[node->parent];

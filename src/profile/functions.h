@@ -8,6 +8,7 @@ enum function_kind {
 	FUNCTION_USER,
 	FUNCTION_KERNEL,
 	FUNCTION_TRUNCATED, /* stands for the missing callers */
+	FUNCTION_JIT,
 };
 
 enum naming {

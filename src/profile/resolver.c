@@ -6,6 +6,7 @@
 #include "process/locate.h"
 #include "symbol/binary.h"
 #include "symbol/demangle.h"
+#include "symbol/jit_process.h"
 
 enum {
 	CACHE_BITS = 14
@@ -14,6 +15,14 @@ enum {
 struct cached_frame {
 	uint64_t stamp, lookup_address;
 	struct frame frame; /* for the lookup address */
+	bool is_generated;
+};
+
+struct cached_jit_function {
+	const struct named_object *names;
+	uint64_t address;
+	struct jit_answer answer;
+	const struct function *function; /* NULL if it has no name */
 };
 
 /* A file that is mapped somewhere in the recording. */
@@ -37,9 +46,10 @@ struct tacho_error *resolver_init(struct resolver *resolver, const struct record
 						  &(struct identity){ .path = KERNEL_PATH }, 0),
 		.local_kernel.root = "",
 		.cache = calloc(BIT(CACHE_BITS), sizeof(*resolver->cache)),
+		.jit_cache = calloc(BIT(CACHE_BITS), sizeof(*resolver->jit_cache)),
 	};
 	process_table_init(&resolver->processes);
-	return resolver->cache ? NULL : error_no_memory();
+	return resolver->cache && resolver->jit_cache ? NULL : error_no_memory();
 }
 
 void resolver_deinit(struct resolver *resolver)
@@ -57,6 +67,7 @@ void resolver_deinit(struct resolver *resolver)
 	kernel_symbols_deinit(&resolver->local_kernel);
 	buffer_deinit(&resolver->text);
 	free(resolver->cache);
+	free(resolver->jit_cache);
 }
 
 static bool is_same_object(const void *entry, const void *wanted)
@@ -85,7 +96,10 @@ static struct object *find_or_add_object(struct resolver *resolver, const struct
 	}
 	*object = wanted;
 	object->identity.path = memcpy(object->path, identity->path, path_size);
-	object->code.is_generated = identity_is_anonymous(identity);
+	object->code.id = (uint32_t)resolver->objects.count;
+	object->code.is_generated =
+		identity_is_anonymous(identity) ||
+		(resolver->file->has_names && !object->names && jit_may_be_in(identity));
 	return object;
 }
 
@@ -201,12 +215,14 @@ static const struct function *function_of(struct resolver *resolver, enum functi
 }
 
 static struct tacho_error *name_slowly(struct resolver *resolver, const struct view *view,
-				       bool in_kernel, uint64_t address, struct frame *out)
+				       bool in_kernel, uint64_t address, struct cached_frame *slot)
 {
+	struct frame *out = &slot->frame;
 	const struct code_region *region = code_map_find(&view->code, address);
 	struct object *object = region ? (struct object *)region->code : NULL;
 	struct extent extent = { .name = "" };
 
+	slot->is_generated = object && object->code.is_generated;
 	*out = (struct frame){ .path = object	   ? object->path
 				       : in_kernel ? KERNEL_PATH
 						   : NULL,
@@ -230,6 +246,40 @@ static struct tacho_error *name_slowly(struct resolver *resolver, const struct v
 		       : error_no_memory();
 }
 
+/* Leaves the frame as it is if the compiler gave it no name. */
+static struct tacho_error *name_generated(struct resolver *resolver, uint32_t pid,
+					  struct frame *frame)
+{
+	struct identity identity = names_jit_identity(pid);
+	uint64_t time = resolver->time, address = frame->address;
+	const struct named_object *names = resolver->jit_names =
+		resolver->jit_names ?: names_find_object(&resolver->file->names, &identity, time);
+	struct cached_jit_function *slot =
+		&resolver->jit_cache[hash_slot((uintptr_t)names ^ address, CACHE_BITS)];
+
+	if (!names)
+		return NULL;
+	if (slot->names != names || slot->address != address || time < slot->answer.from ||
+	    time >= slot->answer.until) {
+		struct jit_answer answer = jit_table_find(&names->generated, address, time);
+		const char *name = answer.function ? answer.function->name : "";
+		/* Not demangled: to a compiler's own names, "@" and "_R" mean nothing special. */
+		const struct function *function =
+			*name ? function_table_add(&resolver->functions, FUNCTION_JIT, JIT_PATH,
+						   name, NAMED_BY_SYMBOL)
+			      : NULL;
+
+		if (*name && !function)
+			return error_no_memory();
+		*slot = (struct cached_jit_function){ names, address, answer, function };
+	}
+	if (slot->function) {
+		frame->function = slot->function;
+		frame->function_offset = address - slot->answer.function->start;
+	}
+	return NULL;
+}
+
 struct tacho_error *resolver_name(struct resolver *resolver, const struct view *view,
 				  const struct callchain_frame *raw, struct frame *out)
 {
@@ -251,11 +301,13 @@ struct tacho_error *resolver_name(struct resolver *resolver, const struct view *
 		if (in_kernel &&
 		    !(view = views_find(&resolver->kernel_views, KERNEL_PID, UINT64_MAX - 1)))
 			return error_no_memory();
-		TRY(name_slowly(resolver, view, in_kernel, raw->lookup_address, &slot->frame));
+		TRY(name_slowly(resolver, view, in_kernel, raw->lookup_address, slot));
 		slot->stamp = stamp;
 		slot->lookup_address = raw->lookup_address;
 	}
 	*out = slot->frame;
+	if (slot->is_generated)
+		TRY(name_generated(resolver, view->pid, out));
 	out->address += back;
 	out->file_offset += back;
 	out->function_offset += back;

@@ -31,6 +31,9 @@ struct resolver {
 	uint64_t records_followed;
 	struct cached_frame *cache;
 	struct buffer text;
+	uint64_t time;			      /* of the sample */
+	const struct named_object *jit_names; /* of its process; NULL until they are needed */
+	struct cached_jit_function *jit_cache;
 };
 
 /* Call resolver_deinit() even if it fails. */
@@ -39,6 +42,14 @@ struct tacho_error *resolver_init(struct resolver *resolver, const struct record
 void resolver_deinit(struct resolver *resolver);
 /* Takes the records other than samples, in order of time. */
 struct tacho_error *resolver_follow(struct resolver *resolver, const struct tacho_record *record);
+/* Comes before a sample's frames are named: what is at a generated address changes with time. */
+static inline void resolver_begin_sample(struct resolver *resolver,
+					 const struct tacho_record *sample)
+{
+	resolver->time = sample->time;
+	resolver->jit_names = NULL;
+}
+
 /* `view` is that of the sample's process, from resolver->views. */
 struct tacho_error *resolver_name(struct resolver *resolver, const struct view *view,
 				  const struct callchain_frame *raw, struct frame *out);

@@ -124,6 +124,7 @@ static struct tacho_error *name_sample(struct sample_source *source,
 	if (!view || !thread)
 		return error_no_memory();
 	source->frames.count = 0;
+	resolver_begin_sample(&source->resolver, record);
 	TRY(add_frames(
 		source, view,
 		callchain_begin(sample->callchain, sample->callchain_length, context_of(record))));

@@ -1,11 +1,35 @@
 /* Looks up the functions that samples hit. */
 #include "recorder/namer.h"
 
+struct listed_object {
+	uint32_t number;
+	struct map named; /* the starts of its extents */
+};
+
+static void object_free(struct listed_object *object)
+{
+	if (object)
+		map_deinit(&object->named);
+	free(object);
+}
+
+void namer_restart(struct namer *namer, struct buffer *entries, struct description *description)
+{
+	jit_namer_clear(&namer->jit);
+	map_each(slot, &namer->objects)
+		object_free(slot->value.pointer);
+	map_deinit(&namer->objects);
+	map_deinit(&namer->described);
+	namer->object_count = 0;
+	namer->entries = entries;
+	namer->description = description;
+}
+
 void namer_deinit(struct namer *namer)
 {
+	namer_restart(namer, NULL, NULL);
 	kernel_symbols_deinit(&namer->kernel);
-	map_deinit(&namer->objects);
-	map_deinit(&namer->named);
+	map_deinit(&namer->mentioned);
 }
 
 static void mention_if_unreadable(struct namer *namer, const struct binary *binary)
@@ -17,46 +41,90 @@ static void mention_if_unreadable(struct namer *namer, const struct binary *bina
 	if (!binary || binary->code.is_generated ||
 	    (binary->code.elf && (binary->symbols.full_from || elf_is_unchanged(binary->code.elf))))
 		return;
-	if (namer->unreadable++ < MOST_MENTIONED)
+	uint64_t key = identity_hash(&binary->identity);
+
+	if (namer->mentioned.count < MOST_MENTIONED && !map_get(&namer->mentioned, key).number &&
+	    map_put_number(&namer->mentioned, key, 1))
 		notice(namer->notices, "%s has no names: %s", binary->path,
 		       binary->lacked_descriptor
 			       ? "there was no descriptor left to open it; raise `ulimit -n`"
 			       : "it was gone, changed or unreadable");
 }
 
-/* Even a binary that could not be read is listed, lest a reader take another build for it. */
-static struct tacho_error *find_object(struct namer *namer, const struct binary *binary,
-				       uint32_t *object)
+static bool describe(struct namer *namer, const struct identity *identity)
+{
+	uint64_t key = identity_hash(identity);
+
+	if (!identity->build_id.size || map_get(&namer->described, key).number)
+		return true;
+	/* The description may outlive the binary. */
+	struct described_binary described = {
+		.path = intern(&namer->description->strings, identity->path),
+		.build_id = identity->build_id,
+	};
+
+	return described.path && array_add(&namer->description->binaries, described) &&
+	       map_put_number(&namer->described, key, 1);
+}
+
+/*
+ * Even a binary that could not be read is listed, lest a reader take another build for it. NULL
+ * when out of memory.
+ */
+static struct listed_object *find_object(struct namer *namer, const struct binary *binary)
 {
 	static const struct identity kernel = { .path = KERNEL_PATH };
 	const struct identity *identity = binary ? &binary->identity : &kernel;
-	uint64_t key = binary ? binary->code.id : 0, known = map_get(&namer->objects, key).number;
+	uint64_t key = binary ? binary->code.id : 0;
+	struct listed_object *object = map_get(&namer->objects, key).pointer;
 
-	*object = (uint32_t)(known ? known - 1 : namer->objects.count);
-	if (known)
+	if (object)
+		return object;
+	object = calloc(1, sizeof(*object));
+	if (!object || !map_put(&namer->objects, key, object)) {
+		free(object);
 		return NULL;
+	}
+	object->number = namer->object_count++;
 	mention_if_unreadable(namer, binary);
 	names_add_object(namer->entries, identity, binary ? binary->since : 0);
-	struct described_binary described = { .path = identity->path,
-					      .build_id = identity->build_id };
-
-	if (described.build_id.size && !array_add(&namer->description->binaries, described))
-		return error_no_memory();
-	return map_put_number(&namer->objects, key, *object + 1) ? NULL : error_no_memory();
+	return describe(namer, identity) ? object : NULL;
 }
 
 struct tacho_error *namer_add(struct namer *namer, struct hit hit)
 {
+	struct listed_object *object = find_object(namer, hit.binary);
 	struct extent extent;
-	uint32_t object;
 
-	TRY(find_object(namer, hit.binary, &object));
+	if (!object)
+		return error_no_memory();
+	if (hit.binary && hit.binary->jit)
+		return jit_namer_add(&namer->jit, hit.binary, object->number, hit.offset)
+			       ? NULL
+			       : error_no_memory();
 	TRY(hit.binary ? binary_find_extent(hit.binary, hit.offset, &extent)
 		       : kernel_find_extent(&namer->kernel, hit.offset, &extent));
-	uint64_t key = hash_mix(hash_mix(0, object), extent.start);
-
-	if (!extent.size || map_get(&namer->named, key).number)
+	if (!extent.size || map_get(&object->named, extent.start).number)
 		return NULL;
-	names_add_extent(namer->entries, object, &extent);
-	return map_put_number(&namer->named, key, 1) ? NULL : error_no_memory();
+	names_add_extent(namer->entries, object->number, &extent);
+	return map_put_number(&object->named, extent.start, 1) ? NULL : error_no_memory();
+}
+
+struct tacho_error *namer_refresh(struct namer *namer)
+{
+	return jit_namer_refresh(&namer->jit, namer->entries) ? NULL : error_no_memory();
+}
+
+struct tacho_error *namer_flush(struct namer *namer)
+{
+	return jit_namer_flush(&namer->jit, namer->entries, namer->notices) ? NULL
+									    : error_no_memory();
+}
+
+void namer_forget(struct namer *namer, const struct binary *binary)
+{
+	if (!jit_namer_forget(&namer->jit, binary, namer->entries, namer->notices))
+		namer->entries->failed = true;
+	object_free(map_get(&namer->objects, binary->code.id).pointer);
+	map_remove(&namer->objects, binary->code.id);
 }

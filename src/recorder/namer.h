@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/notice.h"
+#include "recorder/jit_namer.h"
 #include "recorder/outbox.h"
 #include "recording/description.h"
 #include "symbol/kernel.h"
@@ -12,10 +13,19 @@ struct namer {
 	struct description *description;
 	const struct notices *notices;
 	struct kernel_symbols kernel;
-	struct map objects; /* from a binary's id, or 0 for the kernel, to its number plus 1 */
-	struct map named;
-	size_t unreadable;
+	struct jit_namer jit;
+	struct map objects; /* by a binary's id, or 0 for the kernel */
+	uint32_t object_count;
+	struct map described, mentioned; /* sets of hashes of identities */
 };
 
 struct tacho_error *namer_add(struct namer *namer, struct hit hit);
+/* Adds the names that JIT compilers have given since. Cheap enough for every round. */
+struct tacho_error *namer_refresh(struct namer *namer);
+/* Adds all that can be had, at the end of a file, and says what is missing. */
+struct tacho_error *namer_flush(struct namer *namer);
+/* Begins another file, for which every hit must be reported anew. */
+void namer_restart(struct namer *namer, struct buffer *entries, struct description *description);
+/* For a binary that is about to be freed. Lack of memory shows in the entries. */
+void namer_forget(struct namer *namer, const struct binary *binary);
 void namer_deinit(struct namer *namer);

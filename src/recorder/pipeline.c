@@ -146,6 +146,7 @@ struct tacho_error *pipeline_advance(struct pipeline *pipeline)
 	TRY(write_waiting(pipeline));
 	if (!is_complete)
 		return NULL;
+	TRY(namer_refresh(&pipeline->namer));
 	TRY(writer_end_round(pipeline->writer));
 	/* A sample gets its time a moment before it is in the ring, hence the margin. */
 	process_table_forget(&pipeline->processes,
@@ -213,6 +214,7 @@ struct tacho_error *pipeline_finish(struct pipeline *pipeline, struct record_sum
 {
 	TRY(stop_threads(pipeline, &summary->counts));
 	TRY(write_waiting(pipeline));
+	TRY(namer_flush(&pipeline->namer));
 	write_unreported_loss(pipeline, summary);
 	TRY(writer_finish(pipeline->writer));
 	summary->escapes = pipeline->tracker.escapes;

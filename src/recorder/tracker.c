@@ -31,8 +31,10 @@ static struct tacho_error *follow(struct tracker *tracker, const struct tacho_re
 	struct binary *binary;
 
 	TRY(watch_for_escape(tracker, record));
-	if (record->type != PERF_RECORD_MMAP2)
-		return process_table_follow(tracker->processes, record);
+	if (record->type != PERF_RECORD_MMAP2) {
+		TRY(process_table_follow(tracker->processes, record));
+		return binary_store_follow(&tracker->binaries, tracker->processes, record);
+	}
 	TRY(binary_store_open(&tracker->binaries, record, &binary));
 	return process_table_map(tracker->processes, record, &binary->code);
 }

@@ -7,6 +7,7 @@ enum entry_kind {
 	ENTRY_OWNER,
 	ENTRY_SIDEBAND_LOSS,
 	ENTRY_FEATURE = 7,
+	ENTRY_JIT_FUNCTION,
 };
 
 enum {
@@ -57,6 +58,18 @@ void names_add_extent(struct buffer *entries, uint32_t object, const struct exte
 	add_numbers(&body, numbers, COUNT_OF(numbers));
 	buffer_add(&body, extent->name, strlen(extent->name) + 1);
 	add_entry(entries, ENTRY_EXTENT, &body);
+}
+
+void names_add_jit_function(struct buffer *entries, uint32_t object,
+			    const struct jit_function *function)
+{
+	uint64_t numbers[] = { object, function->start, function->size, function->time,
+			       function->rank };
+	scoped_buffer body = { 0 };
+
+	add_numbers(&body, numbers, COUNT_OF(numbers));
+	buffer_add(&body, function->name, strlen(function->name) + 1);
+	add_entry(entries, ENTRY_JIT_FUNCTION, &body);
 }
 
 static void add_number_entry(struct buffer *entries, enum entry_kind kind, uint64_t number)
@@ -118,6 +131,20 @@ static bool parse_extent(struct names *names, struct cursor *c)
 	return c->failed || array_add(&names->objects.items[object].extents, extent);
 }
 
+static bool parse_jit_function(struct names *names, struct cursor *c)
+{
+	uint64_t object = cursor_uleb(c);
+	struct jit_function function;
+
+	function.start = cursor_uleb(c);
+	function.size = cursor_uleb(c);
+	function.time = cursor_uleb(c);
+	function.rank = cursor_uleb(c);
+	function.name = cursor_string(c);
+	c->failed |= object >= names->objects.count;
+	return c->failed || jit_table_add(&names->objects.items[object].generated, function);
+}
+
 static bool parse_feature(struct names *names, struct cursor *c)
 {
 	uint64_t number = cursor_uleb(c);
@@ -150,6 +177,8 @@ struct tacho_error *names_parse(struct names *names)
 			has_memory = parse_object(names, &body);
 		else if (kind == ENTRY_EXTENT)
 			has_memory = parse_extent(names, &body);
+		else if (kind == ENTRY_JIT_FUNCTION)
+			has_memory = parse_jit_function(names, &body);
 		else if (kind == ENTRY_FEATURE)
 			has_memory = parse_feature(names, &body);
 		else if (kind == ENTRY_OWNER)
@@ -170,8 +199,10 @@ struct tacho_error *names_parse(struct names *names)
 
 void names_deinit(struct names *names)
 {
-	array_each(object, &names->objects)
+	array_each(object, &names->objects) {
 		free(object->extents.items);
+		jit_table_deinit(&object->generated);
+	}
 	free(names->objects.items);
 	free(names->features.items);
 	buffer_deinit(&names->entries);

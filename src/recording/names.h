@@ -9,6 +9,7 @@
 #include "base/cursor.h"
 #include "base/map.h"
 #include "process/identity.h"
+#include "recording/jit_table.h"
 
 /* A stretch of one function, by file offset; in the kernel, by runtime address. */
 struct extent {
@@ -19,9 +20,19 @@ struct extent {
 	bool is_stub;	      /* a PLT entry that leads to `name` */
 };
 
+#define JIT_PATH "[jit]"
+
+/* The object that stands for all the code that a process generated. */
+static inline struct identity names_jit_identity(uint32_t pid)
+{
+	return (struct identity){ .path = JIT_PATH, .inode = pid };
+}
+
 /* These append one entry each. Objects are numbered from 0 in the order of their entries. */
 void names_add_object(struct buffer *entries, const struct identity *identity, uint64_t since);
 void names_add_extent(struct buffer *entries, uint32_t object, const struct extent *extent);
+void names_add_jit_function(struct buffer *entries, uint32_t object,
+			    const struct jit_function *function);
 void names_add_owner(struct buffer *entries, uint32_t attrs_checksum);
 void names_add_sideband_loss(struct buffer *entries, uint64_t records);
 void names_add_feature(struct buffer *entries, unsigned feature, const struct buffer *section);
@@ -32,6 +43,7 @@ struct named_object {
 		since; /* when it was first mapped: a file can be rewritten and keep its identity */
 	uint64_t hash; /* of the identity */
 	ARRAY(struct extent) extents; /* ascending */
+	struct jit_table generated;
 };
 
 /* A feature section that is known from the start, for a recording that may never be finished. */

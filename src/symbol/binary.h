@@ -8,8 +8,13 @@
 struct binary {
 	struct code code;
 	struct identity identity;
-	uint64_t since;		/* when it was first mapped */
-	bool lacked_descriptor; /* which is why it is unreadable */
+	uint64_t since;		 /* when it was first mapped */
+	bool lacked_descriptor;	 /* which is why it is unreadable */
+	struct jit_process *jit; /* if it is generated code, whose */
+	/* These are the store's. */
+	struct binary *forked_from;
+	uint64_t last_use, idle_sweeps;
+	bool is_replaced, is_needed;
 	/* Once the binary is shared, the rest belongs to the one thread that names functions. */
 	struct elf_image *debug;
 	struct elf_symbols symbols;

@@ -4,16 +4,34 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/scoped.h"
 #include "base/text.h"
 #include "process/locate.h"
+#include "process/view.h"
 #include "system/threads.h"
+
+enum {
+	FILES_KEPT = 64,
+	SWEEPS_TO_FREE = 2,
+	/* The mappings of a process outlast it by a moment. */
+	SWEEPS_AFTER_CHANGE = SWEEPS_TO_FREE + 2
+};
+
+static void free_binary(struct binary_store *store, struct binary *binary)
+{
+	jit_process_free(&store->directories, binary->jit);
+	binary_free(binary);
+}
 
 void binary_store_deinit(struct binary_store *store)
 {
 	array_each(binary, &store->all)
-		binary_free(*binary);
+		free_binary(store, *binary);
 	free(store->all.items);
+	free(store->directories.items);
 	map_deinit(&store->current);
+	map_deinit(&store->generated);
+	map_deinit(&store->births);
 }
 
 static bool has_identity(const void *entry, const void *wanted)
@@ -27,42 +45,266 @@ static bool is_packaged(const char *path)
 	       starts_with(path, "/lib");
 }
 
+/* Consumes `binary`, which may be NULL. */
+static bool adopt(struct binary_store *store, struct binary *binary, uint64_t since)
+{
+	if (!binary || !array_add(&store->all, binary)) {
+		binary_free(binary);
+		return false;
+	}
+	binary->since = since;
+	binary->code.id = ++store->last_id;
+	return true;
+}
+
+/* Containers that share a /tmp use the same inner pids, and so the same map, one after another. */
+static void retire_namesakes(struct binary_store *store, const struct jit_process *process)
+{
+	if (!process->is_nested)
+		return;
+	map_each(slot, &store->generated) {
+		struct jit_process *other = ((struct binary *)slot->value.pointer)->jit;
+
+		if (other->directory == process->directory &&
+		    other->inner_pid == process->inner_pid)
+			jit_process_retire(other, process->started);
+	}
+}
+
+/* NULL when out of memory. */
+static struct binary *add_generated(struct binary_store *store, uint32_t pid, uint64_t time,
+				    struct binary *parent)
+{
+	struct identity identity = names_jit_identity(pid);
+	struct binary *binary = binary_new(&identity, NULL, "");
+	struct jit_origin origin = { .pid = pid,
+				     .clock = store->clock,
+				     .born = map_get(&store->births, pid).number,
+				     .seen = time,
+				     .parent = parent ? parent->jit : NULL };
+
+	if (!adopt(store, binary, time))
+		return NULL;
+	binary->code.is_generated = true;
+	binary->forked_from = parent;
+	binary->jit = jit_process_new(&store->directories, &origin);
+	if (!binary->jit)
+		return NULL;
+	retire_namesakes(store, binary->jit);
+	return map_put(&store->generated, pid, binary) ? binary : NULL;
+}
+
+static struct binary *open_generated(struct binary_store *store, const struct tacho_record *record)
+{
+	struct binary *known = map_get(&store->generated, record->mmap.pid).pointer;
+
+	return known ?: add_generated(store, record->mmap.pid, record->time, NULL);
+}
+
+static struct binary *open_file(struct binary_store *store, const struct tacho_record *record,
+				const struct identity *identity)
+{
+	uint64_t key = identity_hash(identity);
+	struct binary *known = map_find(&store->current, &key, has_identity, identity);
+	char root[32];
+
+	if (known && known->code.elf && elf_is_unchanged(known->code.elf))
+		return known;
+	struct elf_image *elf = locate_mapped_file(
+		&record->mmap, clock_convert(record->time, store->clock, CLOCK_REALTIME));
+	bool lacked_descriptor = !elf && errno == EMFILE;
+
+	if (!elf && jit_may_be_in(identity))
+		return open_generated(store, record);
+	if (known && !known->code.elf && !elf)
+		return known;
+	snprintf(root, sizeof(root), "/proc/%d/root", thread_still_running((int)record->mmap.pid));
+	struct binary *binary = binary_new(identity, elf, root);
+
+	if (!adopt(store, binary, record->time))
+		return NULL;
+	binary->lacked_descriptor = lacked_descriptor;
+	if (known)
+		known->is_replaced = true;
+	/* Packages replace their files, and never overwrite them. */
+	if (!is_packaged(identity->path))
+		binary_read_symbols(binary);
+	return map_put(&store->current, key, binary) ? binary : NULL;
+}
+
+static void mark_used(struct binary_store *store, struct binary *binary)
+{
+	binary->idle_sweeps = 0;
+	binary->last_use = ++store->uses;
+}
+
 struct tacho_error *binary_store_open(struct binary_store *store, const struct tacho_record *record,
 				      struct binary **out)
 {
 	struct identity identity = identity_of(&record->mmap);
-	uint64_t key = identity_hash(&identity);
-	struct binary *known = *out = map_find(&store->current, &key, has_identity, &identity);
-	bool is_anonymous = identity_is_anonymous(&identity);
-	char root[32];
+	bool is_dump = jit_dump_pid(identity.path);
+	struct binary *binary = *out = is_dump || identity_is_anonymous(&identity)
+					       ? open_generated(store, record)
+					       : open_file(store, record, &identity);
 
-	if (known && known->code.elf && elf_is_unchanged(known->code.elf))
-		return NULL;
-	struct elf_image *elf =
-		is_anonymous ? NULL
-			     : locate_mapped_file(
-				       &record->mmap,
-				       clock_convert(record->time, store->clock, CLOCK_REALTIME));
-
-	bool lacked_descriptor = !elf && errno == EMFILE;
-
-	if (known && !known->code.elf && !elf)
-		return NULL;
-	snprintf(root, sizeof(root), "/proc/%d/root", thread_still_running((int)record->mmap.pid));
-	struct binary *binary = *out = binary_new(&identity, elf, root);
-
-	if (!binary || !array_add(&store->all, binary)) {
-		binary_free(binary);
+	if (!binary)
 		return error_no_memory();
+	if (is_dump)
+		jit_process_open_dump(binary->jit, &record->mmap);
+	mark_used(store, binary);
+	store->sweeps_due = SWEEPS_AFTER_CHANGE;
+	return NULL;
+}
+
+static struct tacho_error *begin_life(struct binary_store *store, uint32_t pid, uint64_t time)
+{
+	struct binary *earlier = map_get(&store->generated, pid).pointer;
+
+	if (earlier)
+		jit_process_retire(earlier->jit, time);
+	map_remove(&store->generated, pid);
+	return map_put_number(&store->births, pid, time ?: 1) ? NULL : error_no_memory();
+}
+
+/* Parent and child go on to put different code into the memory that both have. */
+static struct tacho_error *inherit(struct binary_store *store, struct process_table *processes,
+				   const struct tacho_record *fork)
+{
+	struct binary *parent = map_get(&store->generated, fork->task.parent_pid).pointer;
+	uint32_t pid = fork->task.pid;
+
+	if (!parent)
+		return NULL;
+	scoped(views_deinit) struct views views = { .table = processes };
+	const struct view *view = views_find(&views, pid, fork->time);
+	struct binary *child = add_generated(store, pid, fork->time, parent);
+
+	if (!view || !child)
+		return error_no_memory();
+	for (size_t i = 0; i < view->code.count; i++) {
+		const struct code_region *region = &view->code.regions[i];
+		struct tacho_record record = {
+			.type = PERF_RECORD_MMAP2,
+			.time = fork->time,
+			.mmap = { .pid = pid,
+				  .tid = pid,
+				  .start = region->start,
+				  .size = region->end - region->start,
+				  .path = "//anon" },
+		};
+
+		if (region->code == &parent->code)
+			TRY(process_table_map(processes, &record, &child->code));
 	}
-	binary->since = record->time;
-	binary->lacked_descriptor = lacked_descriptor;
-	binary->code.id = (uint32_t)store->all.count;
-	/* A JIT compiler may also keep its code in a file that exists only in memory. */
-	binary->code.is_generated = is_anonymous || (!elf && !identity.build_id.size &&
-						     starts_with(identity.path, "/memfd:"));
-	/* Packages replace their files, and never overwrite them. */
-	if (!is_packaged(identity.path))
-		binary_read_symbols(binary);
-	return map_put(&store->current, key, binary) ? NULL : error_no_memory();
+	return NULL;
+}
+
+struct tacho_error *binary_store_follow(struct binary_store *store, struct process_table *processes,
+					const struct tacho_record *record)
+{
+	const struct tacho_task *task = &record->task;
+
+	store->sweeps_due = SWEEPS_AFTER_CHANGE;
+	if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+		return begin_life(store, record->comm.pid, record->time);
+	if (record->type == PERF_RECORD_EXIT && task->tid == task->pid)
+		map_remove(&store->births, task->pid);
+	/* That flag marks a process that was already running. */
+	if (record->type != PERF_RECORD_FORK || task->pid == task->parent_pid ||
+	    (record->misc & PERF_RECORD_MISC_FORK_EXEC))
+		return NULL;
+	TRY(begin_life(store, task->pid, record->time));
+	return inherit(store, processes, record);
+}
+
+bool binary_store_wants_sweep(const struct binary_store *store)
+{
+	bool has_only_current_files = store->all.count == store->current.count;
+
+	return store->sweeps_due && (store->all.count > FILES_KEPT || !has_only_current_files);
+}
+
+static bool is_idle(const struct binary *binary)
+{
+	return binary->idle_sweeps >= SWEEPS_TO_FREE && !binary->is_needed;
+}
+
+static bool is_worth_keeping(const struct binary *binary)
+{
+	return is_idle(binary) && binary->code.elf && !binary->is_replaced;
+}
+
+/* The idle files that were last used at this point or later are kept. */
+static uint64_t oldest_use_kept(const struct binary_store *store)
+{
+	uint64_t limit = UINT64_MAX;
+
+	for (int kept = 0; limit && kept < FILES_KEPT; kept++) {
+		uint64_t next = 0;
+
+		array_each(binary, &store->all)
+			if (is_worth_keeping(*binary) && (*binary)->last_use < limit)
+				next = MAX(next, (*binary)->last_use);
+		limit = next;
+	}
+	return limit;
+}
+
+/* A file that there is no memory to list is only opened again. */
+static void list_current_files(struct binary_store *store)
+{
+	map_deinit(&store->current);
+	array_each(entry, &store->all) {
+		struct binary *binary = *entry;
+		uint64_t key = identity_hash(&binary->identity);
+
+		if (!binary->code.is_generated && !binary->is_replaced &&
+		    !map_find(&store->current, &key, has_identity, &binary->identity))
+			binary->is_replaced = !map_put(&store->current, key, binary);
+	}
+}
+
+/* Backwards, since a child comes after its parent, whose names it needs. */
+static void count_idleness(struct binary_store *store, const struct map *ids_in_use)
+{
+	array_each(binary, &store->all)
+		(*binary)->is_needed = false;
+	for (size_t i = store->all.count; i--;) {
+		struct binary *binary = store->all.items[i];
+
+		if (map_get(ids_in_use, binary->code.id).number)
+			mark_used(store, binary);
+		else
+			binary->idle_sweeps++;
+		if (binary->forked_from && !is_idle(binary))
+			binary->forked_from->is_needed = true;
+	}
+}
+
+void binary_store_sweep(struct binary_store *store, const struct map *ids_in_use,
+			void (*on_free)(void *context, struct binary *), void *context)
+{
+	count_idleness(store, ids_in_use);
+	uint64_t oldest_kept = oldest_use_kept(store);
+	size_t kept = 0;
+
+	for (size_t i = store->all.count; i--;) {
+		struct binary *binary = store->all.items[i];
+
+		if (!is_idle(binary) ||
+		    (is_worth_keeping(binary) && binary->last_use >= oldest_kept))
+			continue;
+		on_free(context, binary);
+		if (binary->jit && map_get(&store->generated, binary->jit->pid).pointer == binary)
+			map_remove(&store->generated, binary->jit->pid);
+		free_binary(store, take(store->all.items[i]));
+	}
+	array_each(binary, &store->all)
+		if (*binary)
+			store->all.items[kept++] = *binary;
+	store->sweeps_due -= store->sweeps_due > 0;
+	if (kept == store->all.count)
+		return;
+	store->all.count = kept;
+	list_current_files(store);
 }

@@ -1,0 +1,77 @@
+/* One life of a process that generates code, from fork or exec to exec or exit, and its files. */
+#pragma once
+
+#include <stdatomic.h>
+#include <tacho/record.h>
+
+#include "process/identity.h"
+#include "symbol/jit_files.h"
+
+/* Some process's /tmp. It is held open, since a container's is out of reach once it has ended. */
+struct jit_directory {
+	int fd;
+	dev_t device;
+	ino_t inode;
+	size_t users;
+};
+
+/* Processes with the same one share it. */
+struct jit_directories {
+	struct jit_directory **items;
+	size_t count, capacity;
+};
+
+struct jit_range {
+	uint64_t start, size;
+};
+
+struct jit_process {
+	uint32_t pid, inner_pid; /* the second as it knows itself; 0 if it was gone too soon */
+	uint32_t generation;	 /* how many parents it has */
+	bool is_nested;		 /* in a pid namespace below ours */
+	clockid_t clock;
+	uint64_t started;
+	struct jit_process *parent;	 /* whose code it took over in a fork; may be NULL */
+	struct jit_directory *directory; /* may be NULL */
+	_Atomic uint64_t succeeded_at;	 /* from when its files are another's; 0 if never */
+	_Atomic int dump_fd, dump_errno;
+
+	/* Once the process is shared, the rest belongs to the one thread that names functions. */
+	uid_t user;
+	struct jit_table functions;
+	ARRAY(struct jit_range) changes; /* to the functions; for that thread to clear */
+	uint64_t entries_read;
+	int map_fd;
+	struct jit_map map;
+	struct jit_dump dump;
+	uint64_t dump_size;
+	const char *map_problem; /* why the map is not used; NULL if it is, or there is none */
+	bool was_mentioned;
+};
+
+struct jit_origin {
+	uint32_t pid;
+	clockid_t clock;
+	uint64_t born;		    /* the time of its fork or exec; 0 if that was not seen */
+	uint64_t seen;		    /* any time in its life */
+	struct jit_process *parent; /* which must outlive it */
+};
+
+/* NULL when out of memory. */
+struct jit_process *jit_process_new(struct jit_directories *directories,
+				    const struct jit_origin *origin);
+void jit_process_free(struct jit_directories *directories, struct jit_process *process);
+/* Leaves whatever is written to its files after `time` to a successor. */
+void jit_process_retire(struct jit_process *process, uint64_t time);
+
+/* Whether a mapped file, unless it is ELF, holds generated code: some compilers use a memfd. */
+bool jit_may_be_in(const struct identity *identity);
+/* The pid in the name of a jitdump; 0 for another file. */
+uint32_t jit_dump_pid(const char *path);
+/* A compiler announces its dump by mapping it as code. */
+void jit_process_open_dump(struct jit_process *process, const struct tacho_mmap *mmap);
+
+/* Adds what is new in its files to its functions and changes. False when out of memory. */
+bool jit_process_read(struct jit_process *process, bool may_be_last);
+/* Why the dump is not used to its end; NULL if it is, or there is none. */
+const char *jit_process_dump_problem(const struct jit_process *process);
