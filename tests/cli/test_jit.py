@@ -1,0 +1,177 @@
+"""Names for generated code, from perf maps and jitdump files."""
+import os
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from driver import wait_until
+from machine import IS_ROOT, tool
+from outputs import ENOUGH_SAMPLES, Stacks
+from toolchain import SOURCES, perf, run_tool
+
+FLAGS = ("-e", "cpu-clock", "-F", "4000", "--call-graph", "dwarf,2048")
+A, B, C = "10000000", "10000100", "10000200"
+ADVICE = "--perf-basic-prof"
+
+needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
+
+
+@pytest.fixture(autouse=True)
+def remove_maps(request):
+    """Every program here adds its pid to the file "pids"."""
+    user = request.getfixturevalue("anyone" if "anyone" in request.fixturenames else "tacho")
+    yield
+    with suppress(FileNotFoundError):
+        for pid in (user.directory / "pids").read_text().split():
+            Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+
+
+@pytest.fixture
+def jit(programs):
+    return programs.build("jit.c")
+
+
+def run(address):
+    return "run", address, 20
+
+
+def leaves(stacks):
+    """The well sampled functions of generated code."""
+    found = {stack.user[-1] for stack in stacks if stack.user}
+    return {name for name in found if name.endswith("_[j]") or name == "[anon]"
+            if stacks.through(name).count >= ENOUGH_SAMPLES}
+
+
+def history(recording):
+    """The generated functions that ran, in order."""
+    names = [sample.frames[0].function for sample in recording.samples
+             if sample.frames[0].path == "//anon"]
+    return [name for name, before in zip(names, [None, *names]) if name != before]
+
+
+def record_runtime(tacho, *command):
+    return tacho.record("sh", "-c", 'echo $$ >pids; exec "$@"', "sh", *command,
+                        flags=("-e", "cpu-clock", "-F", "500"))
+
+
+def samples_in(stacks, text):
+    return stacks.where(lambda stack: any(text in name and name.endswith("_[j]")
+                                          for name in stack.user)).count
+
+
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_node(anyone, flag):
+    script = anyone.copy_in(SOURCES / "hot.js")
+    recording = record_runtime(anyone, tool("node"), flag, script)
+    assert samples_in(recording.stacks, f"hot {script}") >= 40
+    assert "perf-" not in recording.notices and "jit-" not in recording.notices
+
+
+@pytest.fixture(scope="module")
+def classes(scratch):
+    run_tool("javac", "-J-XX:-UsePerfData", "-J-XX:TieredStopAtLevel=1", "-d", scratch / "classes",
+             SOURCES / "Hot.java")
+    return scratch / "classes"
+
+
+def test_java_names_its_code_as_it_exits(anyone, classes):
+    recording = record_runtime(anyone, tool("java"), "-XX:-UsePerfData",
+                               "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
+                               "-XX:+DumpPerfMapAtExit", "-cp", classes, "Hot")
+    assert samples_in(recording.stacks, "long Hot.hot(long)") >= ENOUGH_SAMPLES
+    assert "perf-" not in recording.notices
+
+
+def test_newest_entry_wins_and_only_hits_are_stored(anyone, jit):
+    text = (f"{A} 300 old\n0x{B} 0x100 _ZN3new4nameEv@1; x\n10000800 100 never hit\n"
+            f"{C} 100 half a li")
+    recording = anyone.record(jit, *run(A), *run(B), *run(C), "map", text, flags=FLAGS)
+    assert history(recording) == ["old", "_ZN3new4nameEv@1; x", "old"]
+    assert leaves(recording.stacks) == {"old_[j]", "_ZN3new4nameEv@1: x_[j]"}
+    assert recording.path.read_bytes().count(b"never hit") == 1, "only in the command line"
+
+
+def test_map_that_is_replaced_and_then_removed(tacho, jit):
+    """Each wait lasts until the recorder has read the map."""
+    wait = "until grep -q {} perf.data.names; do sleep 0.02; done"
+    recording = tacho.record(
+        jit, "map", f"{A} 100 kept\n{B} 100 outdated\n", *run(B), "sh", wait.format("outdated"),
+        "sh", f"rm $MAP; echo {B} 200 replaced >$MAP", *run(C), "sh", wait.format("replaced"),
+        "map", "10000300 100 last\n", "sh", "rm $MAP", *run("10000300"), *run(A), flags=FLAGS)
+    assert history(recording) == ["replaced", "last", "kept"]
+
+
+def test_dump_names_an_address_by_time_and_outranks_a_map(anyone, jit):
+    recording = anyone.record(
+        jit, "load", A, "first", *run(A), "load", A, "second", *run(A), "move", A, B,
+        "load", A, "third", *run(A), *run(B), *run(C), "map", f"{A} 300 from the map\n",
+        flags=FLAGS)
+    assert history(recording) == ["first", "second", "third", "second", "from the map"]
+
+
+def test_processes_have_their_own_names_and_children_their_parents_too(anyone, jit):
+    other = f"{jit} map '{A} 100 other\n' run {A} 20"
+    recording = anyone.record(
+        jit, "map", f"{A} 100 shared\n{B} 100 parent\n", *run(B), "sh", other, "fork", "fork",
+        "map", f"{B} 100 grandchild\n", *run(B), *run(A), flags=FLAGS)
+    assert history(recording) == ["parent", "other", "grandchild", "shared"]
+
+
+def test_code_in_a_memfd(tacho, jit):
+    recording = tacho.record(jit, "memfd", "map", f"{B} 100 mapped\n", *run(B), flags=FLAGS)
+    assert leaves(recording.stacks) == {"mapped_[j]"}
+
+
+@pytest.mark.parametrize("change, reason", [
+    ("mv $MAP real; ln -s $PWD/real $MAP", "symbolic link"),
+    ("rm $MAP; mkfifo $MAP", "not a regular file"),
+    ("touch -d '-5 seconds' $MAP", "left over"),
+    ("echo nonsense >$MAP", "no line of the form"),
+    pytest.param("chown nobody $MAP", "belongs neither", marks=needs_root),
+], ids=["link", "pipe", "old", "junk", "foreign"])
+def test_map_is_ignored_with_the_reason(tacho, jit, change, reason):
+    recording = tacho.record(jit, "map", f"{A} 100 wrong\n", "sh", change, *run(A), flags=FLAGS)
+    assert leaves(recording.stacks) == {"[anon]"}
+    assert recording.notices.count(reason) == 1 and ADVICE not in recording.notices
+
+
+def test_missing_map_is_mentioned_once(tacho, jit):
+    recording = tacho.record(jit, *run(A), *run(B), *run(C), "fork", *run(A), *run(B), flags=FLAGS)
+    assert leaves(recording.stacks) == {"[anon]"}
+    assert recording.notices.count(ADVICE) == recording.notices.count("DumpPerfMapAtExit") == 1
+
+
+@needs_root
+def test_container_has_its_own_map_even_once_it_is_gone(tacho, jit):
+    if subprocess.call([tool("unshare"), "-mpf", "true"]):
+        pytest.skip("cannot make namespaces")
+    # The recorder too has a /tmp of its own, for the decoy. Both hide the tests' directory.
+    tacho.copy_in(jit)
+    private_tmp = "mount --no-canonicalize -t tmpfs none /tmp"
+    inside = f"{private_tmp}; exec ./jit run {A} 100 sh 'rm pids' map '{A} 100 inside\n'"
+    outside = (f'{private_tmp}; ./tacho record {" ".join(FLAGS)} -- sh -ec '
+               f"""'unshare -mpf sh -ec "$0"; echo {A} 100 outside >/tmp/perf-1.map' "$0" """)
+    tacho.copy_in(tacho.program)
+    run_tool("unshare", "-m", "sh", "-ec", outside, inside, cwd=tacho.directory)
+    assert leaves(Stacks.parse(tacho.output("export"))) == {"inside_[j]"}
+
+
+def test_journal_has_the_names_when_the_recorder_is_killed(tacho, jit):
+    def read():
+        return leaves(Stacks.parse(tacho.run("export").stdout))
+
+    process = tacho.start("record", *FLAGS, "--", jit, *run(A), "map", f"{A} 100 early\n",
+                          "sh", "sleep 60")
+    wait_until(lambda: "perf.data.names" in tacho.files() and read() == {"early_[j]"})
+    os.killpg(process.pid, signal.SIGKILL)
+    tacho.finish(process, status=-signal.SIGKILL)
+    assert read() == {"early_[j]"}
+
+
+def test_perf_sees_ordinary_anonymous_memory(tacho, jit):
+    tacho.record(jit, "map", f"{A} 100 for both\n", *run(A), flags=FLAGS)
+    text = perf(tacho, "script", "--show-mmap-events")
+    assert "rwxp //anon" in text and "for both+0x" in text and "[jit]" not in text

@@ -1,0 +1,162 @@
+/*
+ * Plays a JIT compiler with a loop at every 0x100 bytes from address 0x10000000. It adds its pid to
+ * the file "pids", and then takes the steps that it is given. Addresses are hexadecimal.
+ *
+ *   run ADDRESS MS      runs the loop there
+ *   map TEXT            appends to its perf map
+ *   sh COMMAND          with $MAP set to the path of that map
+ *   load ADDRESS NAME   these two add a record to its jitdump
+ *   move FROM TO
+ *   fork                the child takes the remaining steps
+ *   memfd               replaces the memory with a file in memory
+ */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "burn.h"
+
+enum {
+	BASE = 0x10000000,
+	SIZE = 0x1000,
+	SLOT = 0x100
+};
+
+/* Counts its argument down, among enough no-ops for many addresses to be hit. */
+static void emit_loop(char *at)
+{
+#ifdef __x86_64__
+	static const uint8_t nop[] = { 0x66, 0x90 },
+			     end[] = { 0xff, 0xcf, 0x0f, 0x85, 0x18, 0xff, 0xff, 0xff, 0xc3 };
+#else
+	static const uint32_t nop[] = { 0xd503201f },
+			      end[] = { 0x71000400, 0x54fff8e1, 0xd65f03c0 };
+#endif
+	for (size_t i = 0; i < 0xe0; i += sizeof(nop))
+		memcpy(at + i, nop, sizeof(nop));
+	memcpy(at + 0xe0, end, sizeof(end));
+	__builtin___clear_cache(at, at + SLOT);
+}
+
+static void generate(int fd)
+{
+	char *code = mmap((void *)BASE, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_FIXED | (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED), fd, 0);
+
+	if (code == MAP_FAILED || (fd >= 0 && ftruncate(fd, SIZE)))
+		exit(2);
+	for (int at = 0; at < SIZE; at += SLOT)
+		emit_loop(code + at);
+}
+
+static void append(const char *path, const void *bytes, size_t size)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND, 0644);
+
+	if (write(fd, bytes, size) != (ssize_t)size)
+		exit(3);
+	close(fd);
+}
+
+static void introduce_self(void)
+{
+	char text[32];
+
+	append("pids", text, (size_t)sprintf(text, "%d\n", getpid()));
+	sprintf(text, "/tmp/perf-%d.map", getpid());
+	setenv("MAP", text, 1);
+}
+
+static void add_to_dump(uint32_t kind, uint64_t first, uint64_t second, const char *name)
+{
+	uint32_t pid = (uint32_t)getpid(),
+		 header[10] = { 0x4a695444, 1, sizeof(header), 0, 0, pid };
+	struct timespec now;
+	char path[32];
+
+	sprintf(path, "jit-%u.dump", pid);
+	if (access(path, F_OK)) {
+		append(path, header, sizeof(header));
+		if (mmap(NULL, SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE, open(path, O_RDONLY), 0) ==
+		    MAP_FAILED)
+			exit(4);
+	}
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	struct {
+		uint32_t kind, size;
+		uint64_t time;
+		uint32_t pid, tid;
+		uint64_t numbers[4];
+		char name[SLOT * 2];
+	} record = { kind,
+		     sizeof(record),
+		     now.tv_sec * 1000000000UL + now.tv_nsec,
+		     pid,
+		     pid,
+		     { first, first, second, SLOT },
+		     "" };
+
+	snprintf(record.name, SLOT, "%s", name);
+	append(path, &record, sizeof(record));
+}
+
+static uint64_t hex(const char *text)
+{
+	return strtoull(text, NULL, 16);
+}
+
+static void go_on_in_child(void)
+{
+	int status = 0;
+
+	if (fork())
+		exit(wait(&status) < 0 || status);
+	introduce_self();
+}
+
+/* Gives the number of words that it took. */
+static int take_step(char **step)
+{
+	if (strcmp(*step, "run") == 0) {
+		REPEAT_FOR(atoi(step[2]), ((void (*)(int))hex(step[1]))(20000));
+		return 3;
+	}
+	if (strcmp(*step, "load") == 0) {
+		add_to_dump(0, hex(step[1]), SLOT, step[2]);
+		return 3;
+	}
+	if (strcmp(*step, "move") == 0) {
+		add_to_dump(1, hex(step[1]), hex(step[2]), "");
+		return 3;
+	}
+	if (strcmp(*step, "map") == 0) {
+		append(getenv("MAP") ?: "", step[1], strlen(step[1]));
+		return 2;
+	}
+	if (strcmp(*step, "fork") == 0)
+		go_on_in_child();
+	else if (strcmp(*step, "memfd") == 0)
+		generate(memfd_create("code", 0));
+	else if (strcmp(*step, "sh") == 0 && system(step[1]) == 0)
+		return 2;
+	else
+		exit(1);
+	return 1;
+}
+
+int main(int argc, char **argv)
+{
+	introduce_self();
+	generate(-1);
+	for (int i = 1; i < argc;)
+		i += take_step(argv + i);
+	return 0;
+}
