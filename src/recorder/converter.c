@@ -139,6 +139,7 @@ static struct tacho_error *add_sample(struct converter *converter,
 		return error_no_memory();
 	converter->counts.samples++;
 	converter->parcel.samples++;
+	binary_count_sample(&view->code, sample->ip, converter->counts.samples);
 	converter->first_time = converter->first_time ?: record->time;
 	converter->last_time = record->time;
 	TRY(report_hits(converter, view, callchain_begin(&sample->ip, 1, context)));

@@ -9,18 +9,16 @@
 
 enum {
 	MOST_PROBLEMS = 3,
-	MANY_ADDRESSES = 24,
+	MANY_SAMPLES = 50,
 	WORD_BITS = 64
 };
 
 /* The sets of addresses are maps from address / 64 to a word with a bit for each. */
 struct follower {
-	struct jit_process *process;
+	struct binary *binary;
 	uint32_t object;
-	uint64_t since;
 	struct map hits, pending;
 	struct map stored; /* functions */
-	size_t uncounted;  /* hits that no notice has taken into account */
 };
 
 static void follower_free(struct follower *follower)
@@ -43,7 +41,7 @@ static bool set_bits(struct map *set, uint64_t word, uint64_t bits)
 	return !bits || map_put_number(set, word, map_get(set, word).number | bits);
 }
 
-bool jit_namer_add(struct jit_namer *namer, const struct binary *binary, uint32_t object,
+bool jit_namer_add(struct jit_namer *namer, struct binary *binary, uint32_t object,
 		   uint64_t address)
 {
 	struct follower *follower = map_get(&namer->followers, binary->code.id).pointer;
@@ -55,13 +53,10 @@ bool jit_namer_add(struct jit_namer *namer, const struct binary *binary, uint32_
 			free(follower);
 			return false;
 		}
-		*follower = (struct follower){ .process = binary->jit,
-					       .object = object,
-					       .since = binary->since };
+		*follower = (struct follower){ .binary = binary, .object = object };
 	}
 	if (map_get(&follower->hits, word).number & bit)
 		return true;
-	follower->uncounted++;
 	namer->has_fresh_hits = true;
 	return set_bits(&follower->hits, word, bit) && set_bits(&follower->pending, word, bit);
 }
@@ -97,7 +92,7 @@ static bool announce_changes(struct jit_namer *namer, struct jit_process *author
 	map_each(slot, &namer->followers) {
 		struct follower *follower = slot->value.pointer;
 
-		if (runs_code_of(follower->process, author))
+		if (runs_code_of(follower->binary->jit, author))
 			array_each(range, &author->changes)
 				ok &= reconsider(follower, *range);
 	}
@@ -108,7 +103,7 @@ static bool announce_changes(struct jit_namer *namer, struct jit_process *author
 
 static bool read_files(struct jit_namer *namer, const struct follower *follower, bool may_be_last)
 {
-	for (struct jit_process *author = follower->process; author; author = author->parent)
+	for (struct jit_process *author = follower->binary->jit; author; author = author->parent)
 		if (!jit_process_read(author, may_be_last) ||
 		    (author->changes.count && !announce_changes(namer, author)))
 			return false;
@@ -128,9 +123,9 @@ static bool store(struct follower *follower, struct jit_function function, struc
 /* What was at the address when the process was first seen, which may be its parent's work. */
 static bool store_first(struct follower *follower, uint64_t address, struct buffer *entries)
 {
-	uint64_t time = follower->since;
+	uint64_t time = follower->binary->since;
 
-	for (const struct jit_process *author = follower->process; author;
+	for (const struct jit_process *author = follower->binary->jit; author;
 	     author = author->parent) {
 		const struct jit_function *found =
 			jit_table_find(&author->functions, address, time).function;
@@ -138,7 +133,7 @@ static bool store_first(struct follower *follower, uint64_t address, struct buff
 		if (found) {
 			struct jit_function function = *found;
 
-			if (author != follower->process)
+			if (author != follower->binary->jit)
 				function.time = 0;
 			return store(follower, function, entries);
 		}
@@ -150,10 +145,12 @@ static bool store_first(struct follower *follower, uint64_t address, struct buff
 /* A hit has no time, so all that came to its address later is needed too. */
 static bool store_all_at(struct follower *follower, uint64_t address, struct buffer *entries)
 {
-	struct jit_search search = { .table = &follower->process->functions, .address = address };
+	struct jit_search search = { .table = &follower->binary->jit->functions,
+				     .address = address };
 
 	for (const struct jit_function *function; (function = jit_search_next(&search));)
-		if (function->time > follower->since && !store(follower, *function, entries))
+		if (function->time > follower->binary->since &&
+		    !store(follower, *function, entries))
 			return false;
 	return store_first(follower, address, entries);
 }
@@ -224,21 +221,21 @@ static bool mention_problems(struct jit_namer *namer, struct jit_process *proces
 static void explain_missing_names(struct jit_namer *namer, struct follower *follower,
 				  const struct notices *notices)
 {
-	bool is_explained = false, was_advised = namer->mapless_addresses >= MANY_ADDRESSES;
+	uint32_t pid = follower->binary->jit->pid;
+	bool is_explained = false, was_advised = namer->mapless_samples >= MANY_SAMPLES;
 
-	for (struct jit_process *author = follower->process; author; author = author->parent)
+	for (struct jit_process *author = follower->binary->jit; author; author = author->parent)
 		is_explained |=
 			mention_problems(namer, author, notices) || author->functions.links.count;
 	if (!is_explained)
-		namer->mapless_addresses += follower->uncounted;
-	follower->uncounted = 0;
-	if (!was_advised && namer->mapless_addresses >= MANY_ADDRESSES)
+		namer->mapless_samples += atomic_exchange(&follower->binary->samples, 0);
+	if (!was_advised && namer->mapless_samples >= MANY_SAMPLES)
 		notice(notices,
 		       "generated code has no names, as process %u wrote no map of it; run node "
 		       "with "
 		       "--perf-basic-prof, and Java with -XX:+PreserveFramePointer "
 		       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
-		       follower->process->pid);
+		       pid);
 }
 
 bool jit_namer_flush(struct jit_namer *namer, struct buffer *entries, const struct notices *notices)

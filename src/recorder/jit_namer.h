@@ -12,11 +12,12 @@ struct jit_namer {
 	struct map followers; /* by the id of a binary that was hit */
 	bool has_fresh_hits;
 	uint64_t polled_at;
-	size_t problems, mapless_addresses;
+	size_t problems;
+	uint64_t mapless_samples;
 };
 
 /* `object` is the binary's number in the names. These give false when out of memory. */
-bool jit_namer_add(struct jit_namer *namer, const struct binary *binary, uint32_t object,
+bool jit_namer_add(struct jit_namer *namer, struct binary *binary, uint32_t object,
 		   uint64_t address);
 bool jit_namer_refresh(struct jit_namer *namer, struct buffer *entries);
 bool jit_namer_flush(struct jit_namer *namer, struct buffer *entries,

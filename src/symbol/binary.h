@@ -8,9 +8,10 @@
 struct binary {
 	struct code code;
 	struct identity identity;
-	uint64_t since;		 /* when it was first mapped */
-	bool lacked_descriptor;	 /* which is why it is unreadable */
-	struct jit_process *jit; /* if it is generated code, whose */
+	uint64_t since;		  /* when it was first mapped */
+	bool lacked_descriptor;	  /* which is why it is unreadable */
+	struct jit_process *jit;  /* if it is generated code, whose */
+	_Atomic uint64_t samples; /* roughly, and only of generated code */
 	/* These are the store's. */
 	struct binary *forked_from;
 	uint64_t last_use, idle_sweeps;
@@ -29,6 +30,16 @@ void binary_free(struct binary *binary);
 static inline struct binary *binary_of(const struct code *code)
 {
 	return (struct binary *)code;
+}
+
+/* For the `nth` sample of some reader. Few are looked at, so that readers seldom meet here. */
+static inline void binary_count_sample(const struct code_map *code, uint64_t address, uint64_t nth)
+{
+	const uint64_t stride = 13;
+	const struct code_region *region = nth % stride ? NULL : code_map_find(code, address);
+
+	if (region && region->code->is_generated)
+		binary_of(region->code)->samples += stride;
 }
 
 /* Happens by itself on first use. Doing it sooner guards against the file being overwritten. */

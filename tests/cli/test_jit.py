@@ -139,7 +139,7 @@ def test_map_is_ignored_with_the_reason(tacho, jit, change, reason):
 
 
 def test_missing_map_is_mentioned_once(tacho, jit):
-    recording = tacho.record(jit, *run(A), *run(B), *run(C), "fork", *run(A), *run(B), flags=FLAGS)
+    recording = tacho.record(jit, *run(A), *run(B), "fork", *run(A), *run(B), flags=FLAGS)
     assert leaves(recording.stacks) == {"[anon]"}
     assert recording.notices.count(ADVICE) == recording.notices.count("DumpPerfMapAtExit") == 1
 

@@ -30,7 +30,7 @@ enum {
 	SLOT = 0x100
 };
 
-/* Counts its argument down, among enough no-ops for many addresses to be hit. */
+/* Counts its argument down, in a loop of no-ops that nearly fills its slot. */
 static void emit_loop(char *at)
 {
 #ifdef __x86_64__
