@@ -94,7 +94,7 @@ static uint64_t walk_batch(struct replay *replay, const struct raw_sample *batch
 		if (!view)
 			abort();
 		walker_walk(&replay->walker,
-			    &(struct walk_input){ &view->code, &raw->registers, stack }, entries,
+			    &(struct walk_input){ &view->code, &raw->registers, stack, 0 }, entries,
 			    &count);
 		/* Neither the first marker nor the mark of a cut is a frame. */
 		frames += count - 1 - callchain_is_truncated(entries, count);

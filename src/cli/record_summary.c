@@ -28,6 +28,11 @@ static void explain_truncation(const struct record_options *options,
 		       "%s of stacks end in JIT code without frame pointers; for Java, add "
 		       "-XX:+PreserveFramePointer",
 		       share_text(by_end[WALK_IN_GENERATED_CODE], stacks).text);
+	if (percent(by_end[WALK_ON_OTHER_STACK], stacks) >= NOTABLE_PERCENT)
+		notice(options->notices,
+		       "%s of stacks end where Go switched stacks, as it does to collect garbage, "
+		       "call C or read the clock; the kernel copies only one",
+		       share_text(by_end[WALK_ON_OTHER_STACK], stacks).text);
 	if (percent(by_end[WALK_TOO_DEEP], stacks) < NOTABLE_PERCENT)
 		return;
 	if (options->stacks == STACKS_UNWOUND)

@@ -99,7 +99,8 @@ static size_t unwind(struct converter *converter, const struct tacho_record *rec
 	struct walk_input input = { &view->code,
 				    &registers,
 				    { registers.values[arch->sp], sample->user_stack.data,
-				      sample->user_stack.size } };
+				      sample->user_stack.size },
+(int)record->pid };
 
 	if (lacks_user_side(converter, record, &input))
 		return 0;

@@ -32,7 +32,10 @@ struct binary *binary_new(const struct identity *identity, struct elf_image *elf
 	binary->debug = debug_file_find(elf, root, identity->path);
 	if (elf->is_64_bit) {
 		cfi_table_load_eh_frame(&binary->code.eh_frame, elf);
-		load_debug_frame(binary);
+		go_table_load(&binary->code.go, elf);
+		/* Without C in the program, it would only repeat Go's table. */
+		if (!binary->code.go.count || binary->code.eh_frame.count)
+			load_debug_frame(binary);
 	}
 	return binary;
 }
@@ -43,6 +46,7 @@ void binary_free(struct binary *binary)
 		return;
 	cfi_table_deinit(&binary->code.eh_frame);
 	cfi_table_deinit(&binary->code.debug_frame);
+	go_table_deinit(&binary->code.go);
 	elf_symbols_deinit(&binary->symbols);
 	elf_close(binary->code.elf);
 	elf_close(binary->debug);
@@ -119,16 +123,32 @@ static void narrow(struct span *span, uint64_t start, uint64_t end)
 	*span = (struct span){ MAX(span->start, start), MIN(span->end, end) };
 }
 
+/* Go's table comes first, as symbols spell some names otherwise and may be stripped. */
+static bool find_go_extent(const struct code *code, uint64_t file_offset, uint64_t address,
+			   struct extent *out)
+{
+	struct go_function function;
+
+	if (!go_table_find(&code->go, address, &function) || !function.has_frame_size)
+		return false;
+	*out = (struct extent){ .start = file_offset - (address - function.start),
+				.size = function.end - function.start,
+				.elf_address = function.start,
+				.name = function.name };
+	return true;
+}
+
 struct tacho_error *binary_find_extent(struct binary *binary, uint64_t file_offset,
 				       struct extent *out)
 {
 	uint64_t address;
 
 	*out = (struct extent){ .name = "" };
+	if (!binary->code.elf || !elf_address_of(binary->code.elf, file_offset, &address) ||
+	    find_go_extent(&binary->code, file_offset, address, out))
+		return NULL;
 	if (!index_symbols(binary))
 		return error_no_memory();
-	if (!binary->code.elf || !elf_address_of(binary->code.elf, file_offset, &address))
-		return NULL;
 	const struct elf_symbol *symbols = binary->symbols.sorted.items;
 	size_t count = binary->symbols.sorted.count,
 	       below = count_up_to(symbols, count, start, address);

@@ -40,14 +40,24 @@ static bool try_with(int (*demangler)(const char *, int, demangle_callbackref, v
 	return false;
 }
 
-void demangle(const char *symbol, struct buffer *out)
+/* Without a version, or the number that link-time optimisation changes with every build. */
+static size_t stem_length(const char *symbol)
 {
-	/* Link-time optimisation adds a number that changes with every build. */
-	const char *build_number = strstr(symbol, ".llvm.");
+	const char *number = strstr(symbol, ".llvm.");
 	size_t length = strcspn(symbol, "@");
 
-	if (build_number)
-		length = MIN(length, (size_t)(build_number - symbol));
+	/* Go's names may have either inside: in a struct's tags, or as a function called llvm. */
+	if (strcspn(symbol, "{") < length)
+		return strlen(symbol);
+	if (number && number + 6 + strspn(number + 6, "0123456789ABCDEF") == symbol + length)
+		return (size_t)(number - symbol);
+	return length;
+}
+
+void demangle(const char *symbol, struct buffer *out)
+{
+	size_t length = stem_length(symbol);
+
 	if (length <= LONGEST_MANGLED && (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))) {
 		scoped_memory char *name = strndup(symbol, length);
 

@@ -2,21 +2,11 @@
 #pragma once
 
 #include "unwind/cfi_row.h"
-#include "unwind/code.h"
-#include "unwind/machine.h"
+#include "unwind/leaf.h"
 
 enum {
 	NO_REGISTER = REGISTER_COUNT,
 	CALL_WINDOW = 8
-};
-
-/* The innermost frame of a function that has no CFI. */
-struct bare_leaf {
-	struct registers *registers;
-	const struct stack *stack;
-	const struct code_region *region;
-	bool (*follows_call)(void *context, uint64_t address);
-	void *context;
 };
 
 struct arch {
@@ -42,9 +32,9 @@ struct arch {
 	bool (*ends_in_syscall)(const uint8_t before[CALL_WINDOW]);
 	/*
 	 * If the function has not linked its frame into the chain of frame pointers, or has
-	 * unlinked it again, sets the registers to its caller's and gives true.
+	 * unlinked it again, sets the registers to its caller's.
 	 */
-	bool (*step_unlinked)(const struct bare_leaf *leaf);
+	enum leaf_step (*step_unlinked)(const struct bare_leaf *leaf);
 	/* Whether the thread has just come out of clone(), on a stack with no frames. May be NULL.
 	 */
 	bool (*is_new_thread)(const struct bare_leaf *leaf);

@@ -85,18 +85,18 @@ static enum link_state judge(uint32_t instruction)
 /* Reads ahead, through unconditional branches. */
 static enum link_state find_return_address(const struct bare_leaf *leaf)
 {
-	uint64_t file_offset = region_file_offset(leaf->region, leaf->registers->values[PC]);
+	uint64_t address = leaf->registers->values[PC];
 
 	for (int stretch = 0; stretch < 8; stretch++) {
 		uint32_t code[32];
 		size_t i = 0;
 
-		if (!elf_read(leaf->region->code->elf, file_offset, code, sizeof(code)))
+		if (!leaf_read_code(leaf, address, code, sizeof(code)))
 			break;
 		for (; i < COUNT_OF(code) && (code[i] & 0xfc000000) != 0x14000000; i++)
 			if (judge(code[i]) != UNDECIDED)
 				return judge(code[i]);
-		file_offset +=
+		address +=
 			4 * i + (i < COUNT_OF(code) ? (uint64_t)branch_distance(code[i]) : 0);
 	}
 	return UNDECIDED;
@@ -131,14 +131,20 @@ static int pushed_by_stub(const struct bare_leaf *leaf)
 	return *behind == PLT_PUSH ? PLT_PUSH_SIZE : 0;
 }
 
-static bool step_unlinked(const struct bare_leaf *leaf)
+static enum leaf_step step_unlinked(const struct bare_leaf *leaf)
 {
+	bool is_generated = leaf->region->code->is_generated;
 	uint64_t address;
 
 	if (!registers_get(leaf->registers, LR, &address) ||
-	    find_return_address(leaf) == IN_FRAME || !leaf->follows_call(leaf->context, address))
-		return false;
-	int pushed = pushed_by_stub(leaf);
+	    !leaf->follows_call(leaf->context, address))
+		return LEAF_IS_LINKED;
+	enum link_state state = find_return_address(leaf);
+
+	/* An interpreter jumps on from one instruction to the next, all within its frame. */
+	if (state == IN_FRAME || (state == UNDECIDED && is_generated))
+		return LEAF_IS_LINKED;
+	int pushed = is_generated ? -1 : pushed_by_stub(leaf);
 
 	registers_set(leaf->registers, PC, address);
 	/* Any other function may have moved the stack pointer by any amount. */
@@ -146,7 +152,7 @@ static bool step_unlinked(const struct bare_leaf *leaf)
 		leaf->registers->known &= ~BIT(SP);
 	else
 		leaf->registers->values[SP] += (uint64_t)pushed;
-	return true;
+	return LEAF_STEPPED;
 }
 
 /* glibc's lazy resolver leaves what the PLT pushed out of its frame, but finds the link there. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "elf/go_table.h"
 #include "unwind/cfi_table.h"
 
 /* One binary, shared by all who map it. Nothing changes once a region points to it. */
@@ -10,6 +11,7 @@ struct code {
 	bool is_generated;     /* at run time, so it has frame pointers at best */
 	struct elf_image *elf; /* NULL if generated or unreadable */
 	struct cfi_table eh_frame, debug_frame;
+	struct go_table go;
 };
 
 struct code_region {

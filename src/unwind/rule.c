@@ -2,6 +2,7 @@
 #include "unwind/rule.h"
 
 #include "unwind/cfi_row.h"
+#include "unwind/go_rule.h"
 
 enum {
 	ENTRY_CODE_SIZE = 256
@@ -68,17 +69,22 @@ static enum rule_kind kind_without_cfi(const struct arch *arch, const struct cod
 struct rule rule_make(const struct arch *arch, const struct code *code, uint64_t file_offset)
 {
 	struct cfi_entry entry;
+	struct rule go_rule;
 	uint64_t elf_address;
 
 	if (code->is_generated)
 		return (struct rule){ .kind = RULE_NO_CFI };
 	if (!is_readable(arch, code) || !elf_address_of(code->elf, file_offset, &elf_address))
 		return (struct rule){ .kind = RULE_UNREADABLE };
-	bool described = code_find_entry(code, elf_address, &entry);
+	/* Go's own table comes first, so that stripping a program changes nothing. */
+	bool is_go = go_rule_make(arch, code, elf_address, &go_rule);
+	bool described = !is_go && code_find_entry(code, elf_address, &entry);
 
 	/* The kernel's layout is surer than the CFI here, which is partial on arm64. */
 	if ((!described || entry.is_signal_frame) && is_in_sigreturn(arch, code->elf, file_offset))
 		return (struct rule){ .kind = RULE_SIGNAL_RETURN };
+	if (is_go)
+		return go_rule;
 	if (described)
 		return reduce(arch, &entry, elf_address);
 	return (struct rule){ .kind = kind_without_cfi(arch, code, file_offset, elf_address) };
@@ -97,6 +103,15 @@ static bool has_described_frame(const struct arch *arch, const struct code *code
 	return body.kind == RULE_FROM_FP || (arch->link != NO_REGISTER && body.fp_offset);
 }
 
+static enum call_site call_to(const struct arch *arch, const struct code *code, uint64_t elf_address)
+{
+	struct rule rule;
+
+	if (!go_rule_make(arch, code, elf_address, &rule))
+		return has_described_frame(arch, code, elf_address) ? CALL_TO_DESCRIBED_FRAME : CALL;
+	return rule.kind == RULE_GO_SWITCH || rule.kind == RULE_GO_SCHEDULER ? CALL_TO_GO_SWITCH : CALL;
+}
+
 enum call_site call_site_before(const struct arch *arch, const struct code *code,
 				uint64_t file_offset)
 {
@@ -111,8 +126,7 @@ enum call_site call_site_before(const struct arch *arch, const struct code *code
 		return NOT_A_CALL;
 	if (!arch->ends_in_call(before, &distance))
 		return arch->ends_in_syscall(before) ? SYSTEM_CALL : NOT_A_CALL;
-	if (distance && elf_address_of(code->elf, file_offset - 1, &elf_address) &&
-	    has_described_frame(arch, code, elf_address + 1 + (uint64_t)distance))
-		return CALL_TO_DESCRIBED_FRAME;
+	if (distance && elf_address_of(code->elf, file_offset - 1, &elf_address))
+		return call_to(arch, code, elf_address + 1 + (uint64_t)distance);
 	return CALL;
 }

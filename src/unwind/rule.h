@@ -14,6 +14,12 @@ enum rule_kind {
 	RULE_BEFORE_PLANTED, /* the next address is where makecontext() has its function return to
 			      */
 	RULE_UNREADABLE,
+	RULE_GO_EXIT, /* outermost, and planted as the return address of a goroutine's function */
+	/* These have the offsets of RULE_FROM_SP. */
+	RULE_GO_LARGE,	   /* but the return address is at the stack pointer, too far for an offset */
+	RULE_GO_INJECTED,  /* a signal handler made it look called from the interrupted instruction */
+	RULE_GO_SWITCH,	   /* it may have moved the stack pointer, even to another stack */
+	RULE_GO_SCHEDULER, /* likewise, but it leaves its goroutine for good */
 };
 
 struct rule {
@@ -29,6 +35,7 @@ enum call_site {
 	NOT_A_CALL,
 	CALL,
 	CALL_TO_DESCRIBED_FRAME, /* to a function that has both CFI and a frame pointer */
+	CALL_TO_GO_SWITCH,
 	SYSTEM_CALL,
 };
 

@@ -31,6 +31,7 @@ struct walk {
 	bool came_by_frame_pointer;
 	bool tracks_all_registers;
 	uint64_t *next_entry;
+	int pid;
 };
 
 struct tacho_error *walker_init(struct walker *walker, const struct arch *arch)
@@ -78,7 +79,7 @@ static bool may_return_to(void *context, uint64_t address)
 	enum call_site site = call_site_at(walk->walker, walk->code, address);
 	const struct code_region *region = code_map_find(walk->code, address - 1);
 
-	return site == CALL || site == CALL_TO_DESCRIBED_FRAME ||
+	return (site != NOT_A_CALL && site != SYSTEM_CALL) ||
 	       (region &&
 		cached(walk->walker, region, address - 1, ASK_RULE).kind == RULE_SIGNAL_RETURN);
 }
@@ -194,6 +195,115 @@ static int step_out_of_signal(struct walk *walk)
 	return STEPPED;
 }
 
+static int step_over_large_go_frame(struct walk *walk, struct rule rule)
+{
+	uint64_t *sp = register_at(walk, walk->arch->sp);
+
+	if (!knows(walk, walk->arch->sp))
+		return WALK_NO_WAY_ON;
+	if (!stack_read(&walk->stack, *sp, register_at(walk, walk->arch->pc)))
+		return WALK_OUT_OF_STACK;
+	*sp += (uint64_t)rule.cfa_offset;
+	keep_only(walk, frame_registers(walk->arch));
+	walk->is_interrupted = walk->came_by_frame_pointer = false;
+	return STEPPED;
+}
+
+static int step_out_of_injected_call(struct walk *walk, struct rule rule)
+{
+	const struct arch *arch = walk->arch;
+	uint64_t *sp = register_at(walk, arch->sp), link;
+
+	rule.kind = RULE_FROM_SP;
+	int outcome = step_by_rule(walk, rule);
+
+	if (outcome != STEPPED)
+		return outcome;
+	walk->is_interrupted = true;
+	if (arch->link == NO_REGISTER)
+		return STEPPED;
+	/* The handler pushed the link register, since the call overwrites it. */
+	if (!stack_read(&walk->stack, *sp, &link))
+		return WALK_OUT_OF_STACK;
+	registers_set(&walk->registers, arch->link, link);
+	*sp += 16;
+	return STEPPED;
+}
+
+/* Steps only if, with that stack pointer, the rule finds a call to a function that may switch. */
+static bool try_go_switch(struct walk *walk, struct rule rule, uint64_t sp)
+{
+	struct walk trial = *walk;
+
+	rule.kind = RULE_FROM_SP;
+	registers_set(&trial.registers, walk->arch->sp, sp);
+	if (step_by_rule(&trial, rule) != STEPPED ||
+	    call_site_at(walk->walker, walk->code, *register_at(&trial, walk->arch->pc)) !=
+		    CALL_TO_GO_SWITCH)
+		return false;
+	*walk = trial;
+	return true;
+}
+
+/* Its frame is at the stack pointer unless that has moved, and at the frame pointer if it has one. */
+static int step_over_go_switch(struct walk *walk, struct rule rule)
+{
+	const struct arch *arch = walk->arch;
+	uint64_t sp, fp;
+
+	if (rule.kind == RULE_GO_SCHEDULER && !walk->is_interrupted)
+		return WALK_WHOLE;
+	if (registers_get(&walk->registers, arch->sp, &sp) && try_go_switch(walk, rule, sp))
+		return STEPPED;
+	if (rule.kind == RULE_GO_SCHEDULER)
+		return WALK_WHOLE;
+	if (rule.fp_offset && registers_get(&walk->registers, arch->fp, &fp) &&
+	    try_go_switch(walk, rule, fp - (uint64_t)(rule.fp_offset + rule.cfa_offset)))
+		return STEPPED;
+	return WALK_ON_OTHER_STACK;
+}
+
+static bool is_generated(const struct walk *walk, uint64_t return_address)
+{
+	const struct code_region *region =
+		code_map_find(walk->code, (return_address & walk->walker->address_mask) - 1);
+
+	return region && region->code->is_generated;
+}
+
+static bool has_cfi(struct walk *walk, uint64_t return_address)
+{
+	uint64_t address = (return_address & walk->walker->address_mask) - 1;
+	const struct code_region *region = code_map_find(walk->code, address);
+
+	return region && region->code->elf &&
+	       cached(walk->walker, region, address, ASK_RULE).kind <= RULE_GENERAL;
+}
+
+/*
+ * Compiled Java may save the frame pointer without setting it, so that it stays that of the
+ * interpreter or the entry stub further out. The saved copy and its return address give that away,
+ * but such a pair may also be left over in a frame's unused slots. So it counts only under those
+ * two: the stub returns to native code, and the interpreter notes the stack pointer of its call.
+ */
+static bool hides_frames(struct walk *walk, uint64_t fp, uint64_t return_address)
+{
+	uint64_t sp = *register_at(walk, walk->arch->sp), end = fp, word;
+
+	if (!has_cfi(walk, return_address)) {
+		if (!stack_read(&walk->stack, fp - 16, &end))
+			return false;
+		/* Later versions count it in words from the frame pointer. */
+		end = (int64_t)end < 0 ? fp + 8 * end : end;
+		if (end > fp)
+			return false;
+	}
+	for (uint64_t at = sp; at + 16 <= end && stack_read(&walk->stack, at, &word); at += 8)
+		if (word == fp && stack_read(&walk->stack, at + 8, &word) && is_generated(walk, word))
+			return true;
+	return false;
+}
+
 static int step_by_frame_pointer(struct walk *walk)
 {
 	const struct arch *arch = walk->arch;
@@ -211,6 +321,8 @@ static int step_by_frame_pointer(struct walk *walk)
 	    call_site_at(walk->walker, walk->code, return_address & walk->walker->address_mask) ==
 		    CALL_TO_DESCRIBED_FRAME)
 		return WALK_NO_WAY_ON;
+	if (walk->region->code->is_generated && hides_frames(walk, fp, return_address))
+		return WALK_NO_WAY_ON;
 	*register_at(walk, arch->pc) = return_address;
 	*register_at(walk, arch->fp) = caller_fp;
 	registers_set(&walk->registers, arch->sp, fp + 16);
@@ -224,25 +336,42 @@ static int step_by_frame_pointer(struct walk *walk)
 
 static int step_without_cfi(struct walk *walk, enum rule_kind kind)
 {
-	struct bare_leaf leaf = { &walk->registers, &walk->stack, walk->region, may_return_to,
-				  walk };
-	bool is_readable_leaf = walk->is_interrupted && walk->region->code->elf;
+	const struct arch *arch = walk->arch;
+	struct bare_leaf leaf = { &walk->registers, &walk->stack, walk->region, walk->pid,
+				  may_return_to, walk };
+	bool is_compiled = !walk->region->code->is_generated;
 
 	if (kind == RULE_BEFORE_PLANTED && !walk->is_interrupted) {
 		restate_as_exact(walk);
 		return WALK_WHOLE;
 	}
-	if (is_readable_leaf && walk->arch->step_unlinked(&leaf)) {
+	enum leaf_step outcome = walk->is_interrupted ? arch->step_unlinked(&leaf) : LEAF_IS_LINKED;
+
+	if (outcome == LEAF_IS_UNCLEAR)
+		return WALK_NO_WAY_ON;
+	if (outcome == LEAF_STEPPED) {
 		walk->is_interrupted = false;
 		return STEPPED;
 	}
-	if (is_readable_leaf && walk->arch->is_new_thread && walk->arch->is_new_thread(&leaf))
+	if (is_compiled && walk->is_interrupted && arch->is_new_thread && arch->is_new_thread(&leaf))
 		return WALK_WHOLE;
-	/* The ABIs mark the outermost frame with a frame pointer of 0. */
-	if (knows(walk, walk->arch->fp) && !*register_at(walk, walk->arch->fp) &&
+	/* The ABIs mark the outermost frame with a frame pointer of 0. To a JIT it is just a 0. */
+	if (is_compiled && knows(walk, arch->fp) && !*register_at(walk, arch->fp) &&
 	    (walk->came_by_frame_pointer || kind == RULE_NO_CFI_NEAR_ENTRY))
 		return WALK_WHOLE;
 	return step_by_frame_pointer(walk);
+}
+
+/* Go's functions preserve no registers, so their rules say all there is. */
+static bool is_in_go(const struct walk *walk, uint64_t address)
+{
+	const struct code *code = walk->region->code;
+	struct go_function function;
+	uint64_t elf_address;
+
+	return code->go.count &&
+	       elf_address_of(code->elf, region_file_offset(walk->region, address), &elf_address) &&
+	       go_table_find(&code->go, elf_address, &function) && function.has_frame_size;
 }
 
 static inline int step(struct walk *walk, uint64_t address)
@@ -254,7 +383,7 @@ static inline int step(struct walk *walk, uint64_t address)
 	case RULE_FROM_FP:
 		if (!knows(walk, walk->arch->sp))
 			recover_sp(walk, rule);
-		return walk->tracks_all_registers ? step_by_cfi(walk, address)
+		return walk->tracks_all_registers && !is_in_go(walk, address) ? step_by_cfi(walk, address)
 						  : step_by_rule(walk, rule);
 	case RULE_OUTERMOST:
 		return WALK_WHOLE;
@@ -264,6 +393,16 @@ static inline int step(struct walk *walk, uint64_t address)
 		return step_out_of_signal(walk);
 	case RULE_UNREADABLE:
 		return WALK_NO_WAY_ON;
+	case RULE_GO_EXIT:
+		restate_as_exact(walk);
+		return WALK_WHOLE;
+	case RULE_GO_LARGE:
+		return step_over_large_go_frame(walk, rule);
+	case RULE_GO_INJECTED:
+		return step_out_of_injected_call(walk, rule);
+	case RULE_GO_SWITCH:
+	case RULE_GO_SCHEDULER:
+		return step_over_go_switch(walk, rule);
 	default:
 		return step_without_cfi(walk, rule.kind);
 	}
@@ -395,6 +534,7 @@ enum walk_end walker_walk(struct walker *walker, const struct walk_input *input,
 
 	walk.region = region;
 	walk.walker = walker;
+	walk.pid = input->pid;
 	walk.arch = walker->arch;
 	/* The innermost address is the least likely to have been seen lately. */
 	if (region)

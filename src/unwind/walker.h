@@ -20,6 +20,7 @@ enum walk_end {
 	WALK_NO_WAY_ON,		/* no usable unwind information, or it led nowhere */
 	WALK_IN_GENERATED_CODE, /* that keeps no frame pointer */
 	WALK_IN_UNREADABLE_CODE,
+	WALK_ON_OTHER_STACK, /* Go switched stacks, and only one is copied */
 	WALK_END_COUNT,
 };
 
@@ -33,6 +34,7 @@ struct walk_input {
 	const struct code_map *code;
 	const struct registers *registers;
 	struct stack stack;
+	int pid; /* to read generated code from, or 0 */
 };
 
 struct tacho_error *walker_init(struct walker *walker, const struct arch *arch);

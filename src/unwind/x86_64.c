@@ -1,5 +1,6 @@
 /* Registers, calls and signal frames on x86-64. */
 #include "unwind/arch.h"
+#include "unwind/x86_64_ahead.h"
 
 enum {
 	RAX,
@@ -23,6 +24,7 @@ enum {
 
 enum {
 	LOOKAHEAD = 32, /* bytes of code */
+	PROLOGUE_WORDS = 8, /* the most that a JIT puts on the stack before it links a frame */
 	RET = 0xc3
 };
 
@@ -116,15 +118,43 @@ static bool is_between(const uint8_t code[LOOKAHEAD], const char *opening, const
 	       !memmem(code, distance, opening, strlen(opening));
 }
 
-/*
- * The ABI puts every return address 8 bytes off a 16-byte boundary, and a function with a frame
- * keeps its stack pointer on one. So a stale return address among the locals is not taken for a
- * live one.
- */
-static bool step_unlinked(const struct bare_leaf *leaf)
+static bool step_as_foreseen(const struct bare_leaf *leaf, struct outlook outlook)
+{
+	struct registers *registers = leaf->registers;
+	uint64_t sp = registers->values[RSP], fp = registers->values[RBP];
+
+	if (outlook.kind != AHEAD_RETURNS ||
+	    (outlook.fp_slot && !stack_read(leaf->stack, outlook.fp_slot, &fp)) ||
+	    !return_through(leaf, outlook.return_slot))
+		return false;
+	registers->values[RBP] = fp;
+	/* What lay above the return address may have been the caller's registers. */
+	if (outlook.return_slot != sp)
+		registers->known &= BIT(RIP) | BIT(RSP) | BIT(RBP);
+	return true;
+}
+
+static struct outlook look_ahead(const struct bare_leaf *leaf)
 {
 	const uint64_t *values = leaf->registers->values;
-	uint64_t sp = values[RSP], file_offset = region_file_offset(leaf->region, values[RIP]), top;
+
+	return x86_look_ahead(leaf, values[RIP], values[RSP], values[RBP]);
+}
+
+/* Between push %rbp and mov %rsp, %rbp. */
+static bool step_after_push(const struct bare_leaf *leaf)
+{
+	const uint64_t *values = leaf->registers->values;
+	uint64_t top;
+
+	return stack_read(leaf->stack, values[RSP], &top) && top == values[RBP] &&
+	       return_through(leaf, values[RSP] + 8);
+}
+
+static bool step_unlinked_in_file(const struct bare_leaf *leaf)
+{
+	const uint64_t *values = leaf->registers->values;
+	uint64_t sp = values[RSP], file_offset = region_file_offset(leaf->region, values[RIP]);
 	uint8_t code[LOOKAHEAD] = { 0 };
 
 	elf_read(leaf->region->code->elf, file_offset, code, sizeof(code));
@@ -136,13 +166,55 @@ static bool step_unlinked(const struct bare_leaf *leaf)
 	if ((is_between(code, R10_FROM_SP, PUSH_FROM_R10) || memcmp(code, SP_FROM_R10, 4) == 0) &&
 	    return_through(leaf, values[R10] - 8))
 		return true;
-	if ((sp % 16 == 8 || code[0] == RET) && return_through(leaf, sp))
+	/* _init and _fini make no frame. */
+	if (sp % 16 == 0 && is_between(code, RESERVE_WORD, DROP_WORD_AND_RETURN) &&
+	    return_through(leaf, sp + 8))
 		return true;
-	if (sp % 16 || !stack_read(leaf->stack, sp, &top))
-		return false;
-	/* Between push %rbp and mov %rsp, %rbp; or in _init or _fini, which make no frame. */
-	return (top == values[RBP] || is_between(code, RESERVE_WORD, DROP_WORD_AND_RETURN)) &&
-	       return_through(leaf, sp + 8);
+	struct outlook outlook = look_ahead(leaf);
+
+	if (step_as_foreseen(leaf, outlook))
+		return true;
+	/*
+	 * The ABI puts every return address 8 bytes off a 16-byte boundary, and a function with a
+	 * frame keeps its stack pointer on one. So a stale return address among the locals is not
+	 * taken for a live one.
+	 */
+	return outlook.kind != AHEAD_HAS_FRAME &&
+	       (sp % 16 ? return_through(leaf, sp) : step_after_push(leaf));
+}
+
+/* Among the first words of the stack, short of the frame pointer. */
+static bool may_have_return_address(const struct bare_leaf *leaf, unsigned words)
+{
+	uint64_t at = leaf->registers->values[RSP], fp = leaf->registers->values[RBP], word;
+
+	for (; words-- && at != fp && stack_read(leaf->stack, at, &word); at += 8)
+		if (leaf->follows_call(leaf->context, word))
+			return true;
+	return false;
+}
+
+/* Reading generated code takes a system call, so that is done only if the stack leaves a doubt. */
+static enum leaf_step step_unlinked_in_generated(const struct bare_leaf *leaf)
+{
+	const uint64_t *values = leaf->registers->values;
+
+	if (values[RSP] != values[RBP] && !may_have_return_address(leaf, PROLOGUE_WORDS))
+		return LEAF_IS_LINKED;
+	struct outlook outlook = look_ahead(leaf);
+
+	if (outlook.kind == AHEAD_HAS_FRAME)
+		return LEAF_IS_LINKED;
+	if (step_as_foreseen(leaf, outlook) || step_after_push(leaf))
+		return LEAF_STEPPED;
+	return may_have_return_address(leaf, 1) ? LEAF_IS_UNCLEAR : LEAF_IS_LINKED;
+}
+
+static enum leaf_step step_unlinked(const struct bare_leaf *leaf)
+{
+	if (leaf->region->code->is_generated)
+		return step_unlinked_in_generated(leaf);
+	return step_unlinked_in_file(leaf) ? LEAF_STEPPED : LEAF_IS_LINKED;
 }
 
 /* glibc ends the CFI before the system call, since none could suit both parent and child. */

@@ -73,6 +73,17 @@ def assert_whole(stacks, *path):
     assert {from_main(found) for found in stacks.paths_to(path[-1])} == {path}
 
 
+def assert_go_shapes(stacks):
+    """For `gopher calls deep fault`."""
+    main = ("runtime.goexit", "runtime.main", "main.main")
+    assert stacks.paths_to("main.brief") == {(*main, "main.calls", "main.brief")}
+    assert stacks.paths_to("main.leaf") == {(*main, "main.calls", "main.brief", "main.leaf")}
+    deep, fault = sorted(stacks.paths_to("main.spin"))
+    assert deep == (*main, "main.deep", *["main.(*walker).descend"] * 50, "main.spin")
+    assert fault[:6] == (*main, "main.fault", "main.load", "runtime.sigpanic")
+    assert fault[-2:] == ("main.rescue", "main.spin")
+
+
 def assert_share(part, whole, expected):
     """Five standard errors, and a little for the time that a hypervisor takes."""
     assert whole >= 200

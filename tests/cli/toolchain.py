@@ -1,4 +1,5 @@
 """Other tools, and tests/programs compiled on demand."""
+import os
 import shutil
 import subprocess
 
@@ -31,6 +32,13 @@ def symbols(path):
     """{name: (address, size)}"""
     rows = (line.split() for line in run_tool("nm", "-S", "--defined-only", path).splitlines())
     return {row[3]: (int(row[0], 16), int(row[1], 16)) for row in rows if len(row) == 4}
+
+
+def build_go(output, *arguments, variables=()):
+    """With the `go` that TACHO_GO names, or else the distribution's."""
+    run_tool("env", *variables, os.environ.get("TACHO_GO") or tool("go"), "build", "-o", output,
+             *arguments, cwd=SOURCES)
+    return output
 
 
 class Programs:

@@ -3,7 +3,8 @@ import pytest
 
 from guest import ROOT, USER
 from inside import PARANOID, record, run_case
-from outputs import assert_share, assert_whole, from_main, parse_script
+from outputs import assert_go_shapes, assert_share, assert_whole, from_main, parse_script
+from toolchain import build_go
 
 # A prime, so as not to keep step with a loop.
 CYCLES = "-e cycles -c 200003"
@@ -83,3 +84,11 @@ def test_plt(guest, variant):
     "without_eh_frame_hdr", "with_signed_returns", "with_signed_returns_and_only_frame_pointers"])
 def test_every_instruction(arm64_pauth, case):
     run_case(arm64_pauth, "test_stepping", case)
+
+
+def test_stripped_go(arm64, tmp_path):
+    program = build_go(tmp_path / "gopher", "-ldflags=-s -w", "gopher.go",
+                       variables=["GOARCH=arm64"])
+    arm64.write("/tmp/gopher", program.read_bytes(), 0o755)
+    stacks = record(arm64, f"{CYCLES} /tmp/gopher calls deep fault").stacks
+    assert_go_shapes(stacks)

@@ -16,6 +16,8 @@ TEST(c_and_cxx)
 	assert_demangles("main", "main");
 	assert_demangles("memcpy@@GLIBC_2.14", "memcpy");
 	assert_demangles("helper.llvm.123456", "helper");
+	assert_demangles("main.llvm.func1", "main.llvm.func1");
+	assert_demangles("main.F[struct { A int \"@id\" }]", "main.F[struct { A int \"@id\" }]");
 	assert_demangles("_ZN12_GLOBAL__N_14spinEv", "(anonymous namespace)::spin");
 	assert_demangles("_ZN3BoxIiE3getEv@V1", "Box<int>::get");
 	assert_demangles("_ZN3BoxIiE3getEv.cold", "Box<int>::get");

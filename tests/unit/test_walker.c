@@ -22,13 +22,12 @@ static uint64_t address_of_record(size_t frame)
 	return STACK_START + frame * sizeof(*records);
 }
 
-/* Frame N is at CODE_START + 4N, and the outermost has a frame pointer of 0. */
+/* Frame N is at CODE_START + 4N, and the outermost has a record of zeros. */
 static void make_stack(size_t depth)
 {
 	memset(records, 0, sizeof(records));
 	for (size_t i = 1; i < depth; i++)
-		records[i - 1] = (struct frame_record){ i + 1 < depth ? address_of_record(i) : 0,
-							CODE_START + 4 * i };
+		records[i - 1] = (struct frame_record){ address_of_record(i), CODE_START + 4 * i };
 }
 
 static void assert_walk(size_t stack_size, enum walk_end expected_end, size_t expected_depth)
@@ -40,7 +39,7 @@ static void assert_walk(size_t stack_size, enum walk_end expected_end, size_t ex
 		struct registers registers = { 0 };
 		struct walk_input input = { &(struct code_map){ &region, 1 },
 					    &registers,
-					    { STACK_START, (uint8_t *)records, stack_size } };
+					    { STACK_START, (uint8_t *)records, stack_size }, 0 };
 		struct walker walker;
 		size_t count;
 
@@ -93,6 +92,13 @@ TEST(leaves_out_a_caller_outside_all_code)
 	assert_walk(sizeof(records), WALK_IN_GENERATED_CODE, 6);
 }
 
+TEST(takes_no_frame_pointer_of_zero_for_the_end_of_generated_code)
+{
+	make_stack(100);
+	records[5].caller_fp = 0;
+	assert_walk(sizeof(records), WALK_IN_GENERATED_CODE, 7);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -100,6 +106,7 @@ int main(void)
 		cmocka_unit_test(is_marked_past_the_limit),
 		cmocka_unit_test(is_marked_where_the_copy_ends),
 		cmocka_unit_test(does_not_follow_a_cycle),
+		cmocka_unit_test(takes_no_frame_pointer_of_zero_for_the_end_of_generated_code),
 		cmocka_unit_test(leaves_out_a_caller_outside_all_code),
 	};
 

@@ -246,7 +246,7 @@ void tracee_walk(struct tracee *tracee, struct backtrace *out)
 	}
 	assert_int_equal(copied, size);
 	struct code_map code = code_of(tracee);
-	struct walk_input input = { &code, &tracee->registers, { sp, copy, size } };
+	struct walk_input input = { &code, &tracee->registers, { sp, copy, size }, tracee->pid };
 
 	out->is_whole = walker_walk(&tracee->walker, &input, entries, &count) == WALK_WHOLE;
 	assert_int_equal(callchain_is_truncated(entries, count), !out->is_whole);
