@@ -191,7 +191,8 @@ static void run_frame_sizes(const struct go_table *table, struct cursor program,
 	bool had_frame = false;
 
 	for (uint32_t change; at < function->end && (change = (uint32_t)cursor_uleb(&program));) {
-		uint64_t length = (uint32_t)cursor_uleb(&program) * (uint64_t)table->instruction_unit;
+		uint64_t length =
+			(uint32_t)cursor_uleb(&program) * (uint64_t)table->instruction_unit;
 
 		if (!length)
 			break;

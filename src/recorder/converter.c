@@ -100,7 +100,7 @@ static size_t unwind(struct converter *converter, const struct tacho_record *rec
 				    &registers,
 				    { registers.values[arch->sp], sample->user_stack.data,
 				      sample->user_stack.size },
-(int)record->pid };
+				    (int)record->pid };
 
 	if (lacks_user_side(converter, record, &input))
 		return 0;

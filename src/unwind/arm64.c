@@ -96,8 +96,7 @@ static enum link_state find_return_address(const struct bare_leaf *leaf)
 		for (; i < COUNT_OF(code) && (code[i] & 0xfc000000) != 0x14000000; i++)
 			if (judge(code[i]) != UNDECIDED)
 				return judge(code[i]);
-		address +=
-			4 * i + (i < COUNT_OF(code) ? (uint64_t)branch_distance(code[i]) : 0);
+		address += 4 * i + (i < COUNT_OF(code) ? (uint64_t)branch_distance(code[i]) : 0);
 	}
 	return UNDECIDED;
 }

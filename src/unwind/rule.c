@@ -103,13 +103,16 @@ static bool has_described_frame(const struct arch *arch, const struct code *code
 	return body.kind == RULE_FROM_FP || (arch->link != NO_REGISTER && body.fp_offset);
 }
 
-static enum call_site call_to(const struct arch *arch, const struct code *code, uint64_t elf_address)
+static enum call_site call_to(const struct arch *arch, const struct code *code,
+			      uint64_t elf_address)
 {
 	struct rule rule;
 
 	if (!go_rule_make(arch, code, elf_address, &rule))
-		return has_described_frame(arch, code, elf_address) ? CALL_TO_DESCRIBED_FRAME : CALL;
-	return rule.kind == RULE_GO_SWITCH || rule.kind == RULE_GO_SCHEDULER ? CALL_TO_GO_SWITCH : CALL;
+		return has_described_frame(arch, code, elf_address) ? CALL_TO_DESCRIBED_FRAME
+								    : CALL;
+	return rule.kind == RULE_GO_SWITCH || rule.kind == RULE_GO_SCHEDULER ? CALL_TO_GO_SWITCH
+									     : CALL;
 }
 
 enum call_site call_site_before(const struct arch *arch, const struct code *code,

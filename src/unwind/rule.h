@@ -16,8 +16,9 @@ enum rule_kind {
 	RULE_UNREADABLE,
 	RULE_GO_EXIT, /* outermost, and planted as the return address of a goroutine's function */
 	/* These have the offsets of RULE_FROM_SP. */
-	RULE_GO_LARGE,	   /* but the return address is at the stack pointer, too far for an offset */
-	RULE_GO_INJECTED,  /* a signal handler made it look called from the interrupted instruction */
+	RULE_GO_LARGE, /* but the return address is at the stack pointer, too far for an offset */
+	RULE_GO_INJECTED,  /* a signal handler made it look called from the interrupted instruction
+			    */
 	RULE_GO_SWITCH,	   /* it may have moved the stack pointer, even to another stack */
 	RULE_GO_SCHEDULER, /* likewise, but it leaves its goroutine for good */
 };

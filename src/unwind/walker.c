@@ -245,7 +245,8 @@ static bool try_go_switch(struct walk *walk, struct rule rule, uint64_t sp)
 	return true;
 }
 
-/* Its frame is at the stack pointer unless that has moved, and at the frame pointer if it has one. */
+/* Its frame is at the stack pointer unless that has moved, and at the frame pointer if it has one.
+ */
 static int step_over_go_switch(struct walk *walk, struct rule rule)
 {
 	const struct arch *arch = walk->arch;
@@ -299,7 +300,8 @@ static bool hides_frames(struct walk *walk, uint64_t fp, uint64_t return_address
 			return false;
 	}
 	for (uint64_t at = sp; at + 16 <= end && stack_read(&walk->stack, at, &word); at += 8)
-		if (word == fp && stack_read(&walk->stack, at + 8, &word) && is_generated(walk, word))
+		if (word == fp && stack_read(&walk->stack, at + 8, &word) &&
+		    is_generated(walk, word))
 			return true;
 	return false;
 }
@@ -337,8 +339,8 @@ static int step_by_frame_pointer(struct walk *walk)
 static int step_without_cfi(struct walk *walk, enum rule_kind kind)
 {
 	const struct arch *arch = walk->arch;
-	struct bare_leaf leaf = { &walk->registers, &walk->stack, walk->region, walk->pid,
-				  may_return_to, walk };
+	struct bare_leaf leaf = { &walk->registers, &walk->stack,  walk->region,
+				  walk->pid,	    may_return_to, walk };
 	bool is_compiled = !walk->region->code->is_generated;
 
 	if (kind == RULE_BEFORE_PLANTED && !walk->is_interrupted) {
@@ -353,7 +355,8 @@ static int step_without_cfi(struct walk *walk, enum rule_kind kind)
 		walk->is_interrupted = false;
 		return STEPPED;
 	}
-	if (is_compiled && walk->is_interrupted && arch->is_new_thread && arch->is_new_thread(&leaf))
+	if (is_compiled && walk->is_interrupted && arch->is_new_thread &&
+	    arch->is_new_thread(&leaf))
 		return WALK_WHOLE;
 	/* The ABIs mark the outermost frame with a frame pointer of 0. To a JIT it is just a 0. */
 	if (is_compiled && knows(walk, arch->fp) && !*register_at(walk, arch->fp) &&
@@ -383,8 +386,9 @@ static inline int step(struct walk *walk, uint64_t address)
 	case RULE_FROM_FP:
 		if (!knows(walk, walk->arch->sp))
 			recover_sp(walk, rule);
-		return walk->tracks_all_registers && !is_in_go(walk, address) ? step_by_cfi(walk, address)
-						  : step_by_rule(walk, rule);
+		return walk->tracks_all_registers && !is_in_go(walk, address)
+			       ? step_by_cfi(walk, address)
+			       : step_by_rule(walk, rule);
 	case RULE_OUTERMOST:
 		return WALK_WHOLE;
 	case RULE_GENERAL:

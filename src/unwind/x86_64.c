@@ -23,7 +23,7 @@ enum {
 };
 
 enum {
-	LOOKAHEAD = 32, /* bytes of code */
+	LOOKAHEAD = 32,	    /* bytes of code */
 	PROLOGUE_WORDS = 8, /* the most that a JIT puts on the stack before it links a frame */
 	RET = 0xc3
 };
@@ -118,11 +118,27 @@ static bool is_between(const uint8_t code[LOOKAHEAD], const char *opening, const
 	       !memmem(code, distance, opening, strlen(opening));
 }
 
+/* The stack pointer is then only a lower bound, which does for a caller with a frame pointer. */
+static bool return_by_register(const struct bare_leaf *leaf, uint8_t number)
+{
+	static const uint8_t first_eight[] = { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI };
+	uint64_t address;
+
+	if (!registers_get(leaf->registers, number < 8 ? first_eight[number] : number, &address) ||
+	    !leaf->follows_call(leaf->context, address))
+		return false;
+	leaf->registers->values[RIP] = address;
+	leaf->registers->known &= BIT(RIP) | BIT(RBP);
+	return true;
+}
+
 static bool step_as_foreseen(const struct bare_leaf *leaf, struct outlook outlook)
 {
 	struct registers *registers = leaf->registers;
 	uint64_t sp = registers->values[RSP], fp = registers->values[RBP];
 
+	if (outlook.kind == AHEAD_RETURNS_BY_REGISTER)
+		return return_by_register(leaf, outlook.return_register);
 	if (outlook.kind != AHEAD_RETURNS ||
 	    (outlook.fp_slot && !stack_read(leaf->stack, outlook.fp_slot, &fp)) ||
 	    !return_through(leaf, outlook.return_slot))
@@ -155,7 +171,7 @@ static bool step_unlinked_in_file(const struct bare_leaf *leaf)
 {
 	const uint64_t *values = leaf->registers->values;
 	uint64_t sp = values[RSP], file_offset = region_file_offset(leaf->region, values[RIP]);
-	uint8_t code[LOOKAHEAD] = { 0 };
+	uint8_t code[4 + LOOKAHEAD] = { 0 };
 
 	elf_read(leaf->region->code->elf, file_offset, code, sizeof(code));
 	unsigned pushed = words_pushed_by_plt(leaf, file_offset, code);
@@ -167,6 +183,9 @@ static bool step_unlinked_in_file(const struct bare_leaf *leaf)
 	    return_through(leaf, values[R10] - 8))
 		return true;
 	/* _init and _fini make no frame. */
+	if (memcmp(code, RESERVE_WORD, 4) == 0 &&
+	    is_between(code + 4, RESERVE_WORD, DROP_WORD_AND_RETURN) && return_through(leaf, sp))
+		return true;
 	if (sp % 16 == 0 && is_between(code, RESERVE_WORD, DROP_WORD_AND_RETURN) &&
 	    return_through(leaf, sp + 8))
 		return true;

@@ -16,8 +16,26 @@ enum {
 	MOST_PATHS = 32
 };
 
+/* Some opcodes take their operation from the register field. */
+enum {
+	ADD = 0,
+	SUB = 5,
+	CMP = 7,
+	CALL = 2,
+	JUMP = 4,
+	PUSH = 6
+};
+
+/* Between a register and the stack. */
+struct transfer {
+	uint64_t slot;
+	uint8_t number;
+};
+
 struct path {
 	uint64_t pc, sp;
+	bool has_lost_sp;		/* so that `sp` only tells the slots apart */
+	struct transfer pushed, popped; /* the last of each */
 };
 
 struct scan {
@@ -61,8 +79,10 @@ static void add_path(struct scan *scan, int64_t distance)
 	for (size_t i = 0; i < scan->path_count; i++)
 		if (scan->paths[i].pc == target)
 			return;
-	if (scan->path_count < MOST_PATHS)
-		scan->paths[scan->path_count++] = (struct path){ target, scan->at.sp };
+	if (scan->path_count == MOST_PATHS)
+		return;
+	scan->paths[scan->path_count] = scan->at;
+	scan->paths[scan->path_count++].pc = target;
 }
 
 /* From here on, each function gives whether the path goes on. */
@@ -74,34 +94,73 @@ static bool has_frame(struct scan *scan)
 
 static bool returns(struct scan *scan, uint64_t return_slot, uint64_t fp_slot)
 {
-	scan->outlook = (struct outlook){ AHEAD_RETURNS, return_slot, fp_slot };
+	const struct path *at = &scan->at;
+
+	if (at->pushed.slot != return_slot) {
+		if (!at->has_lost_sp)
+			scan->outlook = (struct outlook){ AHEAD_RETURNS, return_slot, fp_slot, 0 };
+	} else if (at->popped.slot && at->popped.number == at->pushed.number) {
+		scan->outlook = (struct outlook){ AHEAD_RETURNS, at->popped.slot, fp_slot, 0 };
+	} else {
+		scan->outlook =
+			(struct outlook){ AHEAD_RETURNS_BY_REGISTER, 0, 0, at->pushed.number };
+	}
 	return false;
 }
 
-static bool pop_frame_pointer(struct scan *scan)
+static bool push(struct scan *scan, uint8_t number)
 {
-	uint64_t slot = scan->at.sp;
+	if (number == BP)
+		return returns(scan, scan->at.sp, 0);
+	scan->at.sp -= 8;
+	scan->at.pushed = (struct transfer){ scan->at.sp, number };
+	return true;
+}
 
-	return slot == scan->fp ? has_frame(scan) : returns(scan, slot + 8, slot);
+static bool pop(struct scan *scan, uint8_t number)
+{
+	struct path *at = &scan->at;
+
+	if (number == BP)
+		return at->sp == scan->fp || at->has_lost_sp ? has_frame(scan)
+							     : returns(scan, at->sp + 8, at->sp);
+	at->popped = (struct transfer){ at->has_lost_sp ? 0 : at->sp, number };
+	at->has_lost_sp |= number == SP;
+	at->sp += 8;
+	return true;
+}
+
+static bool adds_to(const struct x86_instruction *in, unsigned number)
+{
+	return (in->opcode | 2) == 0x83 && in->reg == ADD && in->is_direct && in->base == number;
+}
+
+/* HotSpot may make room first, save rbp at the far end, and point it there in two steps. */
+static bool link_frame(struct scan *scan)
+{
+	struct x86_instruction next;
+	uint64_t slot = scan->at.sp, saved;
+
+	if (fetch(scan, &next) && adds_to(&next, BP))
+		slot += (uint64_t)next.immediate;
+	return stack_read(scan->leaf->stack, slot, &saved) && saved == scan->fp &&
+	       returns(scan, slot + 8, 0);
 }
 
 static bool move(struct scan *scan, const struct x86_instruction *in)
 {
 	bool is_store = in->opcode == 0x89;
 	unsigned from = is_store ? in->reg : in->base, to = is_store ? in->base : in->reg;
-	uint64_t slot = scan->at.sp + (uint64_t)in->displacement, top;
 
-	/* HotSpot may make room first, and then save rbp right below the return address. */
-	if (!in->is_direct && is_store)
-		return from == BP && to == SP && !in->has_index &&
-				       scan->leaf->region->code->is_generated
-			       ? returns(scan, slot + 8, 0)
-			       : true;
-	if (to == SP)
-		return from == BP ? has_frame(scan) : false;
-	if (in->is_direct && from == SP && to == BP &&
-	    stack_read(scan->leaf->stack, scan->at.sp, &top) && top == scan->fp)
-		return returns(scan, scan->at.sp + 8, 0);
+	if (is_store && !in->is_direct)
+		return from != BP || to != SP || in->has_index ||
+		       !scan->leaf->region->code->is_generated ||
+		       returns(scan, scan->at.sp + (uint64_t)in->displacement + 8, 0);
+	if (from == BP && (to == SP || (to == BP && !in->is_direct && !in->displacement)))
+		return has_frame(scan);
+	if (in->is_direct && from == SP && to == BP)
+		return link_frame(scan);
+	scan->at.has_lost_sp |= to == SP;
 	return true;
 }
 
@@ -110,31 +169,25 @@ static bool load_address(struct scan *scan, const struct x86_instruction *in)
 	if (in->reg != SP)
 		return true;
 	scan->at.sp += (uint64_t)in->displacement;
-	return in->base == BP ? has_frame(scan) : in->base == SP && !in->has_index;
+	scan->at.has_lost_sp |= in->base != SP || in->has_index;
+	return in->base != BP || has_frame(scan);
 }
 
 static bool calculate(struct scan *scan, const struct x86_instruction *in)
 {
-	enum {
-		ADD = 0,
-		SUB = 5,
-		CMP = 7
-	};
-	unsigned operation = in->reg % 8;
+	uint64_t amount = (uint64_t)in->immediate;
 
-	if (!in->is_direct || in->base != SP || operation == CMP)
+	if (adds_to(in, BP) && scan->fp == scan->at.sp)
+		return returns(scan, scan->fp + amount + 8, scan->fp + amount);
+	if (!in->is_direct || in->base != SP || in->reg == CMP)
 		return true;
-	scan->at.sp += (uint64_t)(operation == ADD ? in->immediate : -in->immediate);
-	return operation == ADD || operation == SUB;
+	scan->at.sp += in->reg == ADD ? amount : -amount;
+	scan->at.has_lost_sp |= in->reg != ADD && in->reg != SUB;
+	return true;
 }
 
 static bool go_indirectly(struct scan *scan, const struct x86_instruction *in)
 {
-	enum {
-		CALL = 2,
-		JUMP = 4,
-		PUSH = 6
-	};
 	/* Any other jump is a tail call. */
 	bool uses_table = in->has_index || (in->is_direct && (scan->previous_opcode | 2) == 0x03);
 
@@ -156,20 +209,16 @@ static bool changes_sp(const struct x86_instruction *in)
 static bool execute(struct scan *scan, const struct x86_instruction *in)
 {
 	switch (in->opcode) {
-	case 0x50 ... 0x57: /* push */
-		if (in->base == BP)
-			return returns(scan, scan->at.sp, 0);
-		/* fall through */
-	case 0x68:
+	case 0x50 ... 0x57:
+		return push(scan, in->base);
+	case 0x68: /* other pushes */
 	case 0x6a:
 	case 0x9c:
 		scan->at.sp -= 8;
 		return true;
-	case 0x58 ... 0x5f: /* pop */
-		if (in->base == BP || in->base == SP)
-			return in->base == BP && pop_frame_pointer(scan);
-		/* fall through */
-	case 0x8f:
+	case 0x58 ... 0x5f:
+		return pop(scan, in->base);
+	case 0x8f: /* other pops */
 	case 0x9d:
 		scan->at.sp += 8;
 		return true;
@@ -198,13 +247,16 @@ static bool execute(struct scan *scan, const struct x86_instruction *in)
 	case 0xff:
 		return go_indirectly(scan, in);
 	default:
-		return !changes_sp(in);
+		scan->at.has_lost_sp |= changes_sp(in);
+		return true;
 	}
 }
 
 struct outlook x86_look_ahead(const struct bare_leaf *leaf, uint64_t pc, uint64_t sp, uint64_t fp)
 {
-	struct scan scan = { .leaf = leaf, .fp = fp, .paths = { { pc, sp } }, .path_count = 1 };
+	struct scan scan = {
+		.leaf = leaf, .fp = fp, .paths = { { .pc = pc, .sp = sp } }, .path_count = 1
+	};
 	struct x86_instruction instruction;
 
 	for (size_t i = 0; i < scan.path_count && scan.outlook.kind == AHEAD_UNKNOWN; i++) {

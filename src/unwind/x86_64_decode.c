@@ -10,13 +10,13 @@ enum {
 };
 
 /*
- * What follows each opcode: . nothing, m ModRM, b a byte, w two, z two or four, v up to eight,
- * B and Z ModRM and then b or z, t ModRM and an immediate only for `test`. p is a prefix.
+ * What follows each opcode: . nothing, m ModRM, b a byte, w two, z two or four, v up to eight, q
+ * eight, B and Z ModRM and then b or z, t ModRM and an immediate only for `test`. p is a prefix.
  */
 static const char forms[2][257] = {
 	"mmmmbz??mmmmbz??mmmmbz??mmmmbz??mmmmbzp?mmmmbzp?mmmmbzp?mmmmbzp?"
 	"pppppppppppppppp................???mppppzZbB????bbbbbbbbbbbbbbbb"
-	"BZ?Bmmmmmmmmmmmm..........?.....????....bz......bbbbbbbbvvvvvvvv"
+	"BZ?Bmmmmmmmmmmmm..........?.....qqqq....bz......bbbbbbbbvvvvvvvv"
 	"BBw.??BZ?.??????mmmm???.mmmmmmmmbbbb????zz?b????p?pp?.tt......mm",
 	"mm???.???????m??mmmmmmmmmmmmmmmm????????mmmmmmmm?.??????????????"
 	"mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmBBBBmmm.mmmmmmmm"
@@ -87,8 +87,8 @@ static size_t immediate_size(char form, const struct x86_instruction *instructio
 		return instruction->opcode & 1 ? up_to_four : 1;
 	if (form == 'z' || form == 'Z')
 		return up_to_four;
-	if (form == 'v')
-		return operand;
+	if (form == 'v' || form == 'q')
+		return form == 'q' ? 8 : operand;
 	return form == 'w' ? 2 : form == 'b' || form == 'B';
 }
 

@@ -77,7 +77,8 @@ def assert_go_shapes(stacks):
     """For `gopher calls deep fault`."""
     main = ("runtime.goexit", "runtime.main", "main.main")
     assert stacks.paths_to("main.brief") == {(*main, "main.calls", "main.brief")}
-    assert stacks.paths_to("main.leaf") == {(*main, "main.calls", "main.brief", "main.leaf")}
+    for stack in stacks.through("main.leaf"):
+        assert stack.user[:6] == (*main, "main.calls", "main.brief", "main.leaf")
     deep, fault = sorted(stacks.paths_to("main.spin"))
     assert deep == (*main, "main.deep", *["main.(*walker).descend"] * 50, "main.spin")
     assert fault[:6] == (*main, "main.fault", "main.load", "runtime.sigpanic")

@@ -69,8 +69,8 @@ def test_node_through_builtins_regexps_and_native_code(tacho):
     for text in "compare ", "RegExp", "JsonParseInternalizer":
         assert_nearly_all_whole(containing(stacks, text))
     assert whole_paths(containing(stacks, "compare "),
-                       r"(node::Start|ArrayPrototypeSort|compare )") == {
-        ("node::Start", "ArrayPrototypeSort", "compare ")}
+                       r"(^node::LoadEnvironment$|ArrayPrototypeSort|compare )") == {
+        ("node::LoadEnvironment", "ArrayPrototypeSort", "compare ")}
 
 
 @pytest.fixture(scope="module")
@@ -97,4 +97,4 @@ def test_java_is_right_or_marked(tacho, java, compiler, frame_pointers):
         assert re.search(r"Jitted\.calls|Interpreter", stack.user[place - 1]), stack
         assert "Java_Jitted_throughC" in stack.user
     if frame_pointers == "+":
-        assert_nearly_all_whole(containing(stacks, "Java_Jitted_throughC") + operators.truncated())
+        assert_nearly_all_whole(containing(stacks, "Jitted"))

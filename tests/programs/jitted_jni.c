@@ -11,5 +11,6 @@ static FRAME void spin(void)
 JNIEXPORT void Java_Jitted_throughC(JNIEnv *env, jclass class)
 {
 	spin();
-	(*env)->CallStaticVoidMethod(env, class, (*env)->GetStaticMethodID(env, class, "calls", "()V"));
+	(*env)->CallStaticVoidMethod(env, class,
+				     (*env)->GetStaticMethodID(env, class, "calls", "()V"));
 }

@@ -45,7 +45,8 @@ static void walk_at_random(struct victim *victim, const struct code *code)
 	uint64_t words[256], entries[WALK_MOST_ENTRIES];
 	struct walk_input input = { &(struct code_map){ &region, 1 },
 				    &registers,
-				    { STACK_START, (uint8_t *)words, sizeof(words) }, 0 };
+				    { STACK_START, (uint8_t *)words, sizeof(words) },
+				    0 };
 	struct walker walker;
 
 	assert_ok(walker_init(&walker, ARCH_NATIVE));

@@ -39,7 +39,8 @@ static void assert_walk(size_t stack_size, enum walk_end expected_end, size_t ex
 		struct registers registers = { 0 };
 		struct walk_input input = { &(struct code_map){ &region, 1 },
 					    &registers,
-					    { STACK_START, (uint8_t *)records, stack_size }, 0 };
+					    { STACK_START, (uint8_t *)records, stack_size },
+					    0 };
 		struct walker walker;
 		size_t count;
 

@@ -82,7 +82,7 @@ static void resume(struct tracee *tracee, int request, long signal_to_deliver)
 
 void tracee_start(struct tracee *tracee, const char *const argv[])
 {
-	*tracee = (struct tracee){ .pid = fork() };
+	*tracee = (struct tracee){ .pid = fork(), .binaries.clock = CLOCK_MONOTONIC };
 	assert_return_code(tracee->pid, errno);
 	if (!tracee->pid) {
 		if (ptrace(PTRACE_TRACEME, 0, NULL, NULL))
