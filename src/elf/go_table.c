@@ -12,7 +12,8 @@
 #define MAGIC_1_20 0xfffffff1
 
 enum {
-	LARGEST_HEADER = 256 /* with its padding */
+	LARGEST_HEADER = 256, /* with its padding */
+	MOST_TRIES = 4
 };
 
 struct slice {
@@ -95,8 +96,7 @@ static bool load_module(struct go_table *table, const struct elf_image *elf,
 			const struct module *module)
 {
 	/* The ends differ if a linker has put something between parts of the code. */
-	if (read_header(table, elf, module) &&
-	    load_part(elf, module->functions, &table->functions) &&
+	if (load_part(elf, module->functions, &table->functions) &&
 	    start_of(table, 0) == module->first_pc - elf->load_bias &&
 	    start_of(table, table->count) == module->last_pc - elf->load_bias &&
 	    load_part(elf, module->names, &table->names) &&
@@ -106,19 +106,25 @@ static bool load_module(struct go_table *table, const struct elf_image *elf,
 	return false;
 }
 
-static const struct module *find_module(const uint8_t *data, size_t size)
+static bool load_from_data(struct go_table *table, const struct elf_image *elf, const uint8_t *data,
+			   size_t size)
 {
-	for (size_t at = 0; at + sizeof(struct module) <= size; at += 8) {
+	size_t tries = 0;
+
+	for (size_t at = 0; at + sizeof(struct module) <= size && tries < MOST_TRIES; at += 8) {
 		const struct module *module = (const void *)(data + at);
 
-		if (module->names.address - module->header - 1 < LARGEST_HEADER &&
-		    module->names.size == module->names.capacity && module->names.size &&
-		    module->index.address == module->functions.address &&
-		    module->functions.address > module->names.address &&
-		    module->first_pc < module->last_pc)
-			return module;
+		if (module->names.address - module->header - 1 >= LARGEST_HEADER ||
+		    module->names.size != module->names.capacity ||
+		    module->index.address != module->functions.address ||
+		    module->first_pc >= module->last_pc || !read_header(table, elf, module))
+			continue;
+		if (load_module(table, elf, module))
+			return true;
+		tries++;
 	}
-	return NULL;
+	go_table_deinit(table);
+	return false;
 }
 
 /* Some linkers leave the pointers of a position-independent program for the loader to fill in. */
@@ -144,13 +150,10 @@ static bool load_from_segment(struct go_table *table, const struct elf_image *el
 
 	if (!data)
 		return false;
-	const struct module *module = find_module(data, segment->p_filesz);
-
-	if (!module) {
-		relocate(elf, segment, data);
-		module = find_module(data, segment->p_filesz);
-	}
-	return module && load_module(table, elf, module);
+	if (load_from_data(table, elf, data, segment->p_filesz))
+		return true;
+	relocate(elf, segment, data);
+	return load_from_data(table, elf, data, segment->p_filesz);
 }
 
 static bool may_be_go(const struct elf_image *elf)

@@ -35,6 +35,8 @@ struct arch {
 	 * unlinked it again, sets the registers to its caller's.
 	 */
 	enum leaf_step (*step_unlinked)(const struct bare_leaf *leaf);
+	/* Whether the code shows that the frame pointer is this function's own. May be NULL. */
+	bool (*owns_frame)(const struct bare_leaf *frame);
 	/* Whether the thread has just come out of clone(), on a stack with no frames. May be NULL.
 	 */
 	bool (*is_new_thread)(const struct bare_leaf *leaf);

@@ -12,7 +12,8 @@
 enum {
 	CACHE_LINE = 64,
 	LINES_AHEAD = 12,
-	LINES_A_FRAME = 3
+	LINES_A_FRAME = 3,
+	ENTRY_STUB_FRAME = 96 /* the least that HotSpot's takes below its frame pointer */
 };
 
 enum step {
@@ -287,9 +288,9 @@ static bool has_cfi(struct walk *walk, uint64_t return_address)
  * but such a pair may also be left over in a frame's unused slots. So it counts only under those
  * two: the stub returns to native code, and the interpreter notes the stack pointer of its call.
  */
-static bool hides_frames(struct walk *walk, uint64_t fp, uint64_t return_address)
+static bool may_hide_frames(struct walk *walk, uint64_t fp, uint64_t return_address)
 {
-	uint64_t sp = *register_at(walk, walk->arch->sp), end = fp, word;
+	uint64_t sp = *register_at(walk, walk->arch->sp), end = fp - ENTRY_STUB_FRAME, word;
 
 	if (!has_cfi(walk, return_address)) {
 		if (!stack_read(&walk->stack, fp - 16, &end))
@@ -299,14 +300,15 @@ static bool hides_frames(struct walk *walk, uint64_t fp, uint64_t return_address
 		if (end > fp)
 			return false;
 	}
+	/* An adapter that aligns the stack leaves a copy of the call that the walk came by. */
 	for (uint64_t at = sp; at + 16 <= end && stack_read(&walk->stack, at, &word); at += 8)
 		if (word == fp && stack_read(&walk->stack, at + 8, &word) &&
-		    is_generated(walk, word))
+		    word != *register_at(walk, walk->arch->pc) && is_generated(walk, word))
 			return true;
 	return false;
 }
 
-static int step_by_frame_pointer(struct walk *walk)
+static int step_by_frame_pointer(struct walk *walk, const struct bare_leaf *frame)
 {
 	const struct arch *arch = walk->arch;
 	uint64_t fp = *register_at(walk, arch->fp), caller_fp, return_address;
@@ -323,7 +325,8 @@ static int step_by_frame_pointer(struct walk *walk)
 	    call_site_at(walk->walker, walk->code, return_address & walk->walker->address_mask) ==
 		    CALL_TO_DESCRIBED_FRAME)
 		return WALK_NO_WAY_ON;
-	if (walk->region->code->is_generated && hides_frames(walk, fp, return_address))
+	if (walk->region->code->is_generated && may_hide_frames(walk, fp, return_address) &&
+	    !(arch->owns_frame && arch->owns_frame(frame)))
 		return WALK_NO_WAY_ON;
 	*register_at(walk, arch->pc) = return_address;
 	*register_at(walk, arch->fp) = caller_fp;
@@ -362,7 +365,7 @@ static int step_without_cfi(struct walk *walk, enum rule_kind kind)
 	if (is_compiled && knows(walk, arch->fp) && !*register_at(walk, arch->fp) &&
 	    (walk->came_by_frame_pointer || kind == RULE_NO_CFI_NEAR_ENTRY))
 		return WALK_WHOLE;
-	return step_by_frame_pointer(walk);
+	return step_by_frame_pointer(walk, &leaf);
 }
 
 /* Go's functions preserve no registers, so their rules say all there is. */

@@ -236,6 +236,13 @@ static enum leaf_step step_unlinked(const struct bare_leaf *leaf)
 	return step_unlinked_in_file(leaf) ? LEAF_STEPPED : LEAF_IS_LINKED;
 }
 
+static bool owns_frame(const struct bare_leaf *frame)
+{
+	const uint64_t *values = frame->registers->values;
+
+	return x86_pops_frame(frame, values[RIP], values[RSP], values[RBP]);
+}
+
 /* glibc ends the CFI before the system call, since none could suit both parent and child. */
 static bool is_new_thread(const struct bare_leaf *leaf)
 {
@@ -273,6 +280,7 @@ const struct arch arch_x86_64 = {
 	.ends_in_call = ends_in_call,
 	.ends_in_syscall = ends_in_syscall,
 	.step_unlinked = step_unlinked,
+	.owns_frame = owns_frame,
 	.is_new_thread = is_new_thread,
 	.address_mask = address_mask,
 };

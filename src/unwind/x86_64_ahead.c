@@ -11,9 +11,9 @@ enum {
 	SP = 4,
 	BP = 5,
 	WINDOW = 512, /* bytes of code */
-	MOST_INSTRUCTIONS = 512,
-	MOST_READS = 8,
-	MOST_PATHS = 32
+	MOST_INSTRUCTIONS = 2048,
+	MOST_READS = 16,
+	MOST_PATHS = 64
 };
 
 /* Some opcodes take their operation from the register field. */
@@ -41,6 +41,7 @@ struct path {
 struct scan {
 	const struct bare_leaf *leaf;
 	uint64_t fp;
+	bool passes_calls;
 	struct path at;
 	unsigned previous_opcode;
 	struct path paths[MOST_PATHS]; /* the target of each jump seen */
@@ -92,6 +93,12 @@ static bool has_frame(struct scan *scan)
 	return false;
 }
 
+/* What follows a call that never returns may be any stub, so past calls this proves nothing. */
+static bool leaves_frame(struct scan *scan)
+{
+	return !scan->passes_calls && has_frame(scan);
+}
+
 static bool returns(struct scan *scan, uint64_t return_slot, uint64_t fp_slot)
 {
 	const struct path *at = &scan->at;
@@ -122,8 +129,9 @@ static bool pop(struct scan *scan, uint8_t number)
 	struct path *at = &scan->at;
 
 	if (number == BP)
-		return at->sp == scan->fp || at->has_lost_sp ? has_frame(scan)
-							     : returns(scan, at->sp + 8, at->sp);
+		return (at->has_lost_sp ? !scan->passes_calls : at->sp == scan->fp)
+			       ? has_frame(scan)
+			       : returns(scan, at->sp + 8, at->sp);
 	at->popped = (struct transfer){ at->has_lost_sp ? 0 : at->sp, number };
 	at->has_lost_sp |= number == SP;
 	at->sp += 8;
@@ -157,7 +165,7 @@ static bool move(struct scan *scan, const struct x86_instruction *in)
 		       !scan->leaf->region->code->is_generated ||
 		       returns(scan, scan->at.sp + (uint64_t)in->displacement + 8, 0);
 	if (from == BP && (to == SP || (to == BP && !in->is_direct && !in->displacement)))
-		return has_frame(scan);
+		return leaves_frame(scan);
 	if (in->is_direct && from == SP && to == BP)
 		return link_frame(scan);
 	scan->at.has_lost_sp |= to == SP;
@@ -170,7 +178,7 @@ static bool load_address(struct scan *scan, const struct x86_instruction *in)
 		return true;
 	scan->at.sp += (uint64_t)in->displacement;
 	scan->at.has_lost_sp |= in->base != SP || in->has_index;
-	return in->base != BP || has_frame(scan);
+	return in->base != BP || leaves_frame(scan);
 }
 
 static bool calculate(struct scan *scan, const struct x86_instruction *in)
@@ -192,7 +200,7 @@ static bool go_indirectly(struct scan *scan, const struct x86_instruction *in)
 	bool uses_table = in->has_index || (in->is_direct && (scan->previous_opcode | 2) == 0x03);
 
 	if (in->reg % 8 == CALL)
-		return has_frame(scan);
+		return scan->passes_calls || has_frame(scan);
 	if (in->reg % 8 == JUMP)
 		return uses_table ? false : returns(scan, scan->at.sp, 0);
 	scan->at.sp -= in->reg % 8 == PUSH ? 8 : 0;
@@ -234,8 +242,9 @@ static bool execute(struct scan *scan, const struct x86_instruction *in)
 	case 0xc3:
 		return returns(scan, scan->at.sp, 0);
 	case 0xc9: /* leave */
+		return leaves_frame(scan);
 	case 0xe8: /* call */
-		return has_frame(scan);
+		return scan->passes_calls || has_frame(scan);
 	case 0x81:
 	case 0x83:
 		return calculate(scan, in);
@@ -252,18 +261,27 @@ static bool execute(struct scan *scan, const struct x86_instruction *in)
 	}
 }
 
-struct outlook x86_look_ahead(const struct bare_leaf *leaf, uint64_t pc, uint64_t sp, uint64_t fp)
+static struct outlook run(struct scan *scan, uint64_t pc, uint64_t sp)
 {
-	struct scan scan = {
-		.leaf = leaf, .fp = fp, .paths = { { .pc = pc, .sp = sp } }, .path_count = 1
-	};
 	struct x86_instruction instruction;
 
-	for (size_t i = 0; i < scan.path_count && scan.outlook.kind == AHEAD_UNKNOWN; i++) {
-		scan.at = scan.paths[i];
-		while (scan.instructions++ < MOST_INSTRUCTIONS && fetch(&scan, &instruction) &&
-		       execute(&scan, &instruction))
-			scan.previous_opcode = instruction.opcode;
+	scan->paths[scan->path_count++] = (struct path){ .pc = pc, .sp = sp };
+	for (size_t i = 0; i < scan->path_count && scan->outlook.kind == AHEAD_UNKNOWN; i++) {
+		scan->at = scan->paths[i];
+		while (scan->instructions++ < MOST_INSTRUCTIONS && fetch(scan, &instruction) &&
+		       execute(scan, &instruction))
+			scan->previous_opcode = instruction.opcode;
 	}
-	return scan.outlook;
+	return scan->outlook;
+}
+
+struct outlook x86_look_ahead(const struct bare_leaf *leaf, uint64_t pc, uint64_t sp, uint64_t fp)
+{
+	return run(&(struct scan){ .leaf = leaf, .fp = fp }, pc, sp);
+}
+
+bool x86_pops_frame(const struct bare_leaf *leaf, uint64_t pc, uint64_t sp, uint64_t fp)
+{
+	return run(&(struct scan){ .leaf = leaf, .fp = fp, .passes_calls = true }, pc, sp).kind ==
+	       AHEAD_HAS_FRAME;
 }

@@ -16,3 +16,5 @@ struct outlook {
 };
 
 struct outlook x86_look_ahead(const struct bare_leaf *leaf, uint64_t pc, uint64_t sp, uint64_t fp);
+/* Looks past calls, for an epilogue that pops the record at `fp`. The frame may be a caller. */
+bool x86_pops_frame(const struct bare_leaf *leaf, uint64_t pc, uint64_t sp, uint64_t fp);

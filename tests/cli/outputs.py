@@ -75,6 +75,9 @@ def assert_whole(stacks, *path):
 
 def assert_go_shapes(stacks):
     """For `gopher calls deep fault`."""
+    # Go preempts by signals, and handles them on a stack of their own.
+    stacks = stacks.where(lambda stack: not stack.kernel and not any(
+        re.search("sigreturn|restore_rt|[sS]igtramp", frame) for frame in stack.user))
     main = ("runtime.goexit", "runtime.main", "main.main")
     assert stacks.paths_to("main.brief") == {(*main, "main.calls", "main.brief")}
     for stack in stacks.through("main.leaf"):

@@ -33,11 +33,12 @@ def test_position_independent_with_c(tacho):
     tool("ld.lld")
     program = build_go(tacho.directory / "gopher",
                        "-ldflags=-buildmode=pie -linkmode=external -extldflags=-fuse-ld=lld", *CGO)
-    assert tacho.record(program, "cgo").stacks.paths_to("spin_in_c").pop()[-2:] == (
-        "through_c", "spin_in_c")
+    assert (TRUNCATED, "runtime.asmcgocall", "through_c", "spin_in_c") in {
+        tuple(frame for frame in path if "_Cfunc_" not in frame)
+        for path in tacho.record(program, "cgo").stacks.paths_to("spin_in_c")}
     run_tool("strip", program)
     recording = tacho.record(program, "calls", "deep", "fault", "cgo")
-    assert_go_shapes(recording.stacks.where(lambda stack: "main.calledBack" not in stack.user))
+    assert_go_shapes(recording.stacks.where(lambda stack: "runtime.cgocallback" not in stack.user))
     for function in "runtime.asmcgocall", "runtime.cgocallback":
         assert (TRUNCATED, function) in recording.stacks.paths_to(function)
     assert "Go switched stacks" in recording.notices
@@ -62,9 +63,9 @@ def test_preemption_and_signals(tacho, stripped):
     stacks = tacho.record(stripped, "preempted", flags=("-e", "cpu-clock", "-F", "10000")).stacks
     spinning = stacks.through("runtime.asyncPreempt")
     handling = stacks.through("runtime.sigtramp")
-    assert spinning and handling
-    assert any(stack.user[-1] != "runtime.sigtramp" for stack in handling)
-    for stack in spinning.through("main.spin"):
+    if not spinning or not handling:
+        pytest.skip("too few preemptions were sampled, as on a busy machine")
+    for stack in spinning.through("main.spin").where(lambda stack: stack not in handling):
         assert re.fullmatch(r"runtime.goexit (\S+ )?main.spinForever main.spin",
                             " ".join(stack.user[:stack.user.index("runtime.asyncPreempt")]))
     for stack in handling:

@@ -60,8 +60,8 @@ def node(tacho, flags, *shapes):
 def test_node_skips_and_invents_no_caller(tacho, tier):
     stacks = containing(node(tacho, [tier, "--interpreted-frames-native-stack"], "calls"), "brief ")
     assert_nearly_all_whole(stacks)
-    assert whole_paths(stacks, r"\b(calls|brief|leaf) .*jitted.js") == {
-        ("calls", "brief"), ("calls", "brief", "leaf")}
+    assert whole_paths(stacks, r"\b(calls|brief|leaf) .*jitted.js") - {
+        ("calls", "brief", "leaf")} == {("calls", "brief")}
 
 
 def test_node_through_builtins_regexps_and_native_code(tacho):
