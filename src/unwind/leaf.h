@@ -16,6 +16,7 @@ struct bare_leaf {
 enum leaf_step {
 	LEAF_IS_LINKED, /* into the chain of frame pointers */
 	LEAF_STEPPED,
+	LEAF_STEPPED_TO_UNLINKED, /* the caller's return address is on top of the stack too */
 	LEAF_IS_UNCLEAR /* the frame pointer may be its caller's, and would then skip that one */
 };
 

@@ -32,6 +32,7 @@ struct walk {
 	bool came_by_frame_pointer;
 	bool tracks_all_registers;
 	uint64_t *next_entry;
+	uint64_t unlinked_sp; /* a frame with this stack pointer is only a return address */
 	int pid;
 };
 
@@ -246,8 +247,7 @@ static bool try_go_switch(struct walk *walk, struct rule rule, uint64_t sp)
 	return true;
 }
 
-/* Its frame is at the stack pointer unless that has moved, and at the frame pointer if it has one.
- */
+/* Its frame is at the stack pointer unless that has moved, or else at the frame pointer. */
 static int step_over_go_switch(struct walk *walk, struct rule rule)
 {
 	const struct arch *arch = walk->arch;
@@ -350,11 +350,16 @@ static int step_without_cfi(struct walk *walk, enum rule_kind kind)
 		restate_as_exact(walk);
 		return WALK_WHOLE;
 	}
+	if (walk->unlinked_sp && walk->unlinked_sp == *register_at(walk, arch->sp))
+		return step_by_rule(walk,
+				    (struct rule){ .cfa_offset = 8, .return_address_offset = -8 });
 	enum leaf_step outcome = walk->is_interrupted ? arch->step_unlinked(&leaf) : LEAF_IS_LINKED;
 
 	if (outcome == LEAF_IS_UNCLEAR)
 		return WALK_NO_WAY_ON;
-	if (outcome == LEAF_STEPPED) {
+	if (outcome == LEAF_STEPPED_TO_UNLINKED)
+		walk->unlinked_sp = *register_at(walk, arch->sp);
+	if (outcome != LEAF_IS_LINKED) {
 		walk->is_interrupted = false;
 		return STEPPED;
 	}
@@ -525,6 +530,7 @@ static int walk_from_start(struct walk *walk, const struct walk_input *input, ui
 	       (walk->arch->pc + 1U) * sizeof(uint64_t));
 	walk->registers.known = input->registers->known;
 
+	walk->unlinked_sp = 0;
 	walk->is_interrupted = true;
 	walk->came_by_frame_pointer = false;
 	walk->tracks_all_registers = tracks_all_registers;

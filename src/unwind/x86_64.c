@@ -167,7 +167,7 @@ static bool step_after_push(const struct bare_leaf *leaf)
 	       return_through(leaf, values[RSP] + 8);
 }
 
-static bool step_unlinked_in_file(const struct bare_leaf *leaf)
+static bool step_out_of_idiom(const struct bare_leaf *leaf)
 {
 	const uint64_t *values = leaf->registers->values;
 	uint64_t sp = values[RSP], file_offset = region_file_offset(leaf->region, values[RIP]);
@@ -186,20 +186,31 @@ static bool step_unlinked_in_file(const struct bare_leaf *leaf)
 	if (memcmp(code, RESERVE_WORD, 4) == 0 &&
 	    is_between(code + 4, RESERVE_WORD, DROP_WORD_AND_RETURN) && return_through(leaf, sp))
 		return true;
-	if (sp % 16 == 0 && is_between(code, RESERVE_WORD, DROP_WORD_AND_RETURN) &&
-	    return_through(leaf, sp + 8))
-		return true;
+	return sp % 16 == 0 && is_between(code, RESERVE_WORD, DROP_WORD_AND_RETURN) &&
+	       return_through(leaf, sp + 8);
+}
+
+static enum leaf_step step_unlinked_in_file(const struct bare_leaf *leaf)
+{
+	uint64_t sp = leaf->registers->values[RSP];
+
+	if (step_out_of_idiom(leaf))
+		return LEAF_STEPPED;
 	struct outlook outlook = look_ahead(leaf);
 
+	if (outlook.frames_caller && return_through(leaf, outlook.return_slot - 8))
+		return LEAF_STEPPED_TO_UNLINKED;
 	if (step_as_foreseen(leaf, outlook))
-		return true;
+		return LEAF_STEPPED;
 	/*
 	 * The ABI puts every return address 8 bytes off a 16-byte boundary, and a function with a
 	 * frame keeps its stack pointer on one. So a stale return address among the locals is not
 	 * taken for a live one.
 	 */
-	return outlook.kind != AHEAD_HAS_FRAME &&
-	       (sp % 16 ? return_through(leaf, sp) : step_after_push(leaf));
+	if (outlook.kind != AHEAD_HAS_FRAME &&
+	    (sp % 16 ? return_through(leaf, sp) : step_after_push(leaf)))
+		return LEAF_STEPPED;
+	return LEAF_IS_LINKED;
 }
 
 /* Among the first words of the stack, short of the frame pointer. */
@@ -231,9 +242,8 @@ static enum leaf_step step_unlinked_in_generated(const struct bare_leaf *leaf)
 
 static enum leaf_step step_unlinked(const struct bare_leaf *leaf)
 {
-	if (leaf->region->code->is_generated)
-		return step_unlinked_in_generated(leaf);
-	return step_unlinked_in_file(leaf) ? LEAF_STEPPED : LEAF_IS_LINKED;
+	return leaf->region->code->is_generated ? step_unlinked_in_generated(leaf)
+						: step_unlinked_in_file(leaf);
 }
 
 static bool owns_frame(const struct bare_leaf *frame)

@@ -10,7 +10,8 @@
 enum {
 	SP = 4,
 	BP = 5,
-	WINDOW = 512, /* bytes of code */
+	IN_TRANSIT = 64, /* in place of a register, for a push from the stack itself */
+	WINDOW = 512,	 /* bytes of code */
 	MOST_INSTRUCTIONS = 2048,
 	MOST_READS = 16,
 	MOST_PATHS = 64
@@ -41,7 +42,8 @@ struct path {
 struct scan {
 	const struct bare_leaf *leaf;
 	uint64_t fp;
-	bool passes_calls;
+	bool passes_calls, has_called;
+	uint64_t first_callee; /* if called directly, with the stack as it is */
 	struct path at;
 	unsigned previous_opcode;
 	struct path paths[MOST_PATHS]; /* the target of each jump seen */
@@ -102,23 +104,28 @@ static bool leaves_frame(struct scan *scan)
 static bool returns(struct scan *scan, uint64_t return_slot, uint64_t fp_slot)
 {
 	const struct path *at = &scan->at;
+	bool is_pushed = at->pushed.slot == return_slot;
 
-	if (at->pushed.slot != return_slot) {
-		if (!at->has_lost_sp)
-			scan->outlook = (struct outlook){ AHEAD_RETURNS, return_slot, fp_slot, 0 };
-	} else if (at->popped.slot && at->popped.number == at->pushed.number) {
-		scan->outlook = (struct outlook){ AHEAD_RETURNS, at->popped.slot, fp_slot, 0 };
-	} else {
+	if (!is_pushed && at->has_lost_sp)
+		return false;
+	if (is_pushed && (!at->popped.slot || at->popped.number != at->pushed.number))
+		scan->outlook = (struct outlook){ .kind = AHEAD_RETURNS_BY_REGISTER,
+						  .return_register = at->pushed.number };
+	else
 		scan->outlook =
-			(struct outlook){ AHEAD_RETURNS_BY_REGISTER, 0, 0, at->pushed.number };
-	}
+			(struct outlook){ .kind = AHEAD_RETURNS,
+					  .return_slot = is_pushed ? at->popped.slot : return_slot,
+					  .fp_slot = fp_slot };
 	return false;
 }
 
 static bool push(struct scan *scan, uint8_t number)
 {
-	if (number == BP)
-		return returns(scan, scan->at.sp, 0);
+	if (number == BP) {
+		returns(scan, scan->at.sp, 0);
+		scan->outlook.frames_caller = scan->outlook.return_slot == scan->at.popped.slot + 8;
+		return false;
+	}
 	scan->at.sp -= 8;
 	scan->at.pushed = (struct transfer){ scan->at.sp, number };
 	return true;
@@ -194,17 +201,32 @@ static bool calculate(struct scan *scan, const struct x86_instruction *in)
 	return true;
 }
 
+/* V8 makes a few calls without a frame, so a call counts only if no other path decides. */
+static bool call(struct scan *scan, uint64_t target)
+{
+	if (!scan->has_called && scan->at.sp == scan->paths[0].sp && !scan->at.has_lost_sp)
+		scan->first_callee = target;
+	scan->has_called = true;
+	return scan->passes_calls;
+}
+
 static bool go_indirectly(struct scan *scan, const struct x86_instruction *in)
 {
 	/* Any other jump is a tail call. */
 	bool uses_table = in->has_index || (in->is_direct && (scan->previous_opcode | 2) == 0x03);
 
 	if (in->reg % 8 == CALL)
-		return scan->passes_calls || has_frame(scan);
+		return call(scan, 0);
 	if (in->reg % 8 == JUMP)
 		return uses_table ? false : returns(scan, scan->at.sp, 0);
-	scan->at.sp -= in->reg % 8 == PUSH ? 8 : 0;
-	return true;
+	if (in->reg % 8 != PUSH)
+		return true;
+	if (in->is_direct || in->base != SP || in->has_index || scan->at.has_lost_sp) {
+		scan->at.sp -= 8;
+		return true;
+	}
+	scan->at.popped = (struct transfer){ scan->at.sp + (uint64_t)in->displacement, IN_TRANSIT };
+	return push(scan, IN_TRANSIT);
 }
 
 /* Arithmetic between registers, other than a comparison, with the stack pointer as its result. */
@@ -244,7 +266,7 @@ static bool execute(struct scan *scan, const struct x86_instruction *in)
 	case 0xc9: /* leave */
 		return leaves_frame(scan);
 	case 0xe8: /* call */
-		return scan->passes_calls || has_frame(scan);
+		return call(scan, scan->at.pc + (uint64_t)in->immediate);
 	case 0x81:
 	case 0x83:
 		return calculate(scan, in);
@@ -277,7 +299,20 @@ static struct outlook run(struct scan *scan, uint64_t pc, uint64_t sp)
 
 struct outlook x86_look_ahead(const struct bare_leaf *leaf, uint64_t pc, uint64_t sp, uint64_t fp)
 {
-	return run(&(struct scan){ .leaf = leaf, .fp = fp }, pc, sp);
+	struct scan scan = { .leaf = leaf, .fp = fp };
+	struct outlook outlook = run(&scan, pc, sp);
+	uint64_t callee = scan.first_callee, top;
+
+	if (outlook.kind != AHEAD_UNKNOWN || !scan.has_called)
+		return outlook;
+	outlook.kind = AHEAD_HAS_FRAME;
+	if (!callee || !leaf->region->code->is_generated || !stack_read(leaf->stack, sp, &top) ||
+	    !leaf->follows_call(leaf->context, top))
+		return outlook;
+	scan = (struct scan){ .leaf = leaf, .fp = fp };
+	return run(&scan, callee, sp - 8).frames_caller
+		       ? (struct outlook){ .kind = AHEAD_RETURNS, .return_slot = sp }
+		       : outlook;
 }
 
 bool x86_pops_frame(const struct bare_leaf *leaf, uint64_t pc, uint64_t sp, uint64_t fp)

@@ -12,6 +12,9 @@ struct outlook {
 	} kind;
 	/* Stack addresses, if it returns. The second is 0 if rbp is still the caller's. */
 	uint64_t return_slot, fp_slot;
+	/* It pops a word and makes a frame above it, as V8 does on behalf of a caller that has
+	 * none. */
+	bool frames_caller;
 	uint8_t return_register; /* numbered as in instructions */
 };
 

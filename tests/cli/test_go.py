@@ -60,7 +60,8 @@ def test_other_stacks_are_whole_or_marked(tacho, stripped):
 
 def test_preemption_and_signals(tacho, stripped):
     # Reading the statistics stops the world, which takes a signal to the spinning goroutine.
-    stacks = tacho.record(stripped, "preempted", flags=("-e", "cpu-clock", "-F", "10000")).stacks
+    stacks = tacho.record(stripped, *["preempted"] * 4,
+                          flags=("-e", "cpu-clock", "-F", "10000")).stacks
     spinning = stacks.through("runtime.asyncPreempt")
     handling = stacks.through("runtime.sigtramp")
     if not spinning or not handling:

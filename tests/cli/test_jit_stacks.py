@@ -42,7 +42,8 @@ def containing(stacks, text):
 
 
 def assert_nearly_all_whole(stacks):
-    assert stacks.truncated().count <= 3 + 0.01 * stacks.count, stacks.truncated()
+    # The code of the last samples may be gone with the process before they are unwound.
+    assert stacks.truncated().count <= 3 + 0.05 * stacks.count, stacks.truncated()
 
 
 def whole_paths(stacks, pattern):

@@ -59,6 +59,8 @@ TEST(prologues_keep_the_caller)
 {
 	/* test %eax, %eax; jne; push %rbp */
 	assert_int_equal(caller_at(AT("\x85\xc0\x75\x10\x55", NEAR)), NEAR);
+	/* call to: pop %r15; push %rbp */
+	assert_int_equal(caller_at(AT("\xe8\1\0\0\0\xcc\x41\x5f\x55", NEAR)), NEAR);
 	/* mov %rsp, %rbp */
 	assert_int_equal(caller_at(AT("\x48\x8b\xec", FP, NEAR)), NEAR);
 	/* mov %rbp, 16(%rsp) */
@@ -81,6 +83,8 @@ TEST(a_stale_return_address_is_no_caller)
 {
 	/* A loop with its way out, and then: mov %rbp, %rsp */
 	assert_int_equal(caller_at(AT("\x74\x02\xeb\xfc\x48\x8b\xe5", NEAR)), FAR);
+	/* call to: push %rbp */
+	assert_int_equal(caller_at(AT("\xe8\1\0\0\0\xcc\x55", NEAR)), FAR);
 	/* add $48, %rsp; pop %rbp */
 	assert_int_equal(caller_at(AT("\x48\x83\xc4\x30\x5d", NEAR)), FAR);
 }

@@ -59,8 +59,10 @@ TEST(survives_damage)
 	size_t found = 0, refused = 0;
 	uint64_t seed = 0;
 
-	if (!table)
+	if (!table) {
 		skip_because("gofmt's table has no section");
+		return;
+	}
 	for (int round = 0; round < 60; round++) {
 		uint8_t *bytes = elf_load(intact, 0, intact->size);
 		/* The record of the module begins with the addresses of the header and the names.
