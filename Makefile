@@ -28,7 +28,7 @@ with-tests:
 	@$(call compile,-DTACHO_TESTS=ON)
 
 test: with-tests
-	TACHO_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests $(PYTEST_FLAGS)
+	TACHO_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests -n $(JOBS) $(PYTEST_FLAGS)
 
 test-guests:
 	@tools/setup guests

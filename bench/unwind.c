@@ -94,7 +94,7 @@ static uint64_t walk_batch(struct replay *replay, const struct raw_sample *batch
 		if (!view)
 			abort();
 		walker_walk(&replay->walker,
-			    &(struct walk_input){ &view->code, &raw->registers, stack }, entries,
+			    &(struct walk_input){ &view->code, &raw->registers, stack, 0 }, entries,
 			    &count);
 		/* Neither the first marker nor the mark of a cut is a frame. */
 		frames += count - 1 - callchain_is_truncated(entries, count);
@@ -147,6 +147,7 @@ int main(int argc, char **argv)
 {
 	static struct replay replay = { .views.table = &replay.processes };
 
+	replay.binaries.clock = CLOCK_MONOTONIC;
 	process_table_init(&replay.processes);
 	struct tacho_error *error = walker_init(&replay.walker, ARCH_NATIVE)
 					    ?: load(&replay, argc > 1 ? argv[1] : "perf.data");

@@ -26,8 +26,10 @@ struct tacho_stack {
 enum tacho_frame_kind {
 	TACHO_FRAME_USER,
 	TACHO_FRAME_KERNEL,
-	/* The last frame of a stack that was cut short. More kinds may be added. */
-	TACHO_FRAME_TRUNCATED
+	/* The last frame of a stack that was cut short. */
+	TACHO_FRAME_TRUNCATED,
+	/* Generated at run time, and named by its compiler. More kinds may be added. */
+	TACHO_FRAME_JIT
 };
 
 struct tacho_frame {
@@ -37,6 +39,7 @@ struct tacho_frame {
 	uint32_t kind;	      /* enum tacho_frame_kind */
 };
 
+/* `path` is a file, a directory, or "-" for standard input. */
 TACHO_API struct tacho_error *tacho_recording_open(const char *path, struct tacho_recording **out);
 TACHO_API void tacho_recording_close(struct tacho_recording *recording);
 /* Gives the samples in order of time, then NULL. */

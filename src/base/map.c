@@ -81,6 +81,19 @@ void map_remove(struct map *map, uint64_t key)
 	map->count--;
 }
 
+void map_free_if(struct map *map, bool (*is_unwanted)(void *entry, void *context), void *context)
+{
+	/* A removal pulls a later entry into the slot. */
+	map_each(slot, map) {
+		while (slot->value.pointer && is_unwanted(slot->value.pointer, context)) {
+			void *entry = slot->value.pointer;
+
+			map_remove(map, slot->key);
+			free(entry);
+		}
+	}
+}
+
 void *map_find(const struct map *map, uint64_t *key,
 	       bool (*matches)(const void *entry, const void *wanted), const void *wanted)
 {

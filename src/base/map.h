@@ -41,6 +41,8 @@ static inline union map_value map_get(const struct map *map, uint64_t key)
 bool map_put_number(struct map *map, uint64_t key, uint64_t number);
 bool map_put(struct map *map, uint64_t key, void *pointer);
 void map_remove(struct map *map, uint64_t key);
+/* Removes and frees the pointers that `is_unwanted` accepts. It may be asked about one twice. */
+void map_free_if(struct map *map, bool (*is_unwanted)(void *entry, void *context), void *context);
 
 /*
  * For keys that are hashes: finds the entry that `matches` accepts. Colliding entries sit under

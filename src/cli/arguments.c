@@ -164,6 +164,15 @@ struct tacho_error *arguments_choice(const struct arguments *arguments, const ch
 	return arguments_bad_value(arguments, "%s", buffer_string(&list));
 }
 
+struct tacho_error *arguments_first_conflict(const struct conflict *conflicts, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (conflicts[i].holds)
+			return error_advise(error_new(EINVAL, "%s", conflicts[i].cause), "%s",
+					    conflicts[i].remedy);
+	return NULL;
+}
+
 int arguments_fail(const struct arguments *arguments, struct tacho_error *error)
 {
 	return fail(error, arguments->command->runs_workload ? EXIT_OWN_FAILURE : EXIT_USAGE);

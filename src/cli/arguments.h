@@ -36,5 +36,13 @@ PRINTF_LIKE(2)
 struct tacho_error *arguments_bad_value(const struct arguments *arguments, const char *expected,
 					...);
 
+/* Options that do not go together. */
+struct conflict {
+	bool holds;
+	const char *cause, *remedy;
+};
+
+struct tacho_error *arguments_first_conflict(const struct conflict *conflicts, size_t count);
+
 /* Prints the error, frees it, and gives the command's exit status for wrong usage. */
 int arguments_fail(const struct arguments *arguments, struct tacho_error *error);

@@ -28,6 +28,11 @@ static void explain_truncation(const struct record_options *options,
 		       "%s of stacks end in JIT code without frame pointers; for Java, add "
 		       "-XX:+PreserveFramePointer",
 		       share_text(by_end[WALK_IN_GENERATED_CODE], stacks).text);
+	if (percent(by_end[WALK_ON_OTHER_STACK], stacks) >= NOTABLE_PERCENT)
+		notice(options->notices,
+		       "%s of stacks end where Go switched stacks, as it does to collect garbage, "
+		       "call C or read the clock; the kernel copies only one",
+		       share_text(by_end[WALK_ON_OTHER_STACK], stacks).text);
 	if (percent(by_end[WALK_TOO_DEEP], stacks) < NOTABLE_PERCENT)
 		return;
 	if (options->stacks == STACKS_UNWOUND)
@@ -75,6 +80,7 @@ void record_summary_show(const struct record_options *options, const struct reco
 {
 	const struct sample_counts *counts = &summary->counts;
 	scoped_buffer stacks = { 0 };
+	scoped_buffer place = { 0 };
 	uint64_t user_stacks = 0;
 
 	for (size_t end = 0; end < WALK_END_COUNT; end++)
@@ -90,8 +96,17 @@ void record_summary_show(const struct record_options *options, const struct reco
 		buffer_printf(
 			&stacks, "%s of stacks truncated",
 			share_text(user_stacks - counts->stacks[WALK_WHOLE], user_stacks).text);
+	if (summary->overwritten)
+		notice(options->notices,
+		       "%s older samples were overwritten; a larger -m keeps more",
+		       grouped(summary->overwritten).text);
+	if (summary->files > 1 || records_in_pieces(options))
+		buffer_printf(&place, "%s file%s", grouped(summary->files).text,
+			      summary->files == 1 ? "" : "s");
+	else
+		buffer_text(&place, options->output ?: "the pipe");
 	notice(options->notices, "%s sample%s, %s lost, %s, %s in %s",
 	       grouped(counts->samples).text, counts->samples == 1 ? "" : "s",
-	       grouped(counts->lost).text, buffer_string(&stacks),
-	       size_text(summary->file_size).text, options->output);
+	       grouped(counts->lost).text, buffer_string(&stacks), size_text(summary->size).text,
+	       buffer_string(&place));
 }

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/messages.h"
+#include "cli/values.h"
 #include "recording/format.h"
 
 /* The first few are the values of enum aggregation. */
@@ -62,33 +63,6 @@ static void settings_deinit(struct settings *settings)
 	free(settings->options.processes.items);
 	free(settings->options.threads.items);
 	stat_columns_deinit(&settings->columns);
-}
-
-static struct tacho_error *apply_ids(const struct arguments *arguments, struct thread_ids *ids)
-{
-	scoped_memory char *list = strdup(arguments->value);
-	struct arguments item = *arguments;
-	uint64_t id;
-
-	for (char *rest = list; rest;) {
-		item.value = strsep(&rest, ",");
-		TRY(arguments_number(&item, 1, INT32_MAX, &id));
-		if (!array_add(ids, (int)id))
-			return error_no_memory();
-	}
-	return list ? NULL : error_no_memory();
-}
-
-static struct tacho_error *apply_milliseconds(const struct arguments *arguments,
-					      uint64_t *nanoseconds)
-{
-	if (arguments->option->id == OPTION_DELAY && same_string(arguments->value, "-1")) {
-		*nanoseconds = UINT64_MAX;
-		return NULL;
-	}
-	TRY(arguments_number(arguments, 0, UINT32_MAX, nanoseconds));
-	*nanoseconds *= MILLISECOND;
-	return NULL;
 }
 
 static struct tacho_error *apply_format(const struct arguments *arguments,
@@ -160,9 +134,9 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	case OPTION_EVENT:
 		return stat_columns_add(&settings->columns, arguments->value);
 	case OPTION_PID:
-		return apply_ids(arguments, &options->processes);
+		return value_ids(arguments, &options->processes);
 	case OPTION_TID:
-		return apply_ids(arguments, &options->threads);
+		return value_ids(arguments, &options->threads);
 	case OPTION_CGROUP:
 		settings->has_cgroups = true;
 		TRY(settings->columns.count ? NULL : stat_columns_complete(&settings->columns, 0));
@@ -170,11 +144,11 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	case OPTION_METRIC:
 		return array_add(&settings->metrics, arguments->value) ? NULL : error_no_memory();
 	case OPTION_INTERVAL:
-		return apply_milliseconds(arguments, &options->interval);
+		return value_milliseconds(arguments, &options->interval);
 	case OPTION_DELAY:
-		return apply_milliseconds(arguments, &options->delay);
+		return value_delay(arguments, &options->delay);
 	case OPTION_TIMEOUT:
-		return apply_milliseconds(arguments, &options->timeout);
+		return value_milliseconds(arguments, &options->timeout);
 	case OPTION_INTERVAL_COUNT:
 		return arguments_number(arguments, 0, UINT32_MAX, &options->interval_count);
 	case OPTION_REPEAT:
@@ -193,10 +167,7 @@ static struct tacho_error *check_combination(const struct settings *settings)
 	const struct stat_options *options = &settings->options;
 	bool has_ids = options->processes.count || options->threads.count,
 	     by_thread = options->aggregation == BY_THREAD;
-	const struct {
-		bool holds;
-		const char *cause, *remedy;
-	} faults[] = {
+	const struct conflict conflicts[] = {
 		{ stat_counts_command(options) && !*options->command, "there is nothing to count",
 		  "name a command, as in `tacho stat -- ./program`, or give -p, -t, -a, -C or -G" },
 		{ has_ids && options->cpus, "-p and -t cannot be used with -a, -C or -G",
@@ -216,11 +187,7 @@ static struct tacho_error *check_combination(const struct settings *settings)
 		  "-D -1 would never start counting", "add --control, or give a delay" },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(faults); i++)
-		if (faults[i].holds)
-			return error_advise(error_new(EINVAL, "%s", faults[i].cause), "%s",
-					    faults[i].remedy);
-	return NULL;
+	return arguments_first_conflict(conflicts, COUNT_OF(conflicts));
 }
 
 static bool is_same_file(int fd, int other_fd)

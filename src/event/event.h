@@ -62,6 +62,7 @@ struct event *events_append(struct tacho_events *events, const char *name);
 /* Frees all but the first `count`. */
 void events_truncate(struct tacho_events *events, size_t count);
 struct tacho_error *events_copy(const struct tacho_events *from, struct tacho_events *to);
+struct tacho_error *events_add_copies(struct tacho_events *to, const struct tacho_events *from);
 void events_deinit(struct tacho_events *events);
 /* How many events the group of this leader has. */
 size_t events_group_size(const struct tacho_events *events, size_t leader);

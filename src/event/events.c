@@ -44,15 +44,18 @@ static bool own_text(char **text)
 	return !*text || (*text = strdup(*text));
 }
 
-struct tacho_error *events_copy(const struct tacho_events *from, struct tacho_events *to)
+struct tacho_error *events_add_copies(struct tacho_events *to, const struct tacho_events *from)
 {
-	*to = (struct tacho_events){ 0 };
+	/* `from` may be a stretch of a list, from any leader on. */
+	size_t shift = from->count ? to->count - from->items->leader : 0;
+
 	array_each(original, from) {
 		if (!array_add(to, *original))
 			return error_no_memory();
 		struct event *copy = &to->items[to->count - 1];
 		bool ok = own_text(&copy->name);
 
+		copy->leader += shift;
 		ok &= own_text(&copy->unit);
 		ok &= own_text(&copy->filter);
 		ok &= own_text(&copy->probe);
@@ -63,6 +66,12 @@ struct tacho_error *events_copy(const struct tacho_events *from, struct tacho_ev
 			return error_no_memory();
 	}
 	return NULL;
+}
+
+struct tacho_error *events_copy(const struct tacho_events *from, struct tacho_events *to)
+{
+	*to = (struct tacho_events){ 0 };
+	return events_add_copies(to, from);
 }
 
 size_t events_group_size(const struct tacho_events *events, size_t leader)

@@ -64,8 +64,12 @@ static struct tacho_error *open_group(struct opening *opening, size_t leader, in
 				      struct tacho_place where)
 {
 	struct event_set *set = opening->set;
-	struct open_group group = { (uint32_t)set->descriptors.count, 0,
-				    (uint32_t)set->places.count, (uint32_t)leader, where };
+	struct open_group group = { (uint32_t)set->descriptors.count,
+				    0,
+				    (uint32_t)set->places.count,
+				    (uint32_t)leader,
+				    where,
+				    core_type };
 	struct event_place place = { where.tid, where.cpu, -1, opening->target->cgroup_fd };
 
 	for (size_t index = leader, end = leader + events_group_size(&set->events, leader);
@@ -251,19 +255,54 @@ struct tacho_error *event_set_enable(const struct event_set *set, bool enabled)
 	return NULL;
 }
 
-uint64_t event_set_lost(const struct event_set *set)
+static uint64_t lost_by(const struct event_set *set, const struct descriptor *descriptor)
 {
 	const uint64_t fields_before = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
 				       PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
-	uint64_t words[3 + 3 * MOST_GROUP_MEMBERS], lost = 0;
+	uint64_t words[3 + 3 * MOST_GROUP_MEMBERS];
+	uint64_t format = set->events.items[descriptor->event].attr.read_format;
+	size_t index = 1 + (size_t)__builtin_popcountll(format & fields_before);
 
-	array_each(descriptor, &set->descriptors) {
-		uint64_t format = set->events.items[descriptor->event].attr.read_format;
-		size_t index = 1 + (size_t)__builtin_popcountll(format & fields_before);
+	return (format & READ_FORMAT_LOST) && read(descriptor->fd, words, sizeof(words)) >
+						      (ssize_t)(index * sizeof(*words))
+		       ? words[index]
+		       : 0;
+}
 
-		if ((format & READ_FORMAT_LOST) &&
-		    read(descriptor->fd, words, sizeof(words)) > (ssize_t)(index * sizeof(*words)))
-			lost += words[index];
-	}
+uint64_t event_set_lost(const struct event_set *set)
+{
+	uint64_t lost = set->lost_before_reopening;
+
+	array_each(descriptor, &set->descriptors)
+		lost += lost_by(set, descriptor);
 	return lost;
+}
+
+static struct tacho_error *reopen_group(struct event_set *set, const struct open_group *group,
+					int cgroup_fd)
+{
+	struct event_place place = { -1, group->where.cpu, -1, cgroup_fd };
+
+	for (size_t i = 0; i < group->count; i++) {
+		struct descriptor *descriptor = &set->descriptors.items[group->first + i];
+		struct event *event = &set->events.items[descriptor->event];
+		int fd;
+
+		TRY(event_open(event, event_variant_for(event, group->core_type), place, &fd));
+		set->lost_before_reopening += lost_by(set, descriptor);
+		close(descriptor->fd);
+		descriptor->fd = fd;
+		ioctl(fd, PERF_EVENT_IOC_ID, &descriptor->id);
+		if (!i)
+			place.group_fd = fd;
+	}
+	return NULL;
+}
+
+struct tacho_error *event_set_reopen(struct event_set *set, const struct target *target, int cpu)
+{
+	array_each(group, &set->groups)
+		if (group->where.tid < 0 && group->where.cpu == cpu)
+			TRY(reopen_group(set, group, target->cgroup_fd));
+	return NULL;
 }

@@ -1,6 +1,8 @@
 /* A list of events, open on every thread and CPU of a target, and on every core type. */
 #pragma once
 
+#include <unistd.h>
+
 #include "event/event.h"
 #include "event/target.h"
 
@@ -20,6 +22,7 @@ struct open_group {
 	uint32_t place;
 	uint32_t leader; /* of the group in the list */
 	struct tacho_place where;
+	int core_type;
 };
 
 struct coverage {
@@ -37,7 +40,8 @@ struct event_set {
 	ARRAY(struct open_group) groups; /* by place, then by leader */
 	ARRAY(struct descriptor) descriptors;
 	bool may_miss_threads; /* they were being started too fast to catch them all */
-	size_t failed_event;   /* after a failure */
+	uint64_t lost_before_reopening;
+	size_t failed_event; /* after a failure */
 };
 
 /*
@@ -46,11 +50,22 @@ struct event_set {
  */
 struct tacho_error *event_set_open(struct event_set *set, struct target *target,
 				   bool skips_unsupported);
+/* A CPU-wide event dies when its CPU goes offline. This opens those of one CPU anew, disabled. */
+struct tacho_error *event_set_reopen(struct event_set *set, const struct target *target, int cpu);
 /* Closes the descriptors and keeps the events, so that it can be opened again. */
 void event_set_close(struct event_set *set);
 void event_set_deinit(struct event_set *set);
 
 struct tacho_error *event_set_enable(const struct event_set *set, bool enabled);
+/*
+ * A fork that is under way copies the old state of inherited events, out of reach of that call. So
+ * where the target may be forking, make the call, then this one, then the call again.
+ */
+static inline void let_forks_finish(void)
+{
+	usleep(1000);
+}
+
 /* The kernel's own count of records that found no room; 0 without READ_FORMAT_LOST. */
 uint64_t event_set_lost(const struct event_set *set);
 

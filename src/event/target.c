@@ -50,8 +50,22 @@ static bool contains(const struct thread_ids *ids, int id)
 	return ids->count && bsearch(&id, ids->items, ids->count, sizeof(id), compare_ids);
 }
 
+static struct tacho_error *list_threads_of_user(struct target *target)
+{
+	TRY(processes_of_user(target->user, &target->processes));
+	TRY(threads_of_survivors("", &target->processes, &target->threads));
+	sort_unique(&target->threads);
+	if (target->threads.count)
+		return NULL;
+	return error_advise(
+		error_new(ESRCH, "user %u has no process that you may measure", target->user),
+		"look with `ps -u %u`; another user's processes need root", target->user);
+}
+
 static struct tacho_error *list_threads(struct target *target)
 {
+	if (target->has_user)
+		return list_threads_of_user(target);
 	array_each(tid, &target->named)
 		if (!array_add(&target->threads, *tid))
 			return error_no_memory();
@@ -71,6 +85,14 @@ struct tacho_error *target_take_all_threads(struct target *target)
 {
 	target->has_all_threads = true;
 	target->has_cpus = false;
+	return list_threads(target);
+}
+
+struct tacho_error *target_take_user(struct target *target, uid_t user)
+{
+	target->named.count = target->threads.count = 0;
+	target->has_user = true;
+	target->user = user;
 	return list_threads(target);
 }
 

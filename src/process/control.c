@@ -81,27 +81,28 @@ static bool read_line(struct control *control)
 
 enum control_command control_next(struct control *control, const struct notices *notices)
 {
-	static const char *const names[] = { [CONTROL_ENABLE] = "enable",
-					     [CONTROL_DISABLE] = "disable",
-					     [CONTROL_STOP] = "stop",
-					     [CONTROL_PING] = "ping" };
+	static const char *const names[] = {
+		[CONTROL_ENABLE] = "enable", [CONTROL_DISABLE] = "disable",
+		[CONTROL_STOP] = "stop",     [CONTROL_PING] = "ping",
+		[CONTROL_EVLIST] = "evlist", [CONTROL_SNAPSHOT] = "snapshot"
+	};
 
 	while (read_line(control)) {
-		const char *line = buffer_string(&control->pending);
+		if (!*buffer_string(&control->pending))
+			continue;
+		char *rest = (char *)control->pending.bytes;
+		const char *word = strsep(&rest, " ");
 
 		control->pending.size = 0;
+		control->argument = rest && *rest ? rest : NULL;
 		for (enum control_command command = CONTROL_ENABLE; command < COUNT_OF(names);
 		     command++)
-			if (same_string(line, names[command]))
+			if (same_string(word, names[command]))
 				return command;
-		if (starts_with(line, "enable ") || starts_with(line, "disable ") ||
-		    starts_with(line, "evlist") || same_string(line, "snapshot"))
-			return CONTROL_UNSUPPORTED;
-		if (*line)
-			notice(notices,
-			       "unknown control command '%s'; there are enable, disable, stop and "
-			       "ping",
-			       line);
+		notice(notices,
+		       "unknown control command '%s'; there are enable, disable, stop, ping, "
+		       "evlist and snapshot",
+		       word);
 	}
 	return CONTROL_NOTHING;
 }

@@ -11,12 +11,14 @@ enum control_command {
 	CONTROL_DISABLE,
 	CONTROL_STOP,
 	CONTROL_PING,
-	CONTROL_UNSUPPORTED, /* one of perf's, whose sender waits for an answer */
+	CONTROL_EVLIST,
+	CONTROL_SNAPSHOT,
 };
 
 struct control {
 	int fd, ack_fd; /* -1 for none; the first also once it has been hung up */
 	struct buffer pending;
+	const char *argument; /* what follows the latest command, or NULL */
 };
 
 /* `spec` is "fd:CTL[,ACK]", "fifo:CTL[,ACK]" or NULL. Close it even if this fails. */

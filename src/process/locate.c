@@ -201,6 +201,14 @@ struct elf_image *locate_by_path(const struct identity *identity)
 {
 	struct search search = { .identity = *identity, .mapped_at = UINT64_MAX };
 
+	if (same_string(identity->path, VDSO_PATH)) {
+		scoped(elf_release) struct elf_image *elf = open_own_vdso();
+
+		return elf && identity->build_id.size &&
+				       build_id_equal(&elf->build_id, &identity->build_id)
+			       ? take(elf)
+			       : NULL;
+	}
 	return identity->path[0] == '/' && identity->build_id.size
 		       ? try_path(&search, BY_PATH, "%s", identity->path)
 		       : NULL;

@@ -1,13 +1,13 @@
 /* The address spaces of all processes through time. */
 #include "process/table.h"
 
-#define FOREVER UINT64_MAX
+#include <stdio.h>
 
 void process_table_init(struct process_table *table)
 {
 	pthread_mutexattr_t attributes;
 
-	*table = (struct process_table){ .generation = 1 };
+	*table = (struct process_table){ 0 };
 	/* A real-time reader may wait for this lock, and must not starve its holder. */
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
@@ -16,13 +16,41 @@ void process_table_init(struct process_table *table)
 	pthread_mutexattr_destroy(&attributes);
 }
 
+static void process_free(struct process *process)
+{
+	if (!process)
+		return;
+	free(process->mappings.items);
+	free(process->threads.items);
+	free(process);
+}
+
 void process_table_deinit(struct process_table *table)
 {
 	map_each(slot, &table->processes)
-		free(((struct process *)slot->value.pointer)->mappings.items);
-	map_deinit_owning(&table->processes);
+		process_free(slot->value.pointer);
+	map_deinit(&table->processes);
 	free(table->with_past.items);
 	pthread_mutex_destroy(&table->lock);
+}
+
+static bool begin_thread(struct process *process, uint32_t tid, const char *name, uint64_t time)
+{
+	struct thread_life life = { .tid = tid, .from = time, .until = FOREVER };
+
+	snprintf(life.name, sizeof(life.name), "%s", name);
+	process->ends_at = FOREVER;
+	return array_add(&process->threads, life);
+}
+
+/* From the back, where the short-lived ones are. */
+static struct thread_life *living_thread(const struct process *process, uint32_t tid)
+{
+	for (size_t i = process ? process->threads.count : 0; i--;)
+		if (process->threads.items[i].tid == tid &&
+		    process->threads.items[i].until == FOREVER)
+			return &process->threads.items[i];
+	return NULL;
 }
 
 static struct process *find_or_add(struct process_table *table, uint32_t pid)
@@ -32,12 +60,16 @@ static struct process *find_or_add(struct process_table *table, uint32_t pid)
 	if (process)
 		return process;
 	process = calloc(1, sizeof(*process));
-	if (!process || !map_put(&table->processes, pid, process)) {
-		free(process);
-		return NULL;
-	}
-	process->threads = 1;
-	return process;
+	if (process && begin_thread(process, pid, "", 0) &&
+	    map_put(&table->processes, pid, process))
+		return process;
+	process_free(process);
+	return NULL;
+}
+
+static uint64_t announce_change(struct process_table *table, uint32_t pid)
+{
+	return *process_generation(table, pid) = ++table->changes;
 }
 
 static bool begin_mapping(struct process *process, struct code_region region, uint64_t time)
@@ -74,7 +106,7 @@ static bool unmap(struct process_table *table, uint32_t pid, uint64_t start, uin
 		     (above.start >= above.end || begin_mapping(process, above, time));
 	}
 	if (process)
-		process->version = ++table->generation;
+		process->version = announce_change(table, pid);
 	return ok;
 }
 
@@ -114,31 +146,67 @@ static struct process *start_afresh(struct process_table *table, uint32_t pid, u
 	struct process *process =
 		unmap(table, pid, 0, UINT64_MAX, time) ? find_or_add(table, pid) : NULL;
 
-	if (process)
-		process->threads = 1;
+	if (!process || !note_past(table, process, pid))
+		return NULL;
+	array_each(life, &process->threads)
+		life->until = MIN(life->until, time);
 	return process;
+}
+
+static bool name_thread(struct process_table *table, uint32_t pid, uint32_t tid, const char *name,
+			uint64_t time)
+{
+	struct process *process = find_or_add(table, pid);
+	struct thread_life *old = living_thread(process, tid);
+
+	if (old)
+		old->until = time;
+	return process && (!old || note_past(table, process, pid)) &&
+	       begin_thread(process, tid, name, time);
+}
+
+static bool copy_mappings(const struct process *parent, struct process *child, uint64_t time)
+{
+	array_each(mapping, &parent->mappings)
+		if (mapping->until == FOREVER && !begin_mapping(child, mapping->region, time))
+			return false;
+	return true;
 }
 
 static bool follow_fork(struct process_table *table, const struct tacho_record *record)
 {
 	const struct tacho_task *task = &record->task;
-	struct process *parent = map_get(&table->processes, task->parent_pid).pointer;
+	const struct process *parent = map_get(&table->processes, task->parent_pid).pointer;
+	const struct thread_life *living = living_thread(parent, task->parent_tid);
+	struct thread_life creator = living ? *living : (struct thread_life){ 0 };
 
-	if (task->pid == task->parent_pid) {
-		if (parent)
-			parent->threads++;
-		return true;
-	}
-	struct process *child = start_afresh(table, task->pid, record->time);
+	if (task->pid != task->parent_pid) {
+		struct process *child = start_afresh(table, task->pid, record->time);
+		/* That flag marks a process that was already running, whose own mappings follow. */
+		bool inherits = parent && !(record->misc & PERF_RECORD_MISC_FORK_EXEC);
 
-	/* That flag marks a process that was already running, whose own mappings follow. */
-	if (!child || !parent || (record->misc & PERF_RECORD_MISC_FORK_EXEC))
-		return child;
-	array_each(mapping, &parent->mappings)
-		if (mapping->until == FOREVER &&
-		    !begin_mapping(child, mapping->region, record->time))
+		if (!child || (inherits && !copy_mappings(parent, child, record->time)))
 			return false;
-	return true;
+	}
+	return name_thread(table, task->pid, task->tid, creator.name, record->time);
+}
+
+static bool follow_comm(struct process_table *table, const struct tacho_record *record)
+{
+	const struct tacho_comm *comm = &record->comm;
+
+	if ((record->misc & PERF_RECORD_MISC_COMM_EXEC) &&
+	    !start_afresh(table, comm->pid, record->time))
+		return false;
+	return name_thread(table, comm->pid, comm->tid, comm->name, record->time);
+}
+
+static bool has_living_thread(const struct process *process)
+{
+	array_each(life, &process->threads)
+		if (life->until == FOREVER)
+			return true;
+	return false;
 }
 
 static bool follow_exit(struct process_table *table, const struct tacho_record *record)
@@ -147,10 +215,13 @@ static bool follow_exit(struct process_table *table, const struct tacho_record *
 	const uint64_t grace = 1000000000;
 	uint32_t pid = record->task.pid;
 	struct process *process = map_get(&table->processes, pid).pointer;
+	struct thread_life *life = living_thread(process, record->task.tid);
 
-	if (!process || !process->threads || --process->threads)
+	if (!life)
 		return true;
-	process->ends_at = record->time + grace;
+	life->until = record->time;
+	if (!has_living_thread(process))
+		process->ends_at = record->time + grace;
 	return note_past(table, process, pid);
 }
 
@@ -164,32 +235,42 @@ struct tacho_error *process_table_follow(struct process_table *table,
 		ok = follow_fork(table, record);
 	else if (record->type == PERF_RECORD_EXIT)
 		ok = follow_exit(table, record);
-	else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
-		ok = start_afresh(table, record->comm.pid, record->time);
+	else if (record->type == PERF_RECORD_COMM)
+		ok = follow_comm(table, record);
 	pthread_mutex_unlock(&table->lock);
 	return ok ? NULL : error_no_memory();
 }
+
+/* Removes the items that had ended by `time`, and gives whether any that are left have ended. */
+#define forget_ended(array, time)                                  \
+	({                                                         \
+		size_t kept_ = 0;                                  \
+		bool has_past_ = false;                            \
+		array_each(item_, array) {                         \
+			bool has_ended_ = item_->until != FOREVER; \
+			if (has_ended_ && item_->until <= (time))  \
+				continue;                          \
+			has_past_ |= has_ended_;                   \
+			(array)->items[kept_++] = *item_;          \
+		}                                                  \
+		(array)->count = kept_;                            \
+		has_past_;                                         \
+	})
 
 /* Gives whether the process still has something to forget later. */
 static bool forget_in(struct process_table *table, uint32_t pid, uint64_t time)
 {
 	struct process *process = map_get(&table->processes, pid).pointer;
-	size_t kept = 0;
 
-	if (!process->threads && process->ends_at <= time) {
+	if (process->ends_at != FOREVER && process->ends_at <= time) {
 		map_remove(&table->processes, pid);
-		free(process->mappings.items);
-		free(process);
+		announce_change(table, pid);
+		process_free(process);
 		return false;
 	}
-	process->has_past = !process->threads;
-	array_each(mapping, &process->mappings) {
-		if (mapping->until <= time && mapping->until != FOREVER)
-			continue;
-		process->has_past |= mapping->until != FOREVER;
-		process->mappings.items[kept++] = *mapping;
-	}
-	process->mappings.count = kept;
+	process->has_past = process->ends_at != FOREVER;
+	process->has_past |= forget_ended(&process->mappings, time);
+	process->has_past |= forget_ended(&process->threads, time);
 	return process->has_past;
 }
 

@@ -39,8 +39,11 @@ static bool rebuild(struct view *view, const struct process *process, uint64_t t
 	array_sort(&view->storage, compare_regions);
 	view->code = (struct code_map){ view->storage.items, view->storage.count };
 	/* By content, so that a forked child shares all that is cached for its parent. */
-	view->stamp = hash_bytes(0, view->storage.items,
-				 view->storage.count * sizeof(*view->storage.items));
+	array_each(region, &view->storage)
+		view->stamp = hash_mix(
+			hash_mix(hash_mix(hash_mix(view->stamp, region->start), region->end),
+				 region->file_offset),
+			region->code->id);
 	return true;
 }
 
@@ -50,8 +53,7 @@ const struct view *views_find(struct views *views, uint32_t pid, uint64_t time)
 	struct view *view = &views->slots[hash_slot(pid, VIEW_BITS)];
 	bool covers = view->pid == pid && view->from <= time && time < view->until;
 
-	if (covers &&
-	    view->generation == atomic_load_explicit(&table->generation, memory_order_acquire))
+	if (covers && view->generation == *process_generation(table, pid))
 		return view;
 	pthread_mutex_lock(&table->lock);
 	const struct process *process = map_get(&table->processes, pid).pointer;
@@ -60,7 +62,7 @@ const struct view *views_find(struct views *views, uint32_t pid, uint64_t time)
 
 	view->pid = pid;
 	view->version = version;
-	view->generation = table->generation;
+	view->generation = *process_generation(table, pid);
 	pthread_mutex_unlock(&table->lock);
 	return ok ? view : NULL;
 }

@@ -1,6 +1,6 @@
 /*
  * One thread's copies of the address spaces that it looked at lately. Finding one takes the table's
- * lock only if some process has changed since the last time.
+ * lock only if that process has changed since the last time.
  */
 #pragma once
 

@@ -30,6 +30,8 @@ static void restore_settings(const struct workload *workload)
 
 	for (int fd = STDIN_FILENO; nothing >= 0 && fd <= STDERR_FILENO; fd++)
 		dup2(nothing, fd);
+	if (workload->prints_to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
 	setrlimit(RLIMIT_NOFILE, &original->descriptors);
 	for (size_t i = 0; i < COUNT_OF(our_actions); i++)
 		sigaction(our_actions[i].number, &original->actions[i], NULL);
@@ -72,11 +74,19 @@ struct tacho_error *workload_init(struct workload *workload)
 	getrlimit(RLIMIT_NOFILE, &original->descriptors);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ original->descriptors.rlim_max,
 						   original->descriptors.rlim_max });
+	workload->taken = taken;
 	workload->signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (workload->signals < 0)
 		return error_advise(error_os(errno, "cannot listen for signals"),
 				    "raise `ulimit -n`");
 	return NULL;
+}
+
+void workload_take_usr2(struct workload *workload)
+{
+	sigaddset(&workload->taken, SIGUSR2);
+	sigprocmask(SIG_BLOCK, &workload->taken, NULL);
+	signalfd(workload->signals, &workload->taken, 0);
 }
 
 void workload_deinit(struct workload *workload, const struct notices *notices)
@@ -152,7 +162,8 @@ static bool handle_signals(struct workload *workload, bool pass_on)
 	bool interrupted = false;
 
 	while (read(workload->signals, &received, sizeof(received)) == sizeof(received)) {
-		if (received.ssi_signo == SIGCHLD)
+		workload->got_usr2 |= received.ssi_signo == SIGUSR2;
+		if (received.ssi_signo == SIGCHLD || received.ssi_signo == SIGUSR2)
 			continue;
 		interrupted = true;
 		/* What the terminal sends reaches the child by itself. */
@@ -197,4 +208,13 @@ void workload_finish(struct workload *workload, const struct notices *notices)
 		if (handle_signals(workload, false) && workload->pid)
 			kill(workload->pid, SIGKILL);
 	}
+}
+
+void workload_dismiss(struct workload *workload, const struct notices *notices)
+{
+	bool is_our_doing = workload->pid && !workload->was_interrupted;
+
+	workload_finish(workload, notices);
+	if (is_our_doing && workload->exit_status == STATUS_SIGNALLED + SIGTERM)
+		workload->exit_status = 0;
 }

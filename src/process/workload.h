@@ -19,10 +19,13 @@ struct original_settings {
 };
 
 struct workload {
-	int signals;	      /* readable when workload_poll() has news */
-	bool was_interrupted; /* we were asked to stop */
-	bool is_silenced;     /* by the caller: its standard streams are then /dev/null */
+	int signals;	       /* readable when workload_poll() has news */
+	bool was_interrupted;  /* we were asked to stop */
+	bool is_silenced;      /* by the caller: its standard streams are then /dev/null */
+	bool prints_to_stderr; /* likewise: standard output is ours */
+	bool got_usr2;	       /* for the caller to clear */
 	bool is_initialized;
+	sigset_t taken;
 	struct original_settings original;
 	/* Of the latest run. */
 	const char *name;
@@ -37,6 +40,8 @@ struct workload {
  * to report them through `signals`, and raises our limit on descriptors.
  */
 struct tacho_error *workload_init(struct workload *workload);
+/* Reports SIGUSR2 too. Call it before any thread starts. */
+void workload_take_usr2(struct workload *workload);
 /* Finishes it first. Accepts a zeroed one. */
 void workload_deinit(struct workload *workload, const struct notices *notices);
 
@@ -50,3 +55,5 @@ void workload_poll(struct workload *workload);
 void workload_wait(struct workload *workload);
 /* Ends it if it has not ended, and waits. */
 void workload_finish(struct workload *workload, const struct notices *notices);
+/* The same when measuring is over as planned: as in perf, being ended by that is no failure. */
+void workload_dismiss(struct workload *workload, const struct notices *notices);

@@ -9,6 +9,7 @@ enum function_kind {
 	FUNCTION_KERNEL,
 	FUNCTION_TRUNCATED, /* stands for the missing callers */
 	FUNCTION_WAIT,	    /* ends the stack of a wait, and says which kind it was */
+	FUNCTION_JIT,
 };
 
 enum naming {

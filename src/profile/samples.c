@@ -2,7 +2,19 @@
 #include "profile/samples.h"
 
 #include "base/text.h"
-#include "ring/decode.h"
+#include "unwind/sample.h"
+
+static struct tacho_error *prepare_unwinding(struct sample_source *source,
+					     const struct notices *notices)
+{
+	const char *name = sample_source_description(source)->arch ?: "an unknown machine";
+
+	if (same_string(name, "x86_64") || same_string(name, "aarch64"))
+		return walker_init(&source->walker, *name == 'x' ? &arch_x86_64 : &arch_arm64);
+	notice(notices, "tacho cannot unwind the raw stacks of %s; they are shown as truncated",
+	       name);
+	return NULL;
+}
 
 struct tacho_error *sample_source_open(const char *path, const struct notices *notices,
 				       struct sample_source **out)
@@ -14,15 +26,9 @@ struct tacho_error *sample_source_open(const char *path, const struct notices *n
 	const struct recording_file *file = &source->reader.file;
 
 	TRY(recording_reader_open(&source->reader, path, notices));
-	array_each(event, &file->description.events) {
-		if (event->attr.sample_type & PERF_SAMPLE_STACK_USER) {
-			notice(notices,
-			       "%s has perf's raw stacks, which tacho does not unwind; they are "
-			       "shown as truncated",
-			       path);
-			break;
-		}
-	}
+	array_each(event, &file->description.events)
+		source->has_raw_stacks |= !!(event->attr.sample_type & PERF_SAMPLE_STACK_USER);
+	TRY(source->has_raw_stacks ? prepare_unwinding(source, notices) : NULL);
 	if (file->names.sideband_lost)
 		notice(notices,
 		       "%lu records of mappings and threads were lost while recording, so some "
@@ -40,6 +46,7 @@ void sample_source_close(struct sample_source *source)
 		return;
 	resolver_deinit(&source->resolver);
 	thread_names_deinit(&source->threads);
+	walker_deinit(&source->walker);
 	recording_reader_close(&source->reader);
 	free(source->totals.by_event);
 	free(source->frames.items);
@@ -51,11 +58,6 @@ static uint64_t context_of(const struct tacho_record *record)
 	return record_in_kernel(record) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
 }
 
-static bool has_raw_stack(const struct tacho_sample *sample)
-{
-	return sample->user_registers.abi && sample->user_stack.size;
-}
-
 static bool has_user_stack(const struct tacho_record *record)
 {
 	const struct tacho_sample *sample = &record->sample;
@@ -63,7 +65,7 @@ static bool has_user_stack(const struct tacho_record *record)
 	for (size_t i = 0; i + 1 < sample->callchain_length; i++)
 		if (sample->callchain[i] == PERF_CONTEXT_USER)
 			return true;
-	return has_raw_stack(sample);
+	return false;
 }
 
 /* Without privilege, nothing tells where a thread stopped. */
@@ -83,8 +85,7 @@ static void add_to_totals(struct sample_totals *totals, const struct tacho_recor
 	totals->weight += sample->period;
 	totals->weight_without_frames += without_frames ? sample->period : 0;
 	totals->with_user_stack += with_user_stack;
-	totals->truncated += has_raw_stack(sample) ||
-			     callchain_is_truncated(sample->callchain, sample->callchain_length);
+	totals->truncated += callchain_is_truncated(sample->callchain, sample->callchain_length);
 }
 
 static void count(struct sample_source *source, const struct tacho_record *record)
@@ -127,7 +128,7 @@ static struct tacho_error *add_frames(struct sample_source *source, const struct
 static struct tacho_error *name_sample(struct sample_source *source,
 				       const struct tacho_record *record)
 {
-	static const uint64_t truncated = CALLCHAIN_TRUNCATED;
+
 	const struct tacho_sample *sample = &record->sample;
 	const struct view *view = views_find(&source->resolver.views, record->pid, UINT64_MAX - 1);
 	const char *thread = thread_name(&source->threads, record->tid);
@@ -135,16 +136,71 @@ static struct tacho_error *name_sample(struct sample_source *source,
 	if (!view || !thread)
 		return error_no_memory();
 	source->frames.count = 0;
+	resolver_begin_sample(&source->resolver, record);
 	TRY(add_frames(
 		source, view,
 		callchain_begin(sample->callchain, sample->callchain_length, context_of(record))));
 	if (!source->frames.count && !is_wait_without_frames(source, sample))
 		TRY(add_frames(source, view, callchain_begin(&sample->ip, 1, context_of(record))));
-	if (has_raw_stack(sample))
-		TRY(add_frames(source, view, callchain_begin(&truncated, 1, PERF_CONTEXT_USER)));
+
 	source->sample = (struct named_sample){ record, source->reader.event, thread,
 						source->frames.items, source->frames.count };
 	return NULL;
+}
+
+/* Replaces the record by a copy whose callchain goes on through its raw stack. */
+static struct tacho_error *unwind(struct sample_source *source, const struct tacho_record **record)
+{
+	const struct tacho_sample *sample = &(*record)->sample;
+	const struct perf_event_attr *attr =
+		&sample_source_description(source)->events.items[source->reader.event].attr;
+	const struct view *view =
+		views_find(&source->resolver.views, (*record)->pid, UINT64_MAX - 1);
+	size_t given = MIN(sample->callchain_length, WALK_MOST_FRAMES), added;
+	uint64_t *rest = source->entries + given;
+
+	if (!view)
+		return error_no_memory();
+	if (given)
+		memcpy(source->entries, sample->callchain, given * sizeof(*rest));
+	if (source->walker.cache && sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_64) {
+		TRY(resolver_load_code(&source->resolver, view));
+		walk_sample(&source->walker, &view->code, *record, attr, false, rest, &added);
+	} else {
+		*rest++ = PERF_CONTEXT_USER;
+		if (!record_in_kernel(*record))
+			*rest++ = sample->ip;
+		*rest++ = CALLCHAIN_TRUNCATED;
+		added = (size_t)(rest - source->entries) - given;
+	}
+	source->unwound = **record;
+	source->unwound.sample.callchain = source->entries;
+	source->unwound.sample.callchain_length = given + added;
+	*record = &source->unwound;
+	return NULL;
+}
+
+/* Follows and counts all records up to it. NULL at the end. */
+static struct tacho_error *next_sample(struct sample_source *source, bool follows,
+				       const struct tacho_record **record)
+{
+	for (;;) {
+		TRY(recording_reader_next(&source->reader, record));
+		if (!*record)
+			return NULL;
+		bool is_sample = (*record)->type == PERF_RECORD_SAMPLE;
+
+		if (is_sample && source->has_raw_stacks && (*record)->sample.user_registers.abi &&
+		    !has_user_stack(*record))
+			TRY(unwind(source, record));
+		count(source, *record);
+		if (is_sample)
+			return NULL;
+		if (!follows)
+			continue;
+		TRY(thread_names_follow(&source->threads, *record));
+		TRY(resolver_follow(&source->resolver, *record));
+	}
 }
 
 struct tacho_error *sample_source_next(struct sample_source *source,
@@ -152,16 +208,10 @@ struct tacho_error *sample_source_next(struct sample_source *source,
 {
 	const struct tacho_record *record;
 
-	for (*out = NULL;;) {
-		TRY(recording_reader_next(&source->reader, &record));
-		if (!record)
-			return NULL;
-		count(source, record);
-		if (record->type == PERF_RECORD_SAMPLE)
-			break;
-		TRY(thread_names_follow(&source->threads, record));
-		TRY(resolver_follow(&source->resolver, record));
-	}
+	*out = NULL;
+	TRY(next_sample(source, true, &record));
+	if (!record)
+		return NULL;
 	TRY(name_sample(source, record));
 	*out = &source->sample;
 	return NULL;
@@ -169,11 +219,12 @@ struct tacho_error *sample_source_next(struct sample_source *source,
 
 struct tacho_error *sample_source_count(struct sample_source *source)
 {
-	for (const struct tacho_record *record;; count(source, record)) {
-		TRY(recording_reader_next(&source->reader, &record));
-		if (!record)
-			return NULL;
-	}
+	const struct tacho_record *record;
+
+	do
+		TRY(next_sample(source, source->has_raw_stacks, &record));
+	while (record);
+	return NULL;
 }
 
 struct tacho_error *sample_source_find_event(const struct sample_source *source, const char *name,

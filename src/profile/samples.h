@@ -4,6 +4,7 @@
 #include "process/threads.h"
 #include "profile/resolver.h"
 #include "recording/reader.h"
+#include "unwind/walker.h"
 
 struct named_sample {
 	const struct tacho_record *record;
@@ -36,6 +37,10 @@ struct sample_source {
 	uint64_t lost_in_rings, lost_by_events;
 	ARRAY(struct frame) frames;
 	struct named_sample sample;
+	bool has_raw_stacks;
+	struct walker walker; /* zeroed if their architecture is unknown */
+	struct tacho_record unwound;
+	uint64_t entries[WALK_MOST_FRAMES + WALK_MOST_ENTRIES];
 };
 
 /* `path` and `notices` must outlive the source. Sets *out even if it fails. */

@@ -1,20 +1,35 @@
 /* What the recorder asks of the kernel for each event. */
 #include "recorder/attrs.h"
 
-#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/scoped.h"
+#include "event/open.h"
 #include "event/sampling.h"
 #include "ring/sideband.h"
+#include "system/sysfile.h"
+#include "system/tracefs.h"
 
-struct tacho_error *attrs_choose_sideband(struct tacho_events *out)
+void choice_deinit(struct choice *choice)
+{
+	events_deinit(&choice->events);
+	free(choice->roles.items);
+}
+
+struct tacho_error *attrs_choose_sideband(const struct record_options *options,
+					  struct tacho_events *out)
 {
 	TRY(sideband_add_carrier(out));
-	struct perf_event_attr *attr = &out->items->attr;
+	struct event *event = out->items;
 
-	sideband_prepare(attr, TACHO_WATCH_MMAP | TACHO_WATCH_COMM | TACHO_WATCH_TASKS);
-	attr->build_id = 1;
-	return NULL;
+	sideband_prepare(&event->attr,
+			 TACHO_WATCH_MMAP | TACHO_WATCH_COMM | TACHO_WATCH_TASKS |
+				 (records_data_mappings(options) ? TACHO_WATCH_MMAP_DATA : 0));
+	event->attr.build_id = 1;
+	event->attr.clockid = options->clock;
+	/* It is opened first, and a refusal should speak of what the user asked for. */
+	free(event->name);
+	event->name = strdup(options->events->items->name);
+	return event->name ? NULL : error_no_memory();
 }
 
 static void ask_for_stacks(struct perf_event_attr *attr, enum stack_mode stacks,
@@ -31,7 +46,21 @@ static void ask_for_stacks(struct perf_event_attr *attr, enum stack_mode stacks,
 	attr->exclude_callchain_user = 1;
 }
 
-struct tacho_error *attrs_replace_by_clock(struct event *event)
+static struct tacho_error *try_on_ourselves(const struct event *event)
+{
+	struct tacho_events copy = { 0 };
+	struct event alone = *event;
+	scoped_fd fd = -1;
+	struct tacho_error *error =
+		events_copy(&(struct tacho_events){ &alone, 1, 1 }, &copy)
+			?: event_open(copy.items, copy.items->variants.items,
+				      (struct event_place){ 0, -1, -1, -1 }, &fd);
+
+	events_deinit(&copy);
+	return error;
+}
+
+static struct tacho_error *replace_by_clock(struct event *event)
 {
 	scoped_buffer name = { 0 };
 
@@ -48,60 +77,168 @@ struct tacho_error *attrs_replace_by_clock(struct event *event)
 	event->attr.type = PERF_TYPE_SOFTWARE;
 	event->attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	event->attr.precise_ip = 0;
+	if (!event->attr.freq)
+		event->attr.sample_period = MAX(event->attr.sample_period, SHORTEST_CLOCK_PERIOD);
 	event->variants.count = 0;
 	return buffer_error(&name);
 }
 
-static struct tacho_error *check_recordable(const struct event *event)
+static struct tacho_error *fall_back_from_cycles(struct choice *choice, struct event *event)
 {
-	if (event->attr.type == PERF_TYPE_TRACEPOINT || event->probe || event->reads_group)
-		return error_advise(
-			error_new(
-				ENOTSUP,
-				"tacho record does not support tracepoints, probes or :S, as in %s",
-				event->name),
-			"record a hardware or software event, or a breakpoint");
-	return NULL;
+	struct tacho_error *refusal =
+		event_is_cycles(&event->attr) ? try_on_ourselves(event) : NULL;
+	bool is_missing = refusal && event_is_unsupported(refusal);
+
+	tacho_error_free(refusal);
+	choice->fell_back_to_clock |= is_missing;
+	return is_missing ? replace_by_clock(event) : NULL;
 }
 
-struct tacho_error *attrs_choose(const struct record_options *options,
-				 const struct allowance *allowance, struct tacho_events *out)
+static uint64_t extra_fields(const struct record_options *options, const struct event *event)
+{
+	return options->fields | (options->scope.cpus ? PERF_SAMPLE_CPU : 0) |
+	       (event->attr.type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW | PERF_SAMPLE_CPU : 0);
+}
+
+static struct tacho_error *choose_stored(const struct record_options *options,
+					 const struct allowance *allowance, struct choice *out)
 {
 	bool is_clamped = false;
 
-	TRY(events_copy(options->events, out));
-	array_each(event, out) {
-		TRY(check_recordable(event));
+	TRY(events_copy(options->events, &out->events));
+	array_each(event, &out->events) {
+		struct perf_event_attr *attr = &event->attr;
+
 		sampling_prepare(event, options->frequency, options->period,
-				 out->count > 1 ? PERF_SAMPLE_IDENTIFIER : 0);
-		ask_for_stacks(&event->attr, options->stacks, allowance);
-		if (event->attr.freq && event->attr.sample_freq > allowance->max_sample_rate) {
-			event->attr.sample_freq = allowance->max_sample_rate;
+				 extra_fields(options, event));
+		if (attr->freq && attr->sample_freq > allowance->max_sample_rate) {
+			attr->sample_freq = allowance->max_sample_rate;
 			is_clamped = true;
 		}
+		TRY(fall_back_from_cycles(out, event));
+		if (event != &out->events.items[event->leader] &&
+		    out->events.items[event->leader].reads_group) {
+			attr->sample_type &= ~(__u64)PERF_SAMPLE_RAW;
+			continue;
+		}
+		ask_for_stacks(attr, options->stacks, allowance);
+		attr->sample_type |= options->branches ? PERF_SAMPLE_BRANCH_STACK : 0;
+		attr->branch_sample_type = options->branches;
 	}
 	if (is_clamped)
 		notice(options->notices,
 		       "sampling at %lu Hz, the most that kernel.perf_event_max_sample_rate allows",
 		       allowance->max_sample_rate);
+	return sampling_arrange_groups(&out->events);
+}
+
+/* Gives the events that have none yet the role. */
+static struct tacho_error *assign_role(struct choice *choice, enum role role)
+{
+	while (choice->roles.count < choice->events.count) {
+		struct event *event = &choice->events.items[choice->roles.count];
+
+		if (role != ROLE_STORED)
+			sampling_prepare(event, 0, 1, PERF_SAMPLE_CPU);
+		if (!array_add(&choice->roles, role))
+			return error_no_memory();
+	}
 	return NULL;
 }
 
-void attrs_apply_plan(struct tacho_events *events, const struct ring_plan *plan)
+static struct event *last_event(const struct choice *choice)
 {
-	array_each(event, events) {
-		event->attr.wakeup_watermark = (uint32_t)plan->wakeup_bytes;
-		event->attr.sample_stack_user = (uint32_t)plan->stack_copy;
-	}
+	return &choice->events.items[choice->events.count - 1];
 }
 
-uint64_t attrs_sample_rate(const struct tacho_events *events)
+static void drop_last_event(struct choice *choice)
+{
+	events_truncate(&choice->events, choice->events.count - 1);
+	choice->roles.count = MIN(choice->roles.count, choice->events.count);
+}
+
+static struct tacho_error *choose_switches(struct choice *choice)
+{
+	TRY(sideband_add_carrier(&choice->events));
+	last_event(choice)->attr.context_switch = 1;
+	return assign_role(choice, ROLE_SWITCHES);
+}
+
+/* 0 if the tracepoint does not say. */
+static size_t find_wakee_offset(void)
+{
+	static const char field[] = " pid;\toffset:";
+	scoped(tracefs_deinit) struct tracefs tracefs = { 0 };
+	scoped_buffer storage = { 0 };
+	struct tacho_error *error = tracefs_open("", &tracefs);
+	const char *format =
+		error ? NULL
+		      : sysfile_text(&storage, tracefs.mount, "/events/sched/sched_wakeup/format");
+	const char *found = format ? strstr(format, field) : NULL;
+
+	tacho_error_free(error);
+	return found ? strtoul(found + strlen(field), NULL, 10) : 0;
+}
+
+/* The kernel gives this tracepoint to the events of the thread that is woken, too. */
+static struct tacho_error *choose_wakeups(const struct allowance *allowance, struct choice *choice)
+{
+	choice->wakee_offset =
+		allowance->has_perfmon || allowance->paranoid < 0 ? find_wakee_offset() : 0;
+	if (!choice->wakee_offset)
+		return NULL;
+	TRY(events_parse(&choice->events, "", "sched:sched_wakeup"));
+	last_event(choice)->attr.sample_type = PERF_SAMPLE_RAW;
+	return assign_role(choice, ROLE_WAKEUPS);
+}
+
+static struct tacho_error *choose_stops(const struct record_options *options,
+					const struct allowance *allowance, struct choice *choice)
+{
+	TRY(events_parse(&choice->events, "", "context-switches"));
+	TRY(assign_role(choice, ROLE_STOPS));
+	struct tacho_error *refusal = try_on_ourselves(last_event(choice));
+
+	ask_for_stacks(&last_event(choice)->attr, options->stacks, allowance);
+	if (refusal) {
+		drop_last_event(choice);
+		notice(options->notices, "time off the CPU will have no stacks; they need root or "
+					 "kernel.perf_event_paranoid=1");
+	}
+	tacho_error_free(refusal);
+	return NULL;
+}
+
+struct tacho_error *attrs_choose(const struct record_options *options,
+				 const struct allowance *allowance, struct choice *out)
+{
+	TRY(choose_stored(options, allowance, out));
+	TRY(assign_role(out, ROLE_STORED));
+	TRY(events_add_copies(&out->events, &options->rotation.triggers));
+	TRY(assign_role(out, ROLE_TRIGGER));
+	if (options->off_cpu || options->stores_switches)
+		TRY(choose_switches(out));
+	if (options->off_cpu && options->stacks != STACKS_NONE)
+		TRY(choose_stops(options, allowance, out));
+	if (options->off_cpu)
+		TRY(choose_wakeups(allowance, out));
+	array_each(event, &out->events) {
+		event->attr.clockid = options->clock;
+		event->attr.sample_type |= out->events.count > 1 ? PERF_SAMPLE_IDENTIFIER : 0;
+	}
+	return NULL;
+}
+
+uint64_t attrs_sample_rate(const struct choice *choice)
 {
 	uint64_t rate = 0;
 
-	array_each(event, events) {
-		const struct perf_event_attr *attr = &event->attr;
+	for (size_t i = 0; i < choice->events.count; i++) {
+		const struct perf_event_attr *attr = &choice->events.items[i].attr;
+		enum role role = choice->roles.items[i];
 
+		if ((role != ROLE_STORED && role != ROLE_STOPS) || !attr->sample_period)
+			continue;
 		if (!attr->freq && !event_is_clock(attr))
 			return 0;
 		rate += attr->freq ? attr->sample_freq : 1 + SECOND / attr->sample_period;
@@ -109,18 +246,59 @@ uint64_t attrs_sample_rate(const struct tacho_events *events)
 	return rate;
 }
 
-struct perf_event_attr attrs_as_stored(const struct perf_event_attr *opened,
-				       const struct perf_event_attr *sideband)
+/* Each count of a group that is read becomes a sample of its own, like the leader's. */
+static void spell_out_group_read(struct perf_event_attr *attr, const struct event *event,
+				 const struct event *leader)
 {
-	struct perf_event_attr attr = *opened;
+	const uint64_t leaders_alone = PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK;
 
-	attr.sample_type &= ~(__u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
-	attr.sample_regs_user = attr.sample_stack_user = 0;
-	attr.exclude_callchain_user = 0;
-	attr.read_format = PERF_FORMAT_ID;
-	if (sideband) {
-		attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
-		attr.build_id = sideband->build_id;
+	attr->sample_type = (leader->attr.sample_type | PERF_SAMPLE_PERIOD) &
+			    ~(PERF_SAMPLE_READ | (event == leader ? 0 : leaders_alone));
+	attr->freq = leader->attr.freq;
+	attr->sample_period = leader->attr.sample_period;
+	attr->sample_regs_user = leader->attr.sample_regs_user;
+	attr->sample_stack_user = leader->attr.sample_stack_user;
+	attr->exclude_callchain_user = leader->attr.exclude_callchain_user;
+}
+
+struct perf_event_attr attrs_as_stored(const struct record_options *options,
+				       const struct event *event, const struct event *leader)
+{
+	struct perf_event_attr attr = event->attr;
+
+	if (leader->reads_group)
+		spell_out_group_read(&attr, event, leader);
+	if (!options->keeps_stacks) {
+		attr.sample_type &= ~(__u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+		attr.sample_regs_user = attr.sample_stack_user = 0;
+		attr.exclude_callchain_user = 0;
 	}
+	attr.read_format = PERF_FORMAT_ID;
 	return attr;
+}
+
+void attrs_claim_sideband(const struct record_options *options,
+			  const struct perf_event_attr *sideband, struct perf_event_attr *first)
+{
+	first->mmap = first->mmap2 = first->comm = first->comm_exec = first->task = 1;
+	first->build_id = sideband->build_id;
+	first->mmap_data = sideband->mmap_data;
+	first->context_switch = options->stores_switches;
+}
+
+struct perf_event_attr attrs_of_wait(enum wait_kind kind, const struct perf_event_attr *first)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.config1 = kind,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+			       PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
+			       (first->sample_type & (PERF_SAMPLE_CPU | PERF_SAMPLE_CALLCHAIN)),
+		.read_format = PERF_FORMAT_ID,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = first->clockid,
+	};
 }

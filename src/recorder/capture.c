@@ -1,179 +1,339 @@
 /* The kernel's side of a recording. */
 #include "recorder/capture.h"
 
+#include <poll.h>
+
+#include "base/clock.h"
 #include "base/scoped.h"
-#include "recorder/attrs.h"
+#include "base/text.h"
+#include "recorder/describe.h"
+#include "recorder/scope.h"
 #include "ring/decode.h"
 
-static void close_events(struct capture *capture)
+static void source_deinit(struct source *source)
 {
-	ring_set_unmap(&capture->sample_rings);
-	ring_set_unmap(&capture->sideband_rings);
-	event_set_close(&capture->samples);
-	event_set_close(&capture->sideband);
+	event_set_deinit(&source->set);
+	target_deinit(&source->target);
 }
 
 void capture_close(struct capture *capture)
 {
-	close_events(capture);
-	event_set_deinit(&capture->samples);
-	event_set_deinit(&capture->sideband);
-	map_deinit(&capture->event_by_id);
+	if (!capture->options)
+		return;
+	array_each(source, &capture->sources)
+		source_deinit(source);
+	free(capture->sources.items);
+	source_deinit(&capture->sideband);
+	rings_close(&capture->rings);
+	probes_remove(&capture->probes);
+	description_deinit(&capture->description);
+	free(capture->origins.items);
+	for (struct origin_index *index = capture->index, *older; index; index = older) {
+		older = index->older;
+		map_deinit(&index->by_id);
+		free(index);
+	}
 }
 
-static struct tacho_error *open_events(struct capture *capture, struct ring_needs *needs,
-				       struct target *target, const struct notices *notices)
+static const char *cgroup_of(const struct record_options *options, enum role role, size_t event)
 {
-	struct tacho_events *events = &capture->samples.events;
-	bool has_fallen_back = false;
+	const struct record_scope *scope = &options->scope;
+	/* Those that serve go with the first; but a thread is woken from anywhere. */
+	size_t index = role == ROLE_STORED ? event : 0;
 
-	for (;; close_events(capture)) {
-		needs->rate = attrs_sample_rate(events);
-		capture->plan = ring_plan_make(needs);
-		attrs_apply_plan(events, &capture->plan);
-		struct tacho_error *error = event_set_open(&capture->samples, target, false);
-		struct event *failed = &events->items[capture->samples.failed_event];
+	return role != ROLE_WAKEUPS && index < scope->cgroups.count && *scope->cgroups.items[index]
+		       ? scope->cgroups.items[index]
+		       : NULL;
+}
 
-		if (!error)
-			break;
-		if (!event_is_cycles(&failed->attr) || !event_is_unsupported(error))
-			return error;
-		tacho_error_free(error);
-		TRY(attrs_replace_by_clock(failed));
-		has_fallen_back = true;
+static struct tacho_error *add_sources(struct capture *capture, const struct choice *choice,
+				       int command)
+{
+	for (size_t leader = 0, size; leader < choice->events.count; leader += size) {
+		struct source added = { .role = choice->roles.items[leader],
+					.target.cgroup_fd = -1,
+					.first_event = leader };
+
+		if (!array_add(&capture->sources, added))
+			return error_no_memory();
+		struct source *source = &capture->sources.items[capture->sources.count - 1];
+
+		size = events_group_size(&choice->events, leader);
+		TRY(events_copy(&(struct tacho_events){ &choice->events.items[leader], size, size },
+				&source->set.events));
+
+		TRY(scope_of_samples(capture->options, command,
+				     cgroup_of(capture->options, source->role, leader),
+				     &source->target));
+		source->is_enabled = source->target.starts_at_exec;
+		if (source->target.inherits)
+			TRY(probes_plant(&capture->probes, &source->set.events));
 	}
-	if (has_fallen_back)
+	return NULL;
+}
+
+static struct tacho_error *open_source(struct capture *capture, struct source *source)
+{
+	struct event_set *set = &source->set;
+
+	array_each(event, &set->events)
+		if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
+			event->attr.sample_stack_user = (uint32_t)capture->rings.plan.stack_copy;
+	struct tacho_error *error = event_set_open(set, &source->target, false);
+
+	if (error && tacho_error_errno(error) == EINVAL && set->events.items->reads_group &&
+	    source->target.inherits) {
+		tacho_error_free(error);
+		event_set_close(set);
+		source->target.inherits = false;
+		error = event_set_open(set, &source->target, false);
+		if (!error)
+			notice(capture->options->notices,
+			       "new threads and children are left out: following them with :S "
+			       "needs Linux 6.12");
+	}
+	if (error && tacho_error_errno(error) == EOPNOTSUPP && capture->options->branches)
+		return error_advise(error_wrap(error, "cannot record branches"),
+				    "-b and -j need a hardware event, on a processor that records "
+				    "branches (LBR or BRBE); virtual machines seldom have one");
+	return error ?: rings_connect(&capture->rings.samples, set, -1);
+}
+
+/* The side-band comes first, so that nothing can inherit the samples' events without it. */
+static struct tacho_error *open_all(struct capture *capture, struct ring_needs needs)
+{
+	struct source *sideband = &capture->sideband;
+
+	TRY(event_set_open(&sideband->set, &sideband->target, false));
+	TRY(rings_open(&capture->rings, needs, &capture->sources.items->target.cpus,
+		       &sideband->target.cpus, capture->options->clock));
+	TRY(rings_connect(&capture->rings.sideband, &sideband->set, -1));
+	sideband->is_enabled = true;
+	if (!sideband->target.starts_at_exec) {
+		TRY(event_set_enable(&sideband->set, true));
+		let_forks_finish();
+		TRY(event_set_enable(&sideband->set, true));
+	}
+	array_each(source, &capture->sources) {
+		/* Threads may have come and gone since it was resolved. */
+		if (source->target.threads.count)
+			TRY(target_refresh(&source->target, &(bool){ false }));
+		TRY(open_source(capture, source));
+	}
+	return NULL;
+}
+
+static struct tacho_error *say_descriptors_needed(struct tacho_error *error,
+						  const struct capture *capture, size_t events)
+{
+	const size_t for_binaries = 100;
+	const struct target *target = &capture->sideband.target;
+	size_t on_each_cpu = (events + 1) * MAX(target->threads.count, 1) + 4;
+
+	if (!error || tacho_error_errno(error) != EMFILE)
+		return error;
+	return error_advise(error, "raise `ulimit -n`: this recording needs %zu descriptors",
+			    on_each_cpu * cpus_count(&target->cpus) + for_binaries);
+}
+
+static void mention_fallbacks(const struct capture *capture, const struct choice *choice)
+{
+	const struct notices *notices = capture->options->notices;
+	bool is_narrowed = false, may_miss_threads = capture->sideband.set.may_miss_threads;
+
+	array_each(source, &capture->sources) {
+		may_miss_threads |= source->set.may_miss_threads;
+		array_each(event, &source->set.events)
+			is_narrowed |= event->narrowed_to_user;
+	}
+	if (choice->fell_back_to_clock)
 		notice(notices,
 		       "this machine cannot sample cycles (no PMU); sampling cpu-clock instead");
-	return event_set_open(&capture->sideband, target, false);
+	if (is_narrowed)
+		notice(notices, "sampling user mode only; the kernel needs root or "
+				"kernel.perf_event_paranoid=1");
+	if (may_miss_threads)
+		notice(notices, "threads were starting so fast that some of those that started "
+				"just now may be missing");
 }
 
-static struct tacho_error *map_rings(struct capture *capture)
+static void mention_reductions(const struct ring_plan *plan, const struct ring_needs *needs,
+			       const struct notices *notices)
 {
-	TRY(ring_set_map(&capture->sample_rings, &capture->samples, capture->plan.sample_ring,
-			 false));
-	return ring_set_map(&capture->sideband_rings, &capture->sideband,
-			    capture->plan.sideband_ring, false);
-}
+	const char *remedy = needs->ring_size || !plan->is_tight ? "raise -m" : "raise `ulimit -l`";
 
-/* The budget is shared with this user's other processes, so only trying tells what is left. */
-static struct tacho_error *open_within_budget(struct capture *capture, struct ring_needs *needs,
-					      struct target *target, const struct notices *notices)
-{
-	for (;; close_events(capture)) {
-		TRY(open_events(capture, needs, target, notices));
-		struct tacho_error *error = map_rings(capture);
-		uint64_t refused = ring_plan_bytes(&capture->plan, needs);
-
-		if (!error ||
-		    (tacho_error_errno(error) != EPERM && tacho_error_errno(error) != ENOMEM))
-			return error;
-		needs->budget = refused - 1;
-		struct ring_plan smaller = ring_plan_make(needs);
-
-		if (ring_plan_bytes(&smaller, needs) >= refused)
-			return error;
-		tacho_error_free(error);
-	}
-}
-
-static void mention_narrowing(const struct capture *capture, const struct notices *notices)
-{
-	array_each(event, &capture->samples.events) {
-		if (event->narrowed_to_user) {
-			notice(notices, "sampling user mode only; the kernel needs root or "
-					"kernel.perf_event_paranoid=1");
-			return;
-		}
-	}
-}
-
-static void mention_reductions(const struct capture *capture, const struct record_options *options)
-{
-	const struct ring_plan *plan = &capture->plan;
-	const char *remedy =
-		options->ring_size || !plan->is_tight ? "raise -m" : "raise `ulimit -l`";
-
-	if (plan->stack_copy && plan->stack_copy < (options->stack_copy ?: LARGEST_STACK_COPY))
-		notice(options->notices,
+	if (plan->stack_copy && plan->stack_copy < (needs->stack_copy ?: LARGEST_STACK_COPY))
+		notice(notices,
 		       "rings are %zu KiB, so stacks are copied up to %zu KiB; for more, %s or "
 		       "lower the rate",
 		       plan->sample_ring / KIB, (plan->stack_copy + KIB / 2) / KIB, remedy);
-	else if (plan->is_tight && !options->ring_size)
-		notice(options->notices, "rings are reduced to %zu KiB; if samples are lost, %s",
+	else if (plan->is_tight && !needs->ring_size)
+		notice(notices, "rings are reduced to %zu KiB; if samples are lost, %s",
 		       plan->sample_ring / KIB, remedy);
 }
 
-struct tacho_error *capture_open(struct capture *capture, const struct record_options *options,
-				 int pid)
+static struct tacho_error *index_origins(struct capture *capture)
 {
-	struct tacho_target workload = { .size = sizeof(workload),
-					 .flags = TACHO_TARGET_INHERIT | TACHO_TARGET_FROM_EXEC,
-					 .threads = &pid,
-					 .thread_count = 1,
-					 .cpus = "all" };
-	scoped(target_deinit) struct target target = { .cgroup_fd = -1 };
+	struct origin_index *index = calloc(1, sizeof(*index));
+	bool ok = true;
+
+	if (!index)
+		return error_no_memory();
+	array_each(source, &capture->sources)
+		array_each(descriptor, &source->set.descriptors)
+			ok &= map_put(
+				&index->by_id, descriptor->id,
+				&capture->origins.items[source->first_event + descriptor->event]);
+	index->older = capture->index;
+	capture->index = index;
+	return ok ? NULL : error_no_memory();
+}
+
+static struct tacho_error *list_origins(struct capture *capture)
+{
+	array_each(source, &capture->sources) {
+		array_each(event, &source->set.events) {
+			struct origin origin = { source->role, event->attr, NULL };
+
+			if (source->role == ROLE_STORED)
+				origin.stored =
+					&capture->description.events.items[capture->origins.count];
+			if (!array_add(&capture->origins, origin))
+				return error_no_memory();
+		}
+	}
+	return index_origins(capture);
+}
+
+struct tacho_error *capture_open(struct capture *capture, const struct record_options *options,
+				 int command)
+{
+	scoped(choice_deinit) struct choice choice = { 0 };
 	struct allowance allowance = allowance_read("");
 
-	TRY(target_resolve("", &workload, &target));
-	if (!cpus_count(&target.cpus))
-		return error_advise(error_new(ENODEV, "/sys lists no online CPU"),
-				    "mount the kernel's own sysfs on /sys");
-	TRY(attrs_choose(options, &allowance, &capture->samples.events));
-	TRY(attrs_choose_sideband(&capture->sideband.events));
+	*capture = (struct capture){ .options = options,
+				     .start = clock_ns(options->clock),
+				     .sideband.target.cgroup_fd = -1 };
+	TRY(scope_of_sideband(options, command, &capture->sideband.target));
+	TRY(attrs_choose_sideband(options, &capture->sideband.set.events));
+	TRY(attrs_choose(options, &allowance, &choice));
+	TRY(add_sources(capture, &choice, command));
+	probes_guard(&capture->probes, &capture->sideband.set.events.items->attr);
 	struct ring_needs needs = {
+		.rate = attrs_sample_rate(&choice),
 		.copies_stacks = options->stacks == STACKS_UNWOUND,
 		.stack_copy = options->stack_copy,
-		.ring_size = options->ring_size,
+		/* There -m is the size of what is kept. */
+		.ring_size = options->overwrites ? 0 : options->ring_size,
 		.budget = allowance.ring_bytes,
-		.cpus = cpus_count(&target.cpus),
+		.cpus = cpus_count(&capture->sideband.target.cpus),
 		.page_size = ring_page_size(),
 	};
 
-	TRY(open_within_budget(capture, &needs, &target, options->notices));
 	capture->is_event_driven = !needs.rate;
-	array_each(descriptor, &capture->samples.descriptors)
-		if (!map_put(&capture->event_by_id, descriptor->id,
-			     &capture->samples.events.items[descriptor->event]))
-			return error_no_memory();
-	mention_narrowing(capture, options->notices);
-	mention_reductions(capture, options);
-	return NULL;
+	capture->wakee_offset = choice.wakee_offset;
+	TRY(say_descriptors_needed(open_all(capture, needs), capture, choice.events.count));
+	mention_fallbacks(capture, &choice);
+	mention_reductions(&capture->rings.plan, &needs, options->notices);
+	TRY(describe_capture(capture, &capture->description));
+	return list_origins(capture);
+}
+
+/* With or without its modifiers. */
+static bool has_event(const struct source *source, const char *name)
+{
+	array_each(event, &source->set.events)
+		if (starts_with(event->name, name) && strchr(":", event->name[strlen(name)]))
+			return source->role == ROLE_STORED;
+	return false;
+}
+
+static struct tacho_error *enable_once(struct capture *capture, const char *name, bool enabled)
+{
+	bool found = false;
+
+	array_each(source, &capture->sources) {
+		if (name && !has_event(source, name))
+			continue;
+		found = true;
+		source->is_enabled = enabled;
+		TRY(event_set_enable(&source->set, enabled));
+	}
+	return found ? NULL : error_new(ENOENT, "no event is called '%s'", name);
+}
+
+struct tacho_error *capture_enable(struct capture *capture, const char *name, bool enabled)
+{
+	TRY(enable_once(capture, name, enabled));
+	let_forks_finish();
+	return enable_once(capture, name, enabled);
 }
 
 struct tacho_error *capture_stop(struct capture *capture)
 {
-	TRY(event_set_enable(&capture->samples, false));
-	return event_set_enable(&capture->sideband, false);
+	TRY(enable_once(capture, NULL, false));
+	return event_set_enable(&capture->sideband.set, false);
 }
 
-struct tacho_error *capture_describe(const struct capture *capture, struct description *description)
+static struct tacho_error *reopen(struct source *source, const struct ring_set *rings, int cpu)
 {
-	const struct tacho_events *events = &capture->samples.events;
+	TRY(event_set_reopen(&source->set, &source->target, cpu));
+	return rings_connect(rings, &source->set, cpu);
+}
 
-	array_each(event, events) {
-		const struct perf_event_attr *sideband =
-			event == events->items ? &capture->sideband.events.items->attr : NULL;
-
-		if (!array_add(&description->events,
-			       (struct described_event){
-				       .name = event->name,
-				       .attr = attrs_as_stored(&event->attr, sideband) }))
-			return error_no_memory();
-	}
-	array_each(descriptor, &capture->samples.descriptors)
-		if (!array_add(&description->events.items[descriptor->event].ids, descriptor->id))
-			return error_no_memory();
+/* Events that follow threads live on by themselves. */
+struct tacho_error *capture_revive(struct capture *capture, int cpu)
+{
+	if (!cpus_has(&capture->sideband.target.cpus, cpu))
+		return error_new(ENODEV, "it was offline at the start");
+	TRY(reopen(&capture->sideband, &capture->rings.sideband, cpu));
+	TRY(event_set_enable(&capture->sideband.set, true));
+	array_each(source, &capture->sources)
+		TRY(reopen(source, &capture->rings.samples, cpu));
+	TRY(index_origins(capture));
+	array_each(source, &capture->sources)
+		TRY(event_set_enable(&source->set, source->is_enabled));
 	return NULL;
 }
 
-const struct perf_event_attr *capture_attr_of(const struct capture *capture,
-					      const struct perf_event_header *record)
+bool capture_is_hung_up(struct capture *capture)
 {
-	const struct event *first = capture->samples.events.items, *event = NULL;
+	const struct event_set *set = &capture->sources.items->set;
 
-	if (capture->samples.events.count > 1)
-		event = map_get(&capture->event_by_id, record_peek_id(record, &first->attr))
-				.pointer;
-	return event ? &event->attr : &first->attr;
+	if (capture_is_cpu_wide(capture))
+		return false;
+	for (; capture->groups_hung_up < set->groups.count; capture->groups_hung_up++) {
+		struct pollfd polled = {
+			.fd = group_descriptors(set, &set->groups.items[capture->groups_hung_up])
+				      ->fd
+		};
+
+		if (poll(&polled, 1, 0) <= 0 || !(polled.revents & POLLHUP))
+			return false;
+	}
+	return true;
+}
+
+uint64_t capture_lost(const struct capture *capture)
+{
+	uint64_t lost = 0;
+
+	array_each(source, &capture->sources)
+		lost += event_set_lost(&source->set);
+	return lost;
+}
+
+const struct origin *capture_origin_by_id(const struct capture *capture, uint64_t id)
+{
+	return map_get(&capture->index->by_id, id).pointer ?: capture->origins.items;
+}
+
+const struct origin *capture_origin_of(const struct capture *capture,
+				       const struct perf_event_header *record)
+{
+	const struct origin *first = capture->origins.items;
+
+	return capture->origins.count > 1
+		       ? capture_origin_by_id(capture, record_peek_id(record, &first->attr))
+		       : first;
 }

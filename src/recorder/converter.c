@@ -1,178 +1,178 @@
-/* Turns the records of one sample ring into those of the file. */
+/* Turns the records of sample rings into those of the file. */
 #include "recorder/converter.h"
 
+#include "recorder/waits.h"
 #include "recording/encode.h"
 #include "ring/decode.h"
-#include "unwind/callchain.h"
 
 struct tacho_error *converter_init(struct converter *converter, const struct capture *capture,
 				   struct process_table *processes)
 {
 	converter->capture = capture;
-	converter->views.table = processes;
+	converter->packer.views.table = processes;
 	return walker_init(&converter->walker, ARCH_NATIVE);
 }
 
 void converter_deinit(struct converter *converter)
 {
-	parcel_deinit(&converter->parcel);
-	views_deinit(&converter->views);
+	packer_deinit(&converter->packer);
+	group_counts_deinit(&converter->group_counts);
 	walker_deinit(&converter->walker);
 }
 
-static bool is_new(struct converter *converter, uint64_t key)
+/* As walk_sample(), where the kernel has followed the frame pointers. */
+static int mark_if_at_limit(const struct tacho_sample *sample, const struct perf_event_attr *attr,
+			    uint64_t *entries, size_t *count)
 {
-	uint64_t *slot = &converter->seen[hash_slot(key, SEEN_BITS)];
-	bool was_there = *slot == key;
-
-	*slot = key;
-	return !was_there;
-}
-
-static struct tacho_error *report_hits(struct converter *converter, const struct view *view,
-				       struct callchain_cursor frames)
-{
-	for (struct callchain_frame frame; callchain_next(&frames, &frame);) {
-		bool in_kernel = frame.context == PERF_CONTEXT_KERNEL;
-		struct hit hit = { NULL, frame.lookup_address };
-
-		if (!is_new(converter, hit.offset ^ (in_kernel ? 0 : view->stamp)))
-			continue;
-		if (!in_kernel) {
-			const struct code_region *region = code_map_find(&view->code, hit.offset);
-
-			if (!region)
-				continue;
-			hit = (struct hit){ binary_of(region->code),
-					    region_file_offset(region, hit.offset) };
-		}
-		if (!array_add(&converter->parcel.hits, hit))
-			return error_no_memory();
-	}
-	return NULL;
-}
-
-/* Gives the mark of a cut stack a mapping, so that perf too shows what it is. */
-static void explain_truncation(struct converter *converter, const struct tacho_record *sample,
-			       const struct perf_event_attr *attr, const struct view *view)
-{
-	const uint64_t page = 4096, start = CALLCHAIN_TRUNCATED & ~(page - 1);
-	struct tacho_record record = *sample;
-
-	if (!is_new(converter, hash_mix(view->stamp, sample->pid)))
-		return;
-	record.type = PERF_RECORD_MMAP;
-	record.misc = PERF_RECORD_MISC_USER;
-	record.mmap = (struct tacho_mmap){ .pid = sample->pid,
-					   .tid = sample->tid,
-					   .start = start,
-					   .size = page,
-					   .file_offset = start,
-					   .path = "[truncated]" };
-	encode_record(&converter->parcel.records, &record, attr, sample->id);
-}
-
-/* In exec and exit the kernel works for a thread whose user memory is gone. */
-static bool lacks_user_side(struct converter *converter, const struct tacho_record *record,
-			    const struct walk_input *input)
-{
-	uint64_t pc = input->registers->values[converter->walker.arch->pc];
-
-	return record_in_kernel(record) && !input->stack.size &&
-	       (!code_map_find(input->code, pc) ||
-		walker_is_after_syscall(&converter->walker, input->code, pc));
-}
-
-/* These two fill converter->entries with what to add to the callchain, and give the count. */
-static size_t unwind(struct converter *converter, const struct tacho_record *record,
-		     const struct perf_event_attr *attr, const struct view *view)
-{
-	const struct tacho_sample *sample = &record->sample;
-	const struct arch *arch = converter->walker.arch;
-	struct registers registers;
-	size_t count;
-
-	if (!sample->user_registers.values)
-		return 0;
-	arch_import_registers(arch, attr->sample_regs_user, sample->user_registers.values,
-			      &registers);
-	struct walk_input input = { &view->code,
-				    &registers,
-				    { registers.values[arch->sp], sample->user_stack.data,
-				      sample->user_stack.size } };
-
-	if (lacks_user_side(converter, record, &input))
-		return 0;
-	converter->counts
-		.stacks[walker_walk(&converter->walker, &input, converter->entries, &count)]++;
-	return count;
-}
-
-static size_t mark_if_at_limit(struct converter *converter, struct callchain_cursor frames,
-			       const struct perf_event_attr *attr)
-{
+	struct callchain_cursor frames =
+		callchain_begin(sample->callchain, sample->callchain_length, 0);
 	struct callchain_frame frame = { 0 };
 	size_t depth = 0;
 
 	while (callchain_next(&frames, &frame))
 		depth++;
 	if (frame.context != PERF_CONTEXT_USER)
-		return 0;
-	bool at_limit = depth >= attr->sample_max_stack;
-
-	converter->counts.stacks[at_limit ? WALK_TOO_DEEP : WALK_WHOLE]++;
-	converter->entries[0] = CALLCHAIN_TRUNCATED;
-	return at_limit;
+		return NO_USER_STACK;
+	entries[0] = CALLCHAIN_TRUNCATED;
+	*count = depth >= attr->sample_max_stack;
+	return *count ? WALK_TOO_DEEP : WALK_WHOLE;
 }
 
-static struct tacho_error *add_sample(struct converter *converter,
-				      const struct tacho_record *record,
-				      const struct perf_event_attr *attr)
+/* Points the sample at its whole callchain, and gives how that ends. */
+static int complete_stack(struct converter *converter, struct tacho_record *record,
+			  const struct perf_event_attr *attr, const struct view *view)
 {
-	const struct tacho_sample *sample = &record->sample;
-	const struct view *view = views_find(&converter->views, record->pid, record->time);
-	uint64_t context = record_in_kernel(record) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-	struct callchain_cursor given =
-		callchain_begin(sample->callchain, sample->callchain_length, context);
+	struct tacho_sample *sample = &record->sample;
+	size_t given = MIN(sample->callchain_length, MOST_GIVEN_ENTRIES), added = 0;
+	uint64_t *rest = converter->entries + given;
+
+	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+		return NO_USER_STACK;
+	int end = attr->sample_type & PERF_SAMPLE_STACK_USER
+			  ? walk_sample(&converter->walker, &view->code, record, attr, true, rest,
+					&added)
+			  : mark_if_at_limit(sample, attr, rest, &added);
+
+	memcpy(converter->entries, sample->callchain, given * sizeof(*rest));
+	sample->callchain = converter->entries;
+	sample->callchain_length = given + added;
+	return end;
+}
+
+static struct tacho_error *add_group_read(struct converter *converter, const struct view *view,
+					  struct tacho_record *record,
+					  const struct perf_event_attr *attr, int walk_end)
+{
+	struct cursor values = cursor_over(record->sample.read.data, record->sample.read.size);
+	size_t members = cursor_u64(&values);
+	uint64_t *last = group_counts_find(&converter->group_counts, converter->packer.views.table,
+					   record, members, attr->inherit);
+
+	if (!last)
+		return error_no_memory();
+	for (size_t i = 0; i < members; i++) {
+		uint64_t count = cursor_u64(&values);
+		const struct origin *member =
+			capture_origin_by_id(converter->capture, cursor_u64(&values));
+
+		if (attr->read_format & READ_FORMAT_LOST)
+			cursor_u64(&values);
+		/* A lower count is that of a new thread with the id of an old one. */
+		record->sample.period = count >= last[i] ? count - last[i] : count;
+		last[i] = count;
+		if (record->sample.period)
+			TRY(packer_add_sample(&converter->packer, view, record, member->stored,
+					      walk_end));
+	}
+	return NULL;
+}
+
+static struct tacho_error *add_sample(struct converter *converter, struct tacho_record *record,
+				      const struct origin *origin)
+{
+	struct packer *packer = &converter->packer;
+	const struct view *view = views_find(&packer->views, record->pid, record->time);
+	struct tacho_sample *sample = &record->sample;
+	size_t given = sample->callchain_length;
 
 	if (!view)
 		return error_no_memory();
-	converter->counts.samples++;
-	converter->parcel.samples++;
-	converter->first_time = converter->first_time ?: record->time;
-	converter->last_time = record->time;
-	TRY(report_hits(converter, view, callchain_begin(&sample->ip, 1, context)));
-	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN)) {
-		buffer_add(&converter->parcel.records, record->header, record->size);
+	int end = complete_stack(converter, record, &origin->attr, view);
+
+	if (origin->role == ROLE_STOPS) {
+		wait_note_stack(&packer->parcel.notes, record, end);
 		return NULL;
 	}
-	size_t added = attr->sample_type & PERF_SAMPLE_STACK_USER
-			       ? unwind(converter, record, attr, view)
-			       : mark_if_at_limit(converter, given, attr);
+	/* A stack that is kept raw is unwound all the same, to have its names stored. */
+	if (origin->stored->attr.sample_type & PERF_SAMPLE_STACK_USER) {
+		TRY(packer_add_hits(
+			packer, view,
+			callchain_begin(sample->callchain, sample->callchain_length, 0)));
+		sample->callchain_length = MIN(given, sample->callchain_length);
+	}
+	return origin->attr.sample_type & PERF_SAMPLE_READ
+		       ? add_group_read(converter, view, record, &origin->attr, end)
+		       : packer_add_sample(packer, view, record, origin->stored, end);
+}
 
-	if (callchain_is_truncated(converter->entries, added))
-		explain_truncation(converter, record, attr, view);
-	encode_sample_extended(&converter->parcel.records, record, attr, converter->entries, added);
-	TRY(report_hits(converter, view, given));
-	return report_hits(converter, view,
-			   callchain_begin(converter->entries, added, PERF_CONTEXT_USER));
+static void add_wakeup(struct converter *converter, struct tacho_record *record)
+{
+	struct cursor payload = cursor_over(record->sample.raw.data, record->sample.raw.size);
+
+	cursor_take(&payload, converter->capture->wakee_offset, 1);
+	record->tid = cursor_u32(&payload);
+	wait_note(&converter->packer.parcel.notes, NOTE_WOKEN, record);
+}
+
+static void add_other(struct converter *converter, struct tacho_record *record,
+		      const struct origin *origin)
+{
+	const struct record_options *options = converter->capture->options;
+	const struct described_event *event =
+		origin->stored ?: converter->capture->origins.items->stored;
+	struct parcel *parcel = &converter->packer.parcel;
+
+	switch (record->type) {
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_LOST_SAMPLES:
+		record->type = PERF_RECORD_LOST;
+		parcel->counts.lost += record->lost.count;
+		break;
+	case PERF_RECORD_THROTTLE:
+	case PERF_RECORD_UNTHROTTLE:
+		parcel->counts.throttles += record->type == PERF_RECORD_THROTTLE;
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		if (options->off_cpu)
+			wait_note_switch(&parcel->notes, record);
+		if (!options->stores_switches)
+			return;
+		break;
+	default:
+		return;
+	}
+	counts_cover(&parcel->counts, record->time);
+	encode_record(&parcel->records, record, &event->attr, event->ids.items[0]);
 }
 
 struct tacho_error *converter_add(struct converter *converter,
 				  const struct perf_event_header *header)
 {
-	const struct perf_event_attr *attr = capture_attr_of(converter->capture, header);
+	const struct origin *origin = capture_origin_of(converter->capture, header);
 	struct tacho_record record;
 
-	if (!record_decode(header, attr, &record))
+	if (!record_decode(header, &origin->attr, &record))
 		return error_new(EBADMSG,
 				 "the kernel wrote a record of type %u that cannot be decoded",
 				 header->type);
-	if (record.type == PERF_RECORD_SAMPLE)
-		return add_sample(converter, &record, attr);
-	if (record.type == PERF_RECORD_LOST || record.type == PERF_RECORD_LOST_SAMPLES)
-		converter->counts.lost += record.lost.count;
-	converter->counts.throttles += record.type == PERF_RECORD_THROTTLE;
-	buffer_add(&converter->parcel.records, header, header->size);
+	if (record.type != PERF_RECORD_SAMPLE)
+		add_other(converter, &record, origin);
+	else if (origin->role == ROLE_WAKEUPS)
+		add_wakeup(converter, &record);
+	else if (origin->role == ROLE_TRIGGER)
+		converter->saw_trigger = true;
+	else
+		return add_sample(converter, &record, origin);
 	return NULL;
 }

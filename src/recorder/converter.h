@@ -1,24 +1,22 @@
-/* Turns the records of one sample ring into those of the file: this is where stacks are unwound. */
+/* Turns the records of sample rings into those of the file: this is where stacks are unwound. */
 #pragma once
 
-#include "process/view.h"
 #include "recorder/capture.h"
-#include "recorder/outbox.h"
+#include "recorder/group_counts.h"
+#include "recorder/packer.h"
 
 enum {
-	SEEN_BITS = 14
+	/* The kernel's frames, with its markers. */
+	MOST_GIVEN_ENTRIES = WALK_MOST_FRAMES + 16
 };
 
 struct converter {
 	const struct capture *capture;
-	struct parcel parcel; /* the output */
-	struct sample_counts counts;
-	uint64_t first_time, last_time;
-	struct views views;
+	bool saw_trigger; /* for the caller to clear */
 	struct walker walker;
-	/* Addresses that were reported lately. Forgetting one only repeats a hit. */
-	uint64_t seen[1 << SEEN_BITS];
-	uint64_t entries[WALK_MOST_ENTRIES];
+	struct group_counts group_counts;
+	struct packer packer; /* has the output */
+	uint64_t entries[MOST_GIVEN_ENTRIES + WALK_MOST_ENTRIES];
 };
 
 /* `converter` is zeroed. */

@@ -1,44 +1,36 @@
-/* Parcels on their way to the writer. */
+/* Parcels on their way to the main thread. */
 #include "recorder/outbox.h"
 
 #include "base/thread.h"
 
-#define WORTH_WAKING (1 * MIB)
-#define MOST_WAITING (256 * MIB)
+#define MOST_WAITING (128 * MIB)
 
-void parcel_deinit(struct parcel *parcel)
+static void ring_if_worthwhile(const struct outbox *outbox, uint64_t before, size_t size)
 {
-	buffer_deinit(&parcel->records);
-	free(parcel->hits.items);
-	*parcel = (struct parcel){ 0 };
+	if (before / outbox->batch != (before + size) / outbox->batch)
+		doorbell_ring(outbox->doorbell);
 }
 
 struct tacho_error *outbox_post(struct outbox *outbox, struct parcel *parcel)
 {
-	size_t size = parcel->records.size;
+	size_t size = parcel_size(parcel);
+	struct parcel *posted;
 
-	TRY(buffer_error(&parcel->records));
-	if (!size)
-		return NULL;
-	struct parcel *posted = malloc(sizeof(*posted));
-
-	if (!posted)
-		return error_no_memory();
-	*posted = *parcel;
-	*parcel = (struct parcel){ 0 };
-	size_t before = atomic_fetch_add(&outbox->bytes, size);
+	if (parcel_is_empty(parcel))
+		return buffer_error(&parcel->records);
+	TRY(parcel_move(parcel, &posted));
+	size_t before = atomic_fetch_add(&outbox->waiting, size);
 
 	posted->next = outbox->newest;
 	while (!atomic_compare_exchange_weak(&outbox->newest, &posted->next, posted))
 		;
-	if (before / WORTH_WAKING != (before + size) / WORTH_WAKING)
-		doorbell_ring(outbox->doorbell);
+	ring_if_worthwhile(outbox, before, size);
 	return NULL;
 }
 
 bool outbox_is_full(const struct outbox *outbox)
 {
-	return outbox->bytes > MOST_WAITING;
+	return outbox->waiting > MOST_WAITING;
 }
 
 struct parcel *outbox_collect(struct outbox *outbox)
@@ -50,16 +42,12 @@ struct parcel *outbox_collect(struct outbox *outbox)
 		older = parcel->next;
 		parcel->next = oldest;
 		oldest = parcel;
+		outbox->waiting -= parcel_size(parcel);
 	}
 	return oldest;
 }
 
-struct parcel *outbox_discard(struct outbox *outbox, struct parcel *parcel)
+void outbox_count_stored(struct outbox *outbox, size_t size)
 {
-	struct parcel *next = parcel->next;
-
-	outbox->bytes -= parcel->records.size;
-	parcel_deinit(parcel);
-	free(parcel);
-	return next;
+	ring_if_worthwhile(outbox, atomic_fetch_add(&outbox->stored, size), size);
 }

@@ -1,37 +1,31 @@
-/* How the threads that read rings hand their work to the one that writes, without a lock. */
+/* How the threads that read rings hand their work to the main one, without a lock. */
 #pragma once
 
 #include <stdatomic.h>
 
-#include "base/array.h"
-#include "base/buffer.h"
-#include "symbol/binary.h"
-
-/* An address that needs a name. */
-struct hit {
-	struct binary *binary; /* NULL for the kernel */
-	uint64_t offset;
-};
-
-struct parcel {
-	struct parcel *next;
-	struct buffer records;
-	ARRAY(struct hit) hits;
-	uint64_t samples;
-};
+#include "recorder/parcel.h"
 
 struct outbox {
 	_Atomic(struct parcel *) newest;
-	_Atomic size_t bytes;
-	int doorbell; /* rung when much is waiting */
+	_Atomic size_t waiting;	  /* bytes */
+	_Atomic uint64_t stored;  /* bytes, in all files and by all threads */
+	uint64_t most_stored;	  /* 0 for no limit */
+	size_t batch;		  /* so many bytes are worth waking the main thread for */
+	atomic_bool is_triggered; /* an event that ends the file has happened */
+	int doorbell;
 };
 
-void parcel_deinit(struct parcel *parcel);
 /* Moves the contents of `parcel` into the outbox, and leaves it empty. */
 struct tacho_error *outbox_post(struct outbox *outbox, struct parcel *parcel);
-/* Whether the writer is so far behind that nothing more should be produced. */
+/* Whether the main thread is so far behind that nothing more should be produced. */
 bool outbox_is_full(const struct outbox *outbox);
 /* Takes all the parcels, oldest first. */
 struct parcel *outbox_collect(struct outbox *outbox);
-/* Frees a collected parcel, and gives the next. */
-struct parcel *outbox_discard(struct outbox *outbox, struct parcel *parcel);
+
+/* For a reader that writes a file of its own. */
+void outbox_count_stored(struct outbox *outbox, size_t size);
+
+static inline bool outbox_is_at_limit(const struct outbox *outbox)
+{
+	return outbox->most_stored && outbox->stored >= outbox->most_stored;
+}

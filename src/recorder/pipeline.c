@@ -1,223 +1,377 @@
 /* The threads of a recording, and the rounds in which their work reaches the file. */
 #include "recorder/pipeline.h"
 
+#include <poll.h>
+
 #include "base/clock.h"
 #include "base/scoped.h"
-#include "recorder/kernel_maps.h"
+#include "recorder/scope.h"
+#include "recorder/sleepers.h"
 #include "recording/encode.h"
-#include "system/cpus.h"
 
-static bool samples_kernel(const struct tacho_events *events)
+#define PARCEL_SIZE (96 * KIB)
+#define BATCH_SIZE (1 * MIB)
+#define FLIGHT_FOR_EACH_CPU (4 * MIB)
+#define SWEEP_PERIOD (2 * SECOND)
+
+static uint64_t now(const struct pipeline *pipeline)
 {
-	array_each(event, events)
-		if (!event->attr.exclude_kernel)
-			return true;
-	return false;
+	return clock_ns(pipeline->options->clock);
 }
 
-static struct tacho_error *begin_file(struct pipeline *pipeline,
-				      const struct record_options *options)
+/* Where the readers write the next file's samples themselves, if they do. */
+static struct writer *directory_of(const struct pipeline *pipeline, struct piece *piece)
 {
-	struct description *description = &pipeline->description;
-
-	TRY(description_of_here(description, CLOCK_MONOTONIC));
-	TRY(capture_describe(pipeline->capture, description));
-	for (char *const *word = options->command_line; *word; word++)
-		if (!array_add(&description->command_line, *word))
-			return error_no_memory();
-	TRY(writer_begin(pipeline->writer, description));
-	if (!samples_kernel(&pipeline->capture->samples.events))
-		return NULL;
-	if (!kernel_text_start(&pipeline->namer.kernel))
-		notice(options->notices, "kernel functions will have no names; they need root or "
-					 "kernel.kptr_restrict=0");
-	return kernel_maps_add(&pipeline->namer.kernel, description, &pipeline->writer->records);
+	return pipeline->options->threads && !pipeline->options->overwrites ? &piece->writer : NULL;
 }
 
 static struct tacho_error *start_sideband(struct pipeline *pipeline)
 {
-	pipeline->tracker.event = &pipeline->description.events.items[0];
+	struct capture *capture = pipeline->capture;
+	scoped(thread_ids_deinit) struct thread_ids running = { 0 };
+
+	pipeline->tracker.event = capture->description.events.items;
 	TRY(sideband_new(tracker_handler(&pipeline->tracker), &pipeline->sideband));
-	TRY(sideband_watch(pipeline->sideband, &pipeline->capture->sideband,
-			   &pipeline->capture->sideband_rings));
-	return sideband_start(pipeline->sideband);
+	TRY(sideband_watch(pipeline->sideband, NULL, &capture->rings.sideband));
+	TRY(sideband_start(pipeline->sideband));
+	TRY(scope_list_processes(&capture->sideband.target, &running));
+	TRY(tracker_adopt(&pipeline->tracker, &running));
+	if (pipeline->tracker.unreadable)
+		notice(pipeline->options->notices,
+		       "%lu running processes will have no names or stacks; reading their memory "
+		       "maps needs root",
+		       pipeline->tracker.unreadable);
+	return NULL;
 }
 
-/*
- * A reader on its ring's own CPU holds up the very thread that fills the ring, which protects a
- * ring that could overflow. Where none could, it is left free to use an idle CPU instead.
- */
-static struct tacho_error *start_readers(struct pipeline *pipeline,
-					 const struct record_options *options)
+/* A limit on the size is kept to within a fraction of itself. */
+static size_t step_within(size_t usual, uint64_t limit)
 {
-	struct capture *capture = pipeline->capture;
-	struct cpus isolated;
+	return limit ? MIN(usual, MAX(limit / 8, KIB)) : usual;
+}
 
-	tacho_error_free(cpus_read("", "isolated", &isolated));
-	array_each(ring, &capture->sample_rings) {
-		struct reader_setup setup = {
-			capture, ring, &pipeline->processes, pipeline->sideband, &pipeline->outbox,
-			false,	 false
-		};
+struct tacho_error *pipeline_start(struct pipeline *pipeline, struct capture *capture,
+				   struct output *output)
+{
+	const struct record_options *options = capture->options;
+	size_t kept = (options->ring_size ?: FLIGHT_FOR_EACH_CPU) * capture->rings.samples.count;
+	size_t batch =
+		step_within(step_within(BATCH_SIZE, options->most_bytes), options->rotation.size);
 
-		setup.pinned = (capture->is_event_driven || capture->plan.is_tight) &&
-			       !cpus_has(&isolated, ring->where.cpu);
-		setup.realtime = capture->is_event_driven && options->allow_realtime;
-		if (!array_add(&pipeline->readers, NULL))
+	*pipeline = (struct pipeline){
+		.options = options,
+		.capture = capture,
+		.output = output,
+		.outbox = { .most_stored = options->most_bytes, .batch = batch, .doorbell = -1 },
+		.flight.limit = options->overwrites ? kept : 0,
+		.is_paused = !capture->sources.items->is_enabled,
+	};
+	process_table_init(&pipeline->processes);
+	tracker_init(&pipeline->tracker, options, &pipeline->processes, &pipeline->outbox,
+		     capture->start);
+	TRY(crew_plan(&pipeline->crew, capture));
+	TRY(doorbell_open(&pipeline->outbox.doorbell));
+	if (options->off_cpu) {
+		if (!(pipeline->waits = calloc(1, sizeof(*pipeline->waits))))
 			return error_no_memory();
-		TRY(reader_start(&setup, &pipeline->readers.items[pipeline->readers.count - 1]));
+		pipeline->waits->capture = capture;
+		pipeline->waits->packer.views.table = &pipeline->processes;
+	}
+	output_describe(output, &capture->description, &pipeline->processes);
+	if (options->overwrites)
+		output_abandon(output);
+	else
+		TRY(output_begin(output));
+	TRY(start_sideband(pipeline));
+	struct reader_setup setup = { .capture = capture,
+				      .processes = &pipeline->processes,
+				      .sideband = pipeline->sideband,
+				      .outbox = &pipeline->outbox,
+				      .parcel_size = step_within(MIN(PARCEL_SIZE, batch),
+								 pipeline->flight.limit),
+				      .parcels_stand_alone = options->overwrites };
+
+	return crew_start(&pipeline->crew, setup, directory_of(pipeline, output->current));
+}
+
+/* Consumes a parcel from the heap. */
+static struct tacho_error *store(struct pipeline *pipeline, struct parcel *parcel)
+{
+	struct tacho_error *error = NULL;
+	size_t stored = 0;
+
+	if (pipeline->options->overwrites)
+		return flight_add(&pipeline->flight, parcel);
+	/* Past the limit on its size the recording is over, but for what readers have written. */
+	if (!outbox_is_at_limit(&pipeline->outbox) || !parcel->records.size || parcel->is_sideband)
+		error = output_write(pipeline->output, parcel, NULL, &stored);
+	pipeline->outbox.stored += stored;
+	parcel_free(parcel);
+	return error;
+}
+
+static struct tacho_error *receive(struct pipeline *pipeline, struct parcel *parcel)
+{
+	struct tacho_error *error =
+		pipeline->waits ? waits_add_notes(pipeline->waits, &parcel->notes) : NULL;
+
+	buffer_deinit(&parcel->notes);
+	counts_add(&pipeline->received, &parcel->counts);
+	pipeline->is_busy = true;
+	if (error || parcel_is_empty(parcel)) {
+		parcel_free(parcel);
+		return error;
+	}
+	if (parcel->piece <= pipeline->piece)
+		return store(pipeline, parcel);
+	if (array_add(&pipeline->held, parcel))
+		return NULL;
+	parcel_free(parcel);
+	return error_no_memory();
+}
+
+/* For a parcel that this thread has filled. */
+static struct tacho_error *receive_own(struct pipeline *pipeline, struct parcel *parcel)
+{
+	struct parcel *moved;
+
+	if (parcel_is_empty(parcel))
+		return buffer_error(&parcel->records);
+	parcel->reader = NO_READER;
+	TRY(parcel_move(parcel, &moved));
+	return receive(pipeline, moved);
+}
+
+static struct tacho_error *receive_waiting(struct pipeline *pipeline)
+{
+	struct tacho_error *error = NULL;
+
+	for (struct parcel *parcel = outbox_collect(&pipeline->outbox), *next; parcel;
+	     parcel = next) {
+		next = parcel->next;
+		if (error)
+			parcel_free(parcel);
+		else
+			error = receive(pipeline, parcel);
+	}
+	return error;
+}
+
+static struct tacho_error *settle_waits(struct pipeline *pipeline, uint64_t time)
+{
+	struct waits *waits = pipeline->waits;
+
+	if (!waits)
+		return NULL;
+	waits->not_before = pipeline->flight.dropped_until;
+	TRY(waits_settle(waits, time));
+	TRY(pipeline->is_switching ? waits_split(waits, time) : NULL);
+	if (pipeline->is_switching || pipeline->options->overwrites)
+		packer_forget(&waits->packer);
+	return receive_own(pipeline, &waits->packer.parcel);
+}
+
+/* The side-band records are not among them: the file starts with all that is remembered. */
+static struct tacho_error *write_flight_of(struct pipeline *pipeline, int reader, struct lane *lane)
+{
+	array_each(each, &pipeline->flight.parcels) {
+		const struct parcel *parcel = *each;
+		size_t stored;
+
+		if (parcel->is_sideband || (pipeline->options->threads && parcel->reader != reader))
+			continue;
+		TRY(output_write(pipeline->output, parcel, lane, &stored));
+		pipeline->dumped_size += lane ? stored : 0;
 	}
 	return NULL;
 }
 
-struct tacho_error *pipeline_start(struct pipeline *pipeline, const struct record_options *options,
-				   struct capture *capture, struct writer *writer)
+static struct tacho_error *write_flight(struct pipeline *pipeline, bool is_stamped)
 {
-	*pipeline = (struct pipeline){
-		.capture = capture,
-		.writer = writer,
-		.tracker = { .processes = &pipeline->processes,
-			     .outbox = &pipeline->outbox,
-			     .binaries.clock = CLOCK_MONOTONIC },
-		.namer = { .entries = &writer->names,
-			   .description = &pipeline->description,
-			   .notices = options->notices,
-			   .kernel.root = "" },
-	};
-	process_table_init(&pipeline->processes);
-	TRY(doorbell_open(&pipeline->outbox.doorbell));
-	TRY(begin_file(pipeline, options));
-	TRY(start_sideband(pipeline));
-	return start_readers(pipeline, options);
+	struct output *output = pipeline->output;
+
+	TRY(output_prepare(output));
+	TRY(output_begin(output));
+	TRY(is_stamped ? NULL : output_publish(output));
+	for (size_t i = 0; pipeline->options->threads && i < pipeline->crew.readers.count; i++) {
+		struct lane *lane;
+		struct tacho_error *error = lane_open(&output->current->writer, i,
+						      pipeline->options->compression_level, &lane)
+						    ?: write_flight_of(pipeline, (int)i, lane);
+
+		lane_free(lane);
+		TRY(error);
+	}
+	TRY(write_flight_of(pipeline, NO_READER, NULL));
+	flight_clear(&pipeline->flight);
+	return NULL;
 }
 
-static struct tacho_error *write_parcel(struct pipeline *pipeline, const struct parcel *parcel)
+static struct tacho_error *finish_file(struct pipeline *pipeline, uint64_t sideband_lost,
+				       bool is_stamped)
 {
-	array_each(hit, &parcel->hits)
-		TRY(namer_add(&pipeline->namer, *hit));
-	pipeline->samples_written += parcel->samples;
-	buffer_add(&pipeline->writer->records, parcel->records.bytes, parcel->records.size);
-	return writer_flush_if_full(pipeline->writer);
+	TRY(pipeline->options->overwrites ? write_flight(pipeline, is_stamped) : NULL);
+	return output_finish(pipeline->output, sideband_lost, is_stamped);
 }
 
-static struct tacho_error *write_waiting(struct pipeline *pipeline)
+static struct tacho_error *finish_switch(struct pipeline *pipeline)
 {
-	struct tacho_error *error = NULL;
-
-	for (struct parcel *parcel = outbox_collect(&pipeline->outbox); parcel;
-	     parcel = outbox_discard(&pipeline->outbox, parcel))
-		error = error ?: write_parcel(pipeline, parcel);
-	return error;
+	TRY(finish_file(pipeline, pipeline->tracker.lost, true));
+	if (!pipeline->options->overwrites) {
+		TRY(output_begin(pipeline->output));
+		TRY(output_publish(pipeline->output));
+	}
+	pipeline->is_switching = false;
+	pipeline->piece++;
+	pipeline->stored_before_piece = pipeline->outbox.stored;
+	array_each(parcel, &pipeline->held)
+		TRY(store(pipeline, take(*parcel)));
+	pipeline->held.count = 0;
+	return NULL;
 }
 
-static bool is_round_complete(const struct pipeline *pipeline)
+static struct tacho_error *forget_the_past(struct pipeline *pipeline)
 {
-	array_each(reader, &pipeline->readers)
-		if (!reader_has_flushed(*reader))
-			return false;
-	return sideband_has_served(pipeline->sideband, pipeline->round_ticket);
+	/* A sample gets its time a moment before it is in the ring, hence the margin. */
+	uint64_t horizon = minus(pipeline->round_start, SECOND / 4);
+
+	process_table_forget(&pipeline->processes, MIN(horizon, flight_start(&pipeline->flight)));
+	if (pipeline->round_start < pipeline->next_sweep)
+		return NULL;
+	pipeline->next_sweep = pipeline->round_start + SWEEP_PERIOD;
+	return tracker_sweep(&pipeline->tracker, output_forget_binary, pipeline->output);
 }
 
-static void begin_round(struct pipeline *pipeline)
+static struct tacho_error *end_round(struct pipeline *pipeline)
 {
-	pipeline->round_start = clock_ns(CLOCK_MONOTONIC);
+	TRY(settle_waits(pipeline, pipeline->round_start));
+	TRY(pipeline->is_switching ? finish_switch(pipeline) : NULL);
+	TRY(pipeline->options->overwrites ? NULL : output_end_round(pipeline->output));
+	return forget_the_past(pipeline);
+}
+
+static struct tacho_error *begin_round(struct pipeline *pipeline)
+{
+	struct output *output = pipeline->output;
+
+	pipeline->round_start = now(pipeline);
 	if (!sideband_is_current(pipeline->sideband))
 		pipeline->round_ticket = sideband_request(pipeline->sideband);
-	array_each(reader, &pipeline->readers)
-		reader_ask_to_flush(*reader);
+	if (!pipeline->wants_switch) {
+		pipeline->is_busy |= crew_ask_to_flush(&pipeline->crew);
+		return NULL;
+	}
+	pipeline->wants_switch = false;
+	pipeline->is_switching = true;
+	TRY(pipeline->options->overwrites ? NULL : output_prepare(output));
+	return crew_ask_to_switch(&pipeline->crew, directory_of(pipeline, output->next));
 }
 
-static struct tacho_error *failure_of_threads(struct pipeline *pipeline)
+static void check_for_switch(struct pipeline *pipeline)
 {
-	const struct converter *converter;
+	uint64_t size = pipeline->options->rotation.size;
 
-	array_each(reader, &pipeline->readers)
-		if (reader_has_failed(*reader))
-			return reader_join(*reader, &converter);
-	return pipeline->tracker.failure ? atomic_exchange(&pipeline->tracker.failure, NULL) : NULL;
+	pipeline->wants_switch |= atomic_exchange(&pipeline->outbox.is_triggered, false);
+	pipeline->wants_switch |= size && !pipeline->is_switching &&
+				  pipeline->outbox.stored - pipeline->stored_before_piece >= size;
 }
 
 struct tacho_error *pipeline_advance(struct pipeline *pipeline)
 {
 	/* Asked before collecting, so that all the round's parcels are among those collected. */
-	bool is_complete = is_round_complete(pipeline);
+	bool is_complete = crew_has_flushed(&pipeline->crew) &&
+			   sideband_has_served(pipeline->sideband, pipeline->round_ticket);
 
-	TRY(failure_of_threads(pipeline));
-	TRY(write_waiting(pipeline));
-	if (!is_complete)
+	pipeline->is_busy = !is_complete;
+	TRY(crew_failure(&pipeline->crew));
+	TRY(pipeline->tracker.failure ? atomic_exchange(&pipeline->tracker.failure, NULL) : NULL);
+	TRY(receive_waiting(pipeline));
+	check_for_switch(pipeline);
+	/* What led up to a request for a dump must not be overwritten while it is carried out. */
+	if (!pipeline->wants_switch && !pipeline->is_switching)
+		flight_trim(&pipeline->flight);
+	return is_complete ? end_round(pipeline) ?: begin_round(pipeline) : NULL;
+}
+
+uint64_t pipeline_patience(const struct pipeline *pipeline)
+{
+	if (pipeline->wants_switch || pipeline->is_switching)
+		return MILLISECOND;
+	return (pipeline->is_busy ? 100 : 400) * MILLISECOND;
+}
+
+/* `time` is just before the events were enabled or disabled. */
+static struct tacho_error *note_pause(struct pipeline *pipeline, bool is_paused, uint64_t time)
+{
+	bool is_change = pipeline->is_paused != is_paused;
+	scoped_buffer notes = { 0 };
+
+	pipeline->is_paused = is_paused;
+	if (!is_change || !pipeline->waits)
 		return NULL;
-	TRY(writer_end_round(pipeline->writer));
-	/* A sample gets its time a moment before it is in the ring, hence the margin. */
-	process_table_forget(&pipeline->processes,
-			     pipeline->round_start - MIN(pipeline->round_start, SECOND / 4));
-	begin_round(pipeline);
-	return NULL;
+	wait_note(&notes, is_paused ? NOTE_PAUSED : NOTE_RESUMED,
+		  &(struct tacho_record){ .time = time });
+	if (!is_paused)
+		TRY(sleepers_note(pipeline->capture, &pipeline->processes, time, &notes));
+	return waits_add_notes(pipeline->waits, &notes);
 }
 
-bool pipeline_is_hung_up(const struct pipeline *pipeline)
+struct tacho_error *pipeline_enable(struct pipeline *pipeline, const char *event, bool enabled)
 {
-	return reader_is_hung_up(pipeline->readers.items[0]);
-}
+	uint64_t time = now(pipeline);
 
-static void add_totals(const struct converter *converter, struct sample_counts *counts,
-		       struct description *description)
-{
-	counts->samples += converter->counts.samples;
-	counts->lost += converter->counts.lost;
-	counts->throttles += converter->counts.throttles;
-	for (size_t end = 0; end < WALK_END_COUNT; end++)
-		counts->stacks[end] += converter->counts.stacks[end];
-	if (converter->first_time && (!description->first_sample_time ||
-				      converter->first_time < description->first_sample_time))
-		description->first_sample_time = converter->first_time;
-	description->last_sample_time = MAX(description->last_sample_time, converter->last_time);
-}
-
-static struct tacho_error *stop_threads(struct pipeline *pipeline, struct sample_counts *counts)
-{
-	TRY(capture_stop(pipeline->capture));
-	TRY(sideband_stop(pipeline->sideband));
-	array_each(reader, &pipeline->readers)
-		reader_ask_to_stop(*reader);
-	array_each(reader, &pipeline->readers) {
-		const struct converter *converter;
-
-		TRY(reader_join(*reader, &converter));
-		add_totals(converter, counts, &pipeline->description);
-	}
-	return atomic_exchange(&pipeline->tracker.failure, NULL);
+	TRY(capture_enable(pipeline->capture, event, enabled));
+	return event ? NULL : note_pause(pipeline, !enabled, time);
 }
 
 /* The kernel reports a loss only with the next record that fits, and there may have been none. */
-static void write_unreported_loss(struct pipeline *pipeline, struct record_summary *summary)
+static struct tacho_error *add_unreported_loss(struct pipeline *pipeline)
 {
-	const struct described_event *event = &pipeline->description.events.items[0];
-	uint64_t lost = event_set_lost(&pipeline->capture->samples);
+	const struct described_event *event = pipeline->capture->description.events.items;
+	struct tacho_record record = { .type = PERF_RECORD_LOST,
+				       .time = now(pipeline),
+				       .lost.count = minus(capture_lost(pipeline->capture),
+							   pipeline->received.lost) };
+	scoped(parcel_deinit) struct parcel parcel = { .counts.lost = record.lost.count };
 
-	if (lost > summary->counts.lost) {
-		struct tacho_record record = { .type = PERF_RECORD_LOST,
-					       .time = clock_ns(CLOCK_MONOTONIC),
-					       .lost.count = lost - summary->counts.lost };
+	if (!record.lost.count)
+		return NULL;
+	counts_cover(&parcel.counts, record.time);
+	encode_record(&parcel.records, &record, &event->attr, event->ids.items[0]);
+	return receive_own(pipeline, &parcel);
+}
 
-		encode_record(&pipeline->writer->records, &record, &event->attr,
-			      event->ids.items[0]);
-		summary->counts.lost = lost;
+static struct tacho_error *drain(struct pipeline *pipeline)
+{
+	TRY(note_pause(pipeline, true, now(pipeline)));
+	TRY(capture_stop(pipeline->capture));
+	while (pipeline->wants_switch || pipeline->is_switching) {
+		TRY(pipeline_advance(pipeline));
+		poll(NULL, 0, 1);
 	}
-	summary->sideband_lost =
-		MAX(pipeline->tracker.lost, event_set_lost(&pipeline->capture->sideband));
-	if (summary->sideband_lost)
-		names_add_sideband_loss(&pipeline->writer->names, summary->sideband_lost);
+	TRY(sideband_stop(pipeline->sideband));
+	TRY(crew_stop(&pipeline->crew));
+	TRY(atomic_exchange(&pipeline->tracker.failure, NULL));
+	TRY(receive_waiting(pipeline));
+	TRY(settle_waits(pipeline, FOREVER));
+	flight_trim(&pipeline->flight);
+	return add_unreported_loss(pipeline);
 }
 
 struct tacho_error *pipeline_finish(struct pipeline *pipeline, struct record_summary *summary)
 {
-	TRY(stop_threads(pipeline, &summary->counts));
-	TRY(write_waiting(pipeline));
-	write_unreported_loss(pipeline, summary);
-	TRY(writer_finish(pipeline->writer));
+	const struct output *output = pipeline->output;
+
+	TRY(drain(pipeline));
+	summary->sideband_lost =
+		MAX(pipeline->tracker.lost, event_set_lost(&pipeline->capture->sideband.set));
+	TRY(finish_file(pipeline, summary->sideband_lost, records_in_pieces(pipeline->options)));
+	summary->counts = output->counts;
+	summary->overwritten = pipeline->flight.dropped_samples;
 	summary->escapes = pipeline->tracker.escapes;
-	summary->file_size = pipeline->writer->file_size;
-	summary->stack_copy = pipeline->capture->plan.stack_copy;
+	summary->files = output->files;
+	summary->size = output->size + pipeline->crew.stored_size + pipeline->dumped_size;
+	summary->stack_copy = pipeline->capture->rings.plan.stack_copy;
 	return NULL;
 }
 
@@ -227,15 +381,21 @@ void pipeline_deinit(struct pipeline *pipeline)
 		return;
 	if (pipeline->sideband)
 		tacho_error_free(sideband_stop(pipeline->sideband));
-	array_each(reader, &pipeline->readers)
-		reader_free(*reader);
-	free(pipeline->readers.items);
+	crew_deinit(&pipeline->crew);
 	sideband_free(pipeline->sideband);
-	for (struct parcel *parcel = outbox_collect(&pipeline->outbox); parcel;)
-		parcel = outbox_discard(&pipeline->outbox, parcel);
+	for (struct parcel *parcel = outbox_collect(&pipeline->outbox), *next; parcel;
+	     parcel = next) {
+		next = parcel->next;
+		parcel_free(parcel);
+	}
+	array_each(parcel, &pipeline->held)
+		parcel_free(*parcel);
+	free(pipeline->held.items);
+	flight_clear(&pipeline->flight);
+	if (pipeline->waits)
+		waits_deinit(pipeline->waits);
+	free(pipeline->waits);
 	fd_release(&pipeline->outbox.doorbell);
-	namer_deinit(&pipeline->namer);
 	tracker_deinit(&pipeline->tracker);
 	process_table_deinit(&pipeline->processes);
-	description_deinit(&pipeline->description);
 }

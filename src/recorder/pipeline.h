@@ -4,33 +4,45 @@
  */
 #pragma once
 
-#include "recorder/namer.h"
-#include "recorder/reader.h"
+#include "recorder/crew.h"
+#include "recorder/flight.h"
+#include "recorder/output.h"
 #include "recorder/tracker.h"
-#include "recording/writer.h"
+#include "recorder/waits.h"
 
 struct pipeline {
+	const struct record_options *options;
 	struct capture *capture;
-	struct writer *writer;
-	struct description description;
+	struct output *output;
 	struct process_table processes;
 	struct outbox outbox;
 	struct tracker tracker;
-	struct namer namer;
 	struct sideband *sideband;
-	ARRAY(struct reader *) readers;
-	uint64_t round_start, round_ticket;
-	uint64_t samples_written;
+	struct crew crew;
+	struct waits *waits;  /* with --off-cpu */
+	struct flight flight; /* with --overwrite */
+	bool is_paused, is_busy;
+	uint64_t round_start, round_ticket, next_sweep;
+	/* A file ends with a round of its own, during which parcels for the next are held back. */
+	bool wants_switch, is_switching;
+	uint64_t piece, stored_before_piece;
+	ARRAY(struct parcel *) held;
+	struct sample_counts received;
+	uint64_t dumped_size; /* of the readers' files that this thread wrote */
 };
 
-/* Writes the start of the file and starts the threads. Call pipeline_deinit() even if it fails. */
-struct tacho_error *pipeline_start(struct pipeline *pipeline, const struct record_options *options,
-				   struct capture *capture, struct writer *writer);
-/* Writes what is waiting. Call it when outbox.doorbell rings, and every so often. */
+/*
+ * Starts the threads and the first file, and takes in the processes that are running already. Call
+ * pipeline_deinit() even if it fails.
+ */
+struct tacho_error *pipeline_start(struct pipeline *pipeline, struct capture *capture,
+				   struct output *output);
+/* Writes what is waiting. Call it when outbox.doorbell rings, or after pipeline_patience(). */
 struct tacho_error *pipeline_advance(struct pipeline *pipeline);
-/* Whether every thread that was being followed has ended. */
-bool pipeline_is_hung_up(const struct pipeline *pipeline);
-/* Stops the events, writes all that is left and completes the file. */
+uint64_t pipeline_patience(const struct pipeline *pipeline);
+/* As capture_enable(). */
+struct tacho_error *pipeline_enable(struct pipeline *pipeline, const char *event, bool enabled);
+/* Stops the events, writes all that is left and completes the last file. */
 struct tacho_error *pipeline_finish(struct pipeline *pipeline, struct record_summary *summary);
 /* Accepts a zeroed one. */
 void pipeline_deinit(struct pipeline *pipeline);

@@ -1,16 +1,15 @@
-/* The thread that empties one CPU's sample ring. */
+/* A thread that empties sample rings. */
 #include "recorder/reader.h"
 
 #include <poll.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 
 #include "base/scoped.h"
 #include "recording/encode.h"
-#include "ring/decode.h"
-#include "system/cpus.h"
+#include "ring/poll_set.h"
 
-#define PARCEL_SIZE (96 * KIB)
 #define LARGEST_BACKLOG (128 * MIB)
 /* So much of the backlog is unwound between two looks at the ring. */
 #define BACKLOG_SLICE (256 * KIB)
@@ -26,13 +25,20 @@ struct backlog {
 struct reader {
 	struct reader_setup setup;
 	struct thread thread;
+	sem_t started;
 	int doorbell;
+	ARRAY(struct ring *) rings;
+	struct poll_set polled; /* the doorbell first */
 	struct backlog backlog;
 	uint64_t flush_seen, flush_position;
+	uint64_t piece;
+	struct lane *lane;
+	struct lane *next_lane; /* the main thread's until it asks for a switch */
+	struct reader_totals totals;
 	struct tacho_error *failure;
-	_Atomic uint64_t flush_asked, flush_done;
-	atomic_bool is_holding; /* records that have left the ring but are not in the outbox */
-	atomic_bool is_stopping, has_failed, is_hung_up;
+	_Atomic uint64_t flush_asked, flush_done, switching_flush;
+	atomic_bool is_holding; /* records that have left the rings but are not in the outbox */
+	atomic_bool is_stopping, has_failed;
 	struct converter converter;
 };
 
@@ -41,24 +47,72 @@ static uint64_t backlog_end(const struct backlog *backlog)
 	return backlog->first + backlog->records.size;
 }
 
+/* Posts all but the records, whose buffer it keeps. */
+static struct tacho_error *write_and_post(struct reader *reader, struct parcel *parcel)
+{
+	struct outbox *outbox = reader->setup.outbox;
+	struct buffer records = parcel->records;
+	size_t stored;
+
+	TRY(lane_write(reader->lane, &records, &stored));
+	reader->totals.stored_size += stored;
+	outbox_count_stored(outbox, stored);
+	parcel->records = (struct buffer){ 0 };
+	struct tacho_error *error = outbox_post(outbox, parcel);
+
+	records.size = 0;
+	parcel->records = records;
+	return error;
+}
+
+static struct tacho_error *hand_on(struct reader *reader)
+{
+	struct packer *packer = &reader->converter.packer;
+	struct parcel *parcel = &packer->parcel;
+
+	if (outbox_is_at_limit(reader->setup.outbox))
+		parcel_deinit(parcel);
+	if (reader->setup.parcels_stand_alone)
+		packer_forget(packer);
+	reader->totals.samples += parcel->counts.samples;
+	reader->totals.plain_size += parcel->records.size;
+	parcel->reader = reader->setup.number;
+	parcel->piece = reader->piece;
+	return reader->lane ? write_and_post(reader, parcel)
+			    : outbox_post(reader->setup.outbox, parcel);
+}
+
 static struct tacho_error *convert(struct reader *reader, const struct perf_event_header *header)
 {
-	struct parcel *parcel = &reader->converter.parcel;
+	struct converter *converter = &reader->converter;
+	struct parcel *parcel = &converter->packer.parcel;
 
-	TRY(converter_add(&reader->converter, header));
-	return parcel->records.size >= PARCEL_SIZE ? outbox_post(reader->setup.outbox, parcel)
-						   : NULL;
+	TRY(converter_add(converter, header));
+	if (converter->saw_trigger) {
+		converter->saw_trigger = false;
+		if (!atomic_exchange(&reader->setup.outbox->is_triggered, true))
+			doorbell_ring(reader->setup.outbox->doorbell);
+	}
+	if (parcel_size(parcel) < reader->setup.parcel_size)
+		return NULL;
+	/* The next is likely to be as full, and growing to that step by step would copy it. */
+	size_t expected = parcel->records.size + parcel->records.size / 16;
+
+	TRY(hand_on(reader));
+	buffer_reserve(&parcel->records, expected);
+	return NULL;
 }
 
 static struct tacho_error *put_aside(struct reader *reader, const struct perf_event_header *header)
 {
+	const struct perf_event_attr *attr =
+		&capture_origin_of(reader->setup.capture, header)->attr;
 	struct buffer *records = &reader->backlog.records;
 	struct tacho_record record;
 
-	if (header->type == PERF_RECORD_SAMPLE &&
-	    record_decode(header, capture_attr_of(reader->setup.capture, header), &record) &&
-	    record.sample.user_stack.data)
-		encode_sample_trimmed(records, &record);
+	if (header->type == PERF_RECORD_SAMPLE && (attr->sample_type & PERF_SAMPLE_STACK_USER) &&
+	    record_decode(header, attr, &record))
+		encode_sample(records, &record, attr, record.id);
 	else
 		buffer_add(records, header, header->size);
 	return buffer_error(records);
@@ -101,113 +155,140 @@ static struct tacho_error *finish_flush(struct reader *reader)
 
 	if (reader->flush_done == reader->flush_seen || backlog->done < reader->flush_position)
 		return NULL;
-	TRY(outbox_post(reader->setup.outbox, &reader->converter.parcel));
+	TRY(hand_on(reader));
+	if (reader->flush_seen == reader->switching_flush) {
+		lane_free(reader->lane);
+		reader->lane = take(reader->next_lane);
+		reader->piece++;
+		packer_forget(&reader->converter.packer);
+	}
 	reader->flush_done = reader->flush_seen;
 	return NULL;
 }
 
-/* When memory is used up the ring is left to overflow, and the kernel counts the loss. */
+static struct tacho_error *empty_ring(struct reader *reader, struct ring *ring, bool in_place)
+{
+	for (const struct perf_event_header *header; (header = ring_next(ring));) {
+		TRY(in_place ? convert(reader, header) : put_aside(reader, header));
+		ring_release(ring);
+	}
+	return NULL;
+}
+
+/* When memory is used up the rings are left to overflow, and the kernel counts the loss. */
 static struct tacho_error *drain(struct reader *reader, bool is_last)
 {
 	struct backlog *backlog = &reader->backlog;
-	struct ring *ring = &reader->setup.ring->ring;
 	uint64_t flush = reader->flush_asked;
 	bool has_room = is_last || (backlog->records.size < LARGEST_BACKLOG &&
 				    !outbox_is_full(reader->setup.outbox));
 
 	reader->is_holding = true;
-	ring_begin(ring);
+	array_each(ring, &reader->rings)
+		ring_begin(*ring);
 	bool sideband_is_past = is_last || sideband_is_current(reader->setup.sideband);
 	bool in_place = sideband_is_past && !backlog->records.size;
 
-	for (const struct perf_event_header *header; has_room && (header = ring_next(ring));) {
-		TRY(in_place ? convert(reader, header) : put_aside(reader, header));
-		ring_release(ring);
-	}
+	for (size_t i = 0; has_room && i < reader->rings.count; i++)
+		TRY(empty_ring(reader, reader->rings.items[i], in_place));
 	if (has_room && flush != reader->flush_seen) {
 		reader->flush_seen = flush;
 		reader->flush_position = backlog_end(backlog);
 	}
 	TRY(work_off_backlog(reader, sideband_is_past));
 	TRY(finish_flush(reader));
-	reader->is_holding = backlog->records.size || reader->converter.parcel.records.size;
+	reader->is_holding =
+		backlog->records.size || !parcel_is_empty(&reader->converter.packer.parcel);
 	return NULL;
 }
 
-static int patience_ms(struct reader *reader)
+static int patience_ms(const struct reader *reader)
 {
+	/* Nobody says when a ticket is served or the outbox has room again. */
+	bool is_stalled = reader->backlog.ticket || reader->flush_seen != reader->flush_asked;
+
 	if (reader->backlog.done < reader->backlog.ready)
 		return 0;
-	/* Nobody says when a ticket is served or the outbox has room again. */
-	return reader->backlog.ticket ||
-			       reader->setup.ring->ring.position != reader->setup.ring->ring.end
-		       ? 1
-		       : -1;
-}
-
-static void wait_for_work(struct reader *reader)
-{
-	struct pollfd polled[] = {
-		{ .fd = reader->doorbell, .events = POLLIN },
-		{ .fd = reader->is_hung_up ? -1 : reader->setup.ring->fd, .events = POLLIN },
-	};
-
-	if (poll(polled, COUNT_OF(polled), patience_ms(reader)) <= 0)
-		return;
-	if (polled[0].revents)
-		doorbell_clear(reader->doorbell);
-	if (polled[1].revents & ~POLLIN) {
-		reader->is_hung_up = true;
-		doorbell_ring(reader->setup.outbox->doorbell);
-	}
+	array_each(ring, &reader->rings)
+		is_stalled |= (*ring)->position != (*ring)->end;
+	return is_stalled ? 1 : -1;
 }
 
 static struct tacho_error *read_until_stopped(struct reader *reader)
 {
-	for (wait_for_work(reader); !reader->is_stopping; wait_for_work(reader))
+	for (;;) {
+		TRY(poll_set_wait(&reader->polled, patience_ms(reader)));
+		reader->totals.wakeups++;
+		if (reader->polled.polled.items[0].revents)
+			doorbell_clear(reader->doorbell);
+		if (reader->is_stopping)
+			break;
 		TRY(drain(reader, false));
+	}
 	do
 		TRY(drain(reader, true));
 	while (reader->backlog.records.size);
-	return outbox_post(reader->setup.outbox, &reader->converter.parcel);
+	return hand_on(reader);
 }
 
 static void *run(void *argument)
 {
 	struct reader *reader = argument;
 
-	thread_prefer_low_latency();
+	/* It may be refused, and the reader works without. */
+	if (!reader->setup.realtime ||
+	    pthread_setschedparam(pthread_self(), SCHED_FIFO,
+				  &(struct sched_param){ .sched_priority = 1 }))
+		thread_prefer_low_latency();
+	sem_post(&reader->started);
 	reader->failure = read_until_stopped(reader);
 	reader->has_failed = reader->failure;
+	if (reader->failure)
+		doorbell_ring(reader->setup.outbox->doorbell);
 	return NULL;
 }
 
-/* Either may be refused, and the reader works without. */
-static void place(struct reader *reader)
+bool reader_pin(struct reader *reader)
 {
-	struct sched_param lowest = { .sched_priority = 1 };
-	struct cpus own = { 0 };
+	const struct cpus *affinity = &reader->setup.place.affinity;
 
-	cpus_add(&own, reader->setup.ring->where.cpu);
-	if (reader->setup.pinned)
-		pthread_setaffinity_np(reader->thread.handle, sizeof(own), (const cpu_set_t *)&own);
-	if (reader->setup.realtime)
-		pthread_setschedparam(reader->thread.handle, SCHED_FIFO, &lowest);
+	return !reader->setup.pinned ||
+	       !pthread_setaffinity_np(reader->thread.handle, sizeof(*affinity),
+				       (const cpu_set_t *)affinity);
 }
 
-struct tacho_error *reader_start(const struct reader_setup *setup, struct reader **out)
+static struct tacho_error *take_rings(struct reader *reader)
+{
+	TRY(doorbell_open(&reader->doorbell));
+	TRY(poll_set_add(&reader->polled, reader->doorbell));
+	array_each(ring, &reader->setup.capture->rings.samples) {
+		if (!cpus_has(&reader->setup.place.rings, ring->where.cpu))
+			continue;
+		TRY(poll_set_add(&reader->polled, ring->fd));
+		if (!array_add(&reader->rings, &ring->ring))
+			return error_no_memory();
+	}
+	return NULL;
+}
+
+struct tacho_error *reader_start(const struct reader_setup *setup, struct lane *lane,
+				 struct reader **out)
 {
 	struct reader *reader = *out = calloc(1, sizeof(*reader));
 	char name[16];
 
-	if (!reader)
+	if (!reader) {
+		lane_free(lane);
 		return error_no_memory();
+	}
 	reader->setup = *setup;
-	snprintf(name, sizeof(name), "tacho-cpu%d", (uint16_t)setup->ring->where.cpu);
-	TRY(doorbell_open(&reader->doorbell));
+	reader->lane = lane;
+	snprintf(name, sizeof(name), "tacho-cpu%d", (uint16_t)cpus_next(&setup->place.rings, -1));
+	TRY(take_rings(reader));
 	TRY(converter_init(&reader->converter, setup->capture, setup->processes));
+	sem_init(&reader->started, 0, 0);
 	TRY(thread_start(&reader->thread, name, run, reader));
-	place(reader);
+	TEMP_FAILURE_RETRY(sem_wait(&reader->started));
 	return NULL;
 }
 
@@ -217,10 +298,10 @@ void reader_ask_to_stop(struct reader *reader)
 	doorbell_ring(reader->doorbell);
 }
 
-struct tacho_error *reader_join(struct reader *reader, const struct converter **converter)
+struct tacho_error *reader_join(struct reader *reader, struct reader_totals *totals)
 {
 	thread_join(&reader->thread);
-	*converter = &reader->converter;
+	*totals = reader->totals;
 	return take(reader->failure);
 }
 
@@ -232,16 +313,33 @@ void reader_free(struct reader *reader)
 	thread_join(&reader->thread);
 	tacho_error_free(reader->failure);
 	fd_release(&reader->doorbell);
+	lane_free(reader->lane);
+	lane_free(reader->next_lane);
+	free(reader->rings.items);
+	free(reader->polled.polled.items);
 	buffer_deinit(&reader->backlog.records);
 	converter_deinit(&reader->converter);
 	free(reader);
 }
 
-void reader_ask_to_flush(struct reader *reader)
+bool reader_ask_to_flush(struct reader *reader)
 {
-	/* An idle reader is left asleep. The ring first: it says that it holds before it takes. */
-	if (ring_is_empty(&reader->setup.ring->ring) && !reader->is_holding)
-		return;
+	bool has_work = false;
+
+	/* An idle reader is left asleep. The rings first: it says that it holds before it takes. */
+	array_each(ring, &reader->rings)
+		has_work |= !ring_is_empty(*ring);
+	if (!has_work && !reader->is_holding)
+		return false;
+	reader->flush_asked++;
+	doorbell_ring(reader->doorbell);
+	return true;
+}
+
+void reader_ask_to_switch(struct reader *reader, struct lane *lane)
+{
+	reader->next_lane = lane;
+	reader->switching_flush = reader->flush_asked + 1;
 	reader->flush_asked++;
 	doorbell_ring(reader->doorbell);
 }
@@ -254,9 +352,4 @@ bool reader_has_flushed(const struct reader *reader)
 bool reader_has_failed(const struct reader *reader)
 {
 	return reader->has_failed;
-}
-
-bool reader_is_hung_up(const struct reader *reader)
-{
-	return reader->is_hung_up;
 }

@@ -1,16 +1,15 @@
-/* Records a command: in what order things start, and when they stop. */
+/* A recording from start to end: in what order things start, what steers them, and when they stop.
+ */
 #include "recorder/recorder.h"
 
 #include <poll.h>
 
 #include "base/clock.h"
+#include "base/scoped.h"
+#include "process/control.h"
 #include "process/workload.h"
 #include "recorder/pipeline.h"
-#include "recording/compress.h"
-
-enum {
-	TICK_MS = 100
-};
+#include "system/hotplug.h"
 
 /* Processes that the command left behind are followed while they are busy, but not for ever. */
 #define ORPHAN_IDLE_LIMIT SECOND
@@ -19,106 +18,247 @@ enum {
 struct recording {
 	const struct record_options *options;
 	struct workload workload;
-	struct compressor *compressor;
-	struct writer writer;
+	struct control control;
+	int hotplug;
+	struct output output;
 	struct capture capture;
 	struct pipeline pipeline;
+	uint64_t start, enable_at, switch_at, end_at;	 /* the last three may be FOREVER */
+	uint64_t command_ended, last_busy, samples_then; /* for orphans; 0 until it has ended */
 };
 
-/* Times; 0 until they happen. */
-struct ending {
-	uint64_t interrupted, command_ended, last_sample, samples;
-};
-
-static bool should_stop(struct recording *recording, struct ending *ending)
+static uint64_t now(void)
 {
-	const struct workload *workload = &recording->workload;
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	return clock_ns(CLOCK_MONOTONIC);
+}
 
-	if (workload->was_interrupted) {
-		ending->interrupted = ending->interrupted ?: now;
-		return !workload->pid || now - ending->interrupted >= INTERRUPT_GRACE;
-	}
-	if (workload->pid)
-		return false;
-	if (pipeline_is_hung_up(&recording->pipeline))
-		return true;
-	if (!ending->command_ended || ending->samples != recording->pipeline.samples_written)
-		ending->last_sample = now;
-	ending->command_ended = ending->command_ended ?: now;
-	ending->samples = recording->pipeline.samples_written;
-	if (now - ending->last_sample < ORPHAN_IDLE_LIMIT &&
-	    now - ending->command_ended < ORPHAN_LIMIT)
+static bool has_had_enough_of_orphans(struct recording *recording)
+{
+	uint64_t samples = recording->pipeline.received.samples, time = now();
+
+	if (!recording->command_ended || recording->samples_then != samples)
+		recording->last_busy = time;
+	recording->command_ended = recording->command_ended ?: time;
+	recording->samples_then = samples;
+	if (time - recording->last_busy < ORPHAN_IDLE_LIMIT &&
+	    time - recording->command_ended < ORPHAN_LIMIT)
 		return false;
 	notice(recording->options->notices,
 	       "%s left processes running, which are recorded no further; to go on, keep the "
 	       "command running, as with sh -c 'COMMAND; sleep 60'",
-	       workload->name);
+	       recording->workload.name);
 	return true;
+}
+
+static bool should_stop(struct recording *recording)
+{
+	const struct record_options *options = recording->options;
+	const struct workload *workload = &recording->workload;
+
+	if (outbox_is_at_limit(&recording->pipeline.outbox)) {
+		notice(options->notices, "stopping at the size that --max-size gives");
+		return true;
+	}
+	if (now() >= recording->end_at)
+		return true;
+	if (!records_command(options))
+		return workload->was_interrupted || (*options->command && !workload->pid) ||
+		       capture_is_hung_up(&recording->capture);
+	if (workload->pid)
+		return false;
+	return workload->was_interrupted || capture_is_hung_up(&recording->capture) ||
+	       has_had_enough_of_orphans(recording);
+}
+
+static void ask_for_switch(struct recording *recording, const char *how)
+{
+	if (records_in_pieces(recording->options) || recording->options->overwrites)
+		recording->pipeline.wants_switch = true;
+	else
+		notice(recording->options->notices,
+		       "%s does nothing without --switch-output or --overwrite", how);
+}
+
+static void obey_signals(struct recording *recording)
+{
+	struct workload *workload = &recording->workload;
+
+	workload_poll(workload);
+	if (workload->got_usr2)
+		ask_for_switch(recording, "SIGUSR2");
+	workload->got_usr2 = false;
+	if (workload->was_interrupted)
+		recording->end_at = MIN(recording->end_at, now() + INTERRUPT_GRACE);
+}
+
+static struct tacho_error *enable(struct recording *recording, const char *event, bool enabled)
+{
+	struct tacho_error *error = pipeline_enable(&recording->pipeline, event, enabled);
+
+	recording->enable_at = FOREVER;
+	if (!error || !event || tacho_error_errno(error) != ENOENT)
+		return error;
+	notice(recording->options->notices, "%s; evlist lists them", tacho_error_message(error));
+	tacho_error_free(error);
+	return NULL;
+}
+
+static struct tacho_error *obey(struct recording *recording, enum control_command command)
+{
+	if (command == CONTROL_ENABLE || command == CONTROL_DISABLE)
+		return enable(recording, recording->control.argument, command == CONTROL_ENABLE);
+	if (command == CONTROL_STOP)
+		recording->end_at = 0;
+	if (command == CONTROL_SNAPSHOT)
+		ask_for_switch(recording, "snapshot");
+	if (command == CONTROL_EVLIST)
+		array_each(event, &recording->capture.description.events)
+			notice(recording->options->answers, "%s", event->name);
+	return NULL;
+}
+
+static struct tacho_error *obey_control(struct recording *recording)
+{
+	for (enum control_command command;
+	     (command = control_next(&recording->control, recording->options->notices));) {
+		TRY(obey(recording, command));
+		control_acknowledge(&recording->control);
+	}
+	return NULL;
+}
+
+static void welcome_cpus(struct recording *recording)
+{
+	for (int cpu; (cpu = hotplug_next(recording->hotplug)) >= 0;) {
+		struct tacho_error *error = capture_revive(&recording->capture, cpu);
+
+		if (error)
+			notice(recording->options->notices,
+			       "CPU %d has come online, and is not recorded: %s", cpu,
+			       tacho_error_message(error));
+		tacho_error_free(error);
+		crew_pin(&recording->pipeline.crew);
+	}
+}
+
+static struct tacho_error *obey_timers(struct recording *recording)
+{
+	uint64_t period = recording->options->rotation.period, time = now();
+
+	if (time >= recording->switch_at) {
+		recording->pipeline.wants_switch = true;
+		recording->switch_at += ((time - recording->switch_at) / period + 1) * period;
+	}
+	return time >= recording->enable_at ? enable(recording, NULL, true) : NULL;
+}
+
+static struct tacho_error *wait_and_obey(struct recording *recording)
+{
+	struct pollfd polled[] = {
+		{ .fd = recording->pipeline.outbox.doorbell, .events = POLLIN },
+		{ .fd = recording->workload.signals, .events = POLLIN },
+		{ .fd = recording->control.fd, .events = POLLIN },
+		{ .fd = recording->hotplug, .events = POLLIN },
+	};
+	uint64_t deadline =
+		MIN(MIN(recording->enable_at, recording->switch_at),
+		    MIN(recording->end_at, now() + pipeline_patience(&recording->pipeline)));
+
+	while (now() < deadline && output_work_ahead(&recording->output) &&
+	       poll(polled, COUNT_OF(polled), 0) == 0)
+		;
+	poll(polled, COUNT_OF(polled),
+	     (int)((minus(deadline, now()) + MILLISECOND - 1) / MILLISECOND));
+	if (polled[0].revents)
+		doorbell_clear(polled[0].fd);
+	if (polled[1].revents)
+		obey_signals(recording);
+	if (polled[2].revents)
+		TRY(obey_control(recording));
+	if (polled[3].revents)
+		welcome_cpus(recording);
+	return NULL;
+}
+
+static void show_progress(const struct recording *recording)
+{
+	const struct pipeline *pipeline = &recording->pipeline;
+
+	if (recording->options->show_progress)
+		recording->options->show_progress(
+			recording->options->progress_context,
+			&(struct record_progress){
+				now() - recording->start, pipeline->received.samples,
+				pipeline->received.lost,
+				recording->options->overwrites ? pipeline->flight.size
+							       : pipeline->outbox.stored,
+				pipeline->is_paused });
 }
 
 static struct tacho_error *follow_to_the_end(struct recording *recording)
 {
-	struct pollfd polled[] = {
-		{ .fd = recording->workload.signals, .events = POLLIN },
-		{ .fd = recording->pipeline.outbox.doorbell, .events = POLLIN },
-	};
-	struct ending ending = { 0 };
+	const struct record_options *options = recording->options;
+	uint64_t start = recording->start = now();
+	uint64_t delay = options->delay == DELAY_FOR_EVER ? 0 : options->delay;
 
-	for (;;) {
-		/* Kernel symbols are slow to read, so that is begun before any are needed. */
-		while (poll(polled, COUNT_OF(polled), 0) == 0 &&
-		       kernel_symbols_read_ahead(&recording->pipeline.namer.kernel))
-			;
-		poll(polled, COUNT_OF(polled), TICK_MS);
-		if (polled[0].revents)
-			workload_poll(&recording->workload);
-		if (polled[1].revents)
-			doorbell_clear(polled[1].fd);
-		if (should_stop(recording, &ending))
-			return NULL;
+	recording->enable_at = delay ? start + delay : FOREVER;
+	recording->switch_at =
+		options->rotation.period ? start + options->rotation.period : FOREVER;
+	recording->end_at = options->duration ? start + delay + options->duration : FOREVER;
+	do {
+		TRY(obey_timers(recording));
 		TRY(pipeline_advance(&recording->pipeline));
-	}
+		show_progress(recording);
+		if (!outbox_is_at_limit(&recording->pipeline.outbox))
+			TRY(wait_and_obey(recording));
+	} while (!should_stop(recording));
+	return NULL;
 }
 
 /* Everything that can fail on bad input comes before the command runs or an old file is moved. */
 static struct tacho_error *record(struct recording *recording, struct record_summary *summary)
 {
 	const struct record_options *options = recording->options;
+	struct workload *workload = &recording->workload;
 
-	TRY(workload_init(&recording->workload));
-	TRY(workload_prepare(&recording->workload, options->command));
-	if (options->compression_level)
-		TRY(compressor_new(options->compression_level, &recording->compressor));
-	TRY(writer_open(&recording->writer, options->output, recording->compressor));
-	TRY(capture_open(&recording->capture, options, recording->workload.pid));
-	TRY(pipeline_start(&recording->pipeline, options, &recording->capture, &recording->writer));
-	struct tacho_error *error = workload_start(&recording->workload);
+	TRY(control_open(&recording->control, options->control));
+	TRY(workload_init(workload));
+	workload_take_usr2(workload);
+	workload->prints_to_stderr = !options->output;
+	TRY(*options->command ? workload_prepare(workload, options->command) : NULL);
+	TRY(output_open(&recording->output, options));
+	recording->hotplug = hotplug_listen();
+	TRY(capture_open(&recording->capture, options, workload->pid));
+	TRY(pipeline_start(&recording->pipeline, &recording->capture, &recording->output));
+	if (!records_command(options) && !options->delay)
+		TRY(pipeline_enable(&recording->pipeline, NULL, true));
+	struct tacho_error *error = *options->command ? workload_start(workload) : NULL;
 
 	if (error) {
-		summary->exit_status = recording->workload.exit_status;
+		summary->exit_status = workload->exit_status;
 		return error;
 	}
-	TRY(destination_publish(&recording->writer.destination));
-	TRY(pipeline_advance(&recording->pipeline));
+	TRY(options->overwrites ? NULL : output_publish(&recording->output));
 	TRY(follow_to_the_end(recording));
 	return pipeline_finish(&recording->pipeline, summary);
 }
 
-struct tacho_error *record_command(const struct record_options *options,
-				   struct record_summary *summary)
+struct tacho_error *record_run(const struct record_options *options, struct record_summary *summary)
 {
-	struct recording recording = { .options = options };
+	struct recording recording = { .options = options, .hotplug = -1 };
 
 	*summary = (struct record_summary){ 0 };
 	struct tacho_error *error = record(&recording, summary);
 
 	pipeline_deinit(&recording.pipeline);
+	output_close(&recording.output);
 	capture_close(&recording.capture);
-	writer_close(&recording.writer);
-	compressor_free(recording.compressor);
-	workload_deinit(&recording.workload, options->notices);
-	if (!error)
+	control_close(&recording.control);
+	fd_release(&recording.hotplug);
+	if (!error) {
+		workload_dismiss(&recording.workload, options->notices);
 		summary->exit_status = recording.workload.exit_status;
+	}
+	workload_deinit(&recording.workload, options->notices);
 	return error;
 }

@@ -1,8 +1,11 @@
-/* Records a command: the whole of `tacho record` but its options and its printing. */
+/* The whole of `tacho record` but its options and its printing. */
 #pragma once
+
+#include <time.h>
 
 #include "base/notice.h"
 #include "event/event.h"
+#include "system/threads.h"
 #include "unwind/walker.h"
 
 enum stack_mode {
@@ -11,23 +14,81 @@ enum stack_mode {
 	STACKS_BY_FRAME_POINTER,
 };
 
-struct record_options {
-	const struct tacho_events *events;
-	uint64_t frequency, period; /* one or both are 0 */
-	enum stack_mode stacks;
-	size_t stack_copy, ring_size; /* bytes; 0 to choose */
-	int compression_level;	      /* 0 for none */
-	bool allow_realtime;
-	const char *output;
-	char *const *command;
-	char *const *command_line; /* tacho's own, to store */
-	const struct notices *notices;
+/* What is recorded. With none of these, it is the command. */
+struct record_scope {
+	struct thread_ids processes, threads;
+	bool has_user;
+	uid_t user;
+	const char *cpus;
+	ARRAY(const char *) cgroups; /* by event, as far as they go; "" for none */
+};
+
+/* When one file ends and the next begins. Zero for never. */
+struct rotation {
+	bool on_signal;
+	uint64_t size, period;
+	struct tacho_events triggers;
+	uint64_t most_files;
 };
 
 struct sample_counts {
 	uint64_t samples, lost, throttles;
 	uint64_t stacks[WALK_END_COUNT]; /* of the samples with a user frame, by how they end */
+	uint64_t first_time, last_time;
 };
+
+struct record_progress {
+	uint64_t elapsed, samples, lost, size;
+	bool is_paused;
+};
+
+#define DELAY_FOR_EVER UINT64_MAX
+
+struct record_options {
+	const struct tacho_events *events;
+	struct record_scope scope;
+	bool inherits;
+	uint64_t frequency, period; /* one or both are 0 */
+	enum stack_mode stacks;
+	size_t stack_copy, ring_size; /* bytes; 0 to choose */
+	bool keeps_stacks, off_cpu, stores_switches;
+	uint64_t fields, branches; /* further PERF_SAMPLE_*, and PERF_SAMPLE_BRANCH_* */
+	clockid_t clock;
+	const char *threads; /* the layout of readers that write files of their own, or NULL */
+	bool allow_realtime, is_verbose;
+	const char *output;    /* NULL for standard output */
+	int compression_level; /* 0 for none */
+	struct rotation rotation;
+	bool overwrites;
+	uint64_t delay, duration, most_bytes; /* 0 for none */
+	const char *control;
+	char *const *command;
+	char *const *command_line;		 /* tacho's own, to store */
+	const struct notices *notices, *answers; /* the second is for what --control asks */
+	void (*show_progress)(void *context, const struct record_progress *); /* may be NULL */
+	void *progress_context;
+};
+
+static inline bool records_command(const struct record_options *options)
+{
+	const struct record_scope *scope = &options->scope;
+
+	return !scope->processes.count && !scope->threads.count && !scope->has_user && !scope->cpus;
+}
+
+/* perf needs them to explain data addresses, and to unwind raw stacks. */
+static inline bool records_data_mappings(const struct record_options *options)
+{
+	return options->keeps_stacks || (options->fields & PERF_SAMPLE_ADDR);
+}
+
+static inline bool records_in_pieces(const struct record_options *options)
+{
+	const struct rotation *rotation = &options->rotation;
+
+	return rotation->on_signal || rotation->size || rotation->period ||
+	       rotation->triggers.count;
+}
 
 /* Programs that the kernel refused to sample, being setuid or unreadable. */
 struct escapes {
@@ -36,18 +97,18 @@ struct escapes {
 };
 
 struct record_summary {
-	struct sample_counts counts;
-	uint64_t sideband_lost;
+	struct sample_counts counts; /* of all that was written */
+	uint64_t overwritten, sideband_lost;
 	struct escapes escapes;
-	uint64_t file_size;
+	uint64_t files, size;
 	size_t stack_copy;
 	/* As a shell gives it. On failure, 127 or 126 if the command could not be run, else 0. */
 	int exit_status;
 };
 
 /*
- * Takes over SIGINT, SIGTERM, SIGHUP and SIGCHLD for good, so call it once, from the only thread.
- * The command gets the signal settings and limits that the caller had.
+ * Takes over SIGINT, SIGTERM, SIGHUP, SIGUSR2 and SIGCHLD for good, so call it once, from the only
+ * thread. The command gets the signal settings and limits that the caller had.
  */
-struct tacho_error *record_command(const struct record_options *options,
-				   struct record_summary *summary);
+struct tacho_error *record_run(const struct record_options *options,
+			       struct record_summary *summary);

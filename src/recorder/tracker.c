@@ -1,9 +1,11 @@
-/* What the side-band thread does with each record. */
+/* What is done with each side-band record. */
 #include "recorder/tracker.h"
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/scoped.h"
+#include "process/history.h"
 #include "recording/encode.h"
 
 /* When the kernel takes the events from a program, that looks like an exit in the midst of exec. */
@@ -26,15 +28,50 @@ static struct tacho_error *watch_for_escape(struct tracker *tracker,
 	return error_no_memory();
 }
 
-static struct tacho_error *follow(struct tracker *tracker, const struct tacho_record *record)
+static struct tacho_error *follow(void *context, const struct tacho_record *record)
 {
+	struct tracker *tracker = context;
 	struct binary *binary;
 
+	encode_record(&tracker->parcel.records, record, &tracker->event->attr,
+		      tracker->event->ids.items[0]);
+	counts_cover(&tracker->parcel.counts, record->time);
 	TRY(watch_for_escape(tracker, record));
-	if (record->type != PERF_RECORD_MMAP2)
-		return process_table_follow(tracker->processes, record);
+	if (record->type != PERF_RECORD_MMAP2) {
+		TRY(process_table_follow(tracker->processes, record));
+		return binary_store_follow(&tracker->binaries, tracker->processes, record);
+	}
+	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
+		return NULL;
 	TRY(binary_store_open(&tracker->binaries, record, &binary));
 	return process_table_map(tracker->processes, record, &binary->code);
+}
+
+/*
+ * What /proc says is a little ahead of the records. It is given the time of the last record, and
+ * those still to come then lead to the same state.
+ */
+static struct tacho_error *adopt(struct tracker *tracker, int pid)
+{
+	return adopt_process(&tracker->adopter, pid, tracker->latest);
+}
+
+static struct tacho_error *follow_live(struct tracker *tracker, const struct tacho_record *record)
+{
+	tracker->latest = MAX(tracker->latest, record->time);
+	TRY(follow(tracker, record));
+	bool is_new_process =
+		record->type == PERF_RECORD_FORK && record->task.pid != record->task.parent_pid;
+
+	return is_new_process && record->time <= tracker->adopting_until
+		       ? adopt(tracker, (int)record->task.pid)
+		       : NULL;
+}
+
+static struct tacho_error *post(struct tracker *tracker)
+{
+	tracker->parcel.is_sideband = true;
+	return outbox_post(tracker->outbox, &tracker->parcel);
 }
 
 static void on_record(void *context, const struct tacho_record *record)
@@ -47,17 +84,19 @@ static void on_record(void *context, const struct tacho_record *record)
 		tracker->lost += record->lost.count;
 	if (tracker->failure || record->type >= 64 || !(stored_types & BIT(record->type)))
 		return;
-	encode_record(&tracker->parcel.records, record, &tracker->event->attr,
-		      tracker->event->ids.items[0]);
-	tracker->failure = follow(tracker, record);
+	pthread_mutex_lock(&tracker->lock);
+	tracker->failure = follow_live(tracker, record);
+	pthread_mutex_unlock(&tracker->lock);
 }
 
 static void on_batch_end(void *context)
 {
 	struct tracker *tracker = context;
 
+	pthread_mutex_lock(&tracker->lock);
 	if (!tracker->failure)
-		tracker->failure = outbox_post(tracker->outbox, &tracker->parcel);
+		tracker->failure = post(tracker);
+	pthread_mutex_unlock(&tracker->lock);
 }
 
 struct sideband_handler tracker_handler(struct tracker *tracker)
@@ -65,10 +104,77 @@ struct sideband_handler tracker_handler(struct tracker *tracker)
 	return (struct sideband_handler){ on_record, on_batch_end, tracker };
 }
 
+struct tacho_error *tracker_adopt(struct tracker *tracker, const struct thread_ids *processes)
+{
+	struct tacho_error *error = NULL;
+
+	array_each(pid, processes) {
+		pthread_mutex_lock(&tracker->lock);
+		error = error ?: adopt(tracker, *pid);
+		pthread_mutex_unlock(&tracker->lock);
+		/* The lock is not fair, and the side-band's rings must not wait long. */
+		sched_yield();
+	}
+	pthread_mutex_lock(&tracker->lock);
+	tracker->adopting_until = MIN(tracker->adopting_until, clock_ns(tracker->binaries.clock));
+	tracker->unreadable = tracker->adopter.unreadable;
+	error = error ?: post(tracker);
+	pthread_mutex_unlock(&tracker->lock);
+	return error;
+}
+
+struct usage {
+	struct map ids;
+	bool failed;
+};
+
+static void note_use(void *context, __attribute__((unused)) uint32_t pid,
+		     const struct mapping *mapping)
+{
+	struct usage *usage = context;
+
+	usage->failed |= !map_put_number(&usage->ids, mapping->region.code->id, 1);
+}
+
+struct tacho_error *tracker_sweep(struct tracker *tracker, void (*on_free)(void *, struct binary *),
+				  void *context)
+{
+	struct usage usage = { 0 };
+
+	pthread_mutex_lock(&tracker->lock);
+	if (binary_store_wants_sweep(&tracker->binaries)) {
+		history_visit(tracker->processes, (struct history_visitor){ .on_mapping = note_use,
+									    .context = &usage });
+		if (!usage.failed)
+			binary_store_sweep(&tracker->binaries, &usage.ids, on_free, context);
+	}
+	pthread_mutex_unlock(&tracker->lock);
+	map_deinit(&usage.ids);
+	return usage.failed ? error_no_memory() : NULL;
+}
+
+void tracker_init(struct tracker *tracker, const struct record_options *options,
+		  struct process_table *processes, struct outbox *outbox, uint64_t start)
+{
+	*tracker = (struct tracker){
+		.processes = processes,
+		.outbox = outbox,
+		.binaries.clock = options->clock,
+		.adopter = { .on_record = follow,
+			     .context = tracker,
+			     .wants_data_mappings = records_data_mappings(options) },
+		.latest = start,
+		.adopting_until = records_command(options) ? 0 : FOREVER,
+	};
+	pthread_mutex_init(&tracker->lock, NULL);
+}
+
 void tracker_deinit(struct tracker *tracker)
 {
 	binary_store_deinit(&tracker->binaries);
 	parcel_deinit(&tracker->parcel);
+	adopter_deinit(&tracker->adopter);
 	map_deinit_owning(&tracker->starting);
 	tacho_error_free(tracker->failure);
+	pthread_mutex_destroy(&tracker->lock);
 }

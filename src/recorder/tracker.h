@@ -1,25 +1,41 @@
-/* What the side-band thread does with each record: opens binaries and follows address spaces. */
+/* What is done with each side-band record: binaries are opened, and address spaces followed. */
 #pragma once
 
+#include "process/adopt.h"
 #include "process/table.h"
 #include "recorder/outbox.h"
-#include "recorder/recorder.h"
 #include "recording/description.h"
 #include "ring/sideband.h"
 #include "symbol/store.h"
+#include "system/threads.h"
 
-/* Zero all but the first three to start. The rest is the side-band thread's while it runs. */
 struct tracker {
 	struct process_table *processes;
 	struct outbox *outbox;
 	const struct described_event *event; /* that the records are stored under */
+	_Atomic uint64_t lost;
+	uint64_t unreadable; /* of the processes that were adopted */
+	_Atomic(struct tacho_error *) failure;
+	/* The side-band thread and the main one share the rest. No reader ever waits for it. */
+	pthread_mutex_t lock;
 	struct binary_store binaries;
 	struct parcel parcel;
-	uint64_t lost;
-	struct map starting; /* by pid, the names of programs that have mapped nothing yet */
+	struct adopter adopter;
+	uint64_t latest;	 /* the time of the last record */
+	uint64_t adopting_until; /* a process forked by then may have a parent that was not known
+				    yet */
+	struct map starting;	 /* by pid, the names of programs that have mapped nothing yet */
 	struct escapes escapes;
-	_Atomic(struct tacho_error *) failure;
 };
 
-struct sideband_handler tracker_handler(struct tracker *tracker);
+/* `start` is before any record. */
+void tracker_init(struct tracker *tracker, const struct record_options *options,
+		  struct process_table *processes, struct outbox *outbox, uint64_t start);
 void tracker_deinit(struct tracker *tracker);
+struct sideband_handler tracker_handler(struct tracker *tracker);
+
+/* Takes in processes that were running before the side-band was enabled. */
+struct tacho_error *tracker_adopt(struct tracker *tracker, const struct thread_ids *processes);
+/* Frees binaries that nothing has mapped for a while. */
+struct tacho_error *tracker_sweep(struct tracker *tracker, void (*on_free)(void *, struct binary *),
+				  void *context);

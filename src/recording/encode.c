@@ -95,7 +95,11 @@ void encode_record(struct buffer *out, const struct tacho_record *record,
 	} else if (record->type == PERF_RECORD_LOST) {
 		buffer_u64(out, id);
 		buffer_u64(out, record->lost.count);
-	} else {
+	} else if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
+		buffer_add(out, (uint64_t[]){ record->time, id, id }, 3 * sizeof(uint64_t));
+	} else if (record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
+		add_pair(out, record->context_switch.other_pid, record->context_switch.other_tid);
+	} else if (record->type != PERF_RECORD_SWITCH) {
 		add_pair(out, record->task.pid, record->task.parent_pid);
 		add_pair(out, record->task.tid, record->task.parent_tid);
 		buffer_u64(out, record->time);
@@ -109,60 +113,85 @@ void encode_finished_round(struct buffer *out)
 	end_record(out, begin_record(out, RECORD_FINISHED_ROUND, 0));
 }
 
-static void add_between(struct buffer *out, const void *from, const void *to)
+static inline uint8_t *put(uint8_t *at, const void *bytes, size_t size)
 {
-	buffer_add(out, from, (size_t)((const uint8_t *)to - (const uint8_t *)from));
+	if (size)
+		memcpy(at, bytes, size);
+	return at + size;
 }
 
-static const void *end_of_record(const struct tacho_record *record)
+static inline uint8_t *put_if(uint8_t *at, uint64_t present, uint64_t value)
 {
-	return (const uint8_t *)record->header + record->size;
+	return present ? put(at, &value, sizeof(value)) : at;
 }
 
-/* The stack is stored as its reserved size, the bytes, and if there are any, the valid size. */
-static const uint64_t *end_of_stack(const struct tacho_sample *sample)
+static uint8_t *put_list(uint8_t *at, const void *items, uint64_t count, size_t width)
 {
-	const uint64_t *words = sample->user_stack.data;
-
-	return words[-1] ? words + words[-1] / 8 + 1 : words;
+	return put(put_if(at, true, count), items, count * width);
 }
 
-void encode_sample_extended(struct buffer *out, const struct tacho_record *record,
-			    const struct perf_event_attr *attr, const uint64_t *entries,
-			    size_t count)
+static uint8_t *put_user_side(uint8_t *at, const struct tacho_sample *sample,
+			      const struct perf_event_attr *attr)
 {
-	const struct tacho_sample *sample = &record->sample;
-	const uint64_t *after_callchain = sample->callchain + sample->callchain_length;
-	const uint64_t *stack = sample->user_stack.data;
-	size_t start = out->size;
-
-	add_between(out, record->header, sample->callchain - 1);
-	buffer_u64(out, sample->callchain_length + count);
-	add_between(out, sample->callchain, after_callchain);
-	buffer_add(out, entries, count * sizeof(*entries));
-	if (stack) {
-		size_t registers = sample->user_registers.abi
-					   ? (size_t)__builtin_popcountll(attr->sample_regs_user)
-					   : 0;
-
-		add_between(out, after_callchain, stack - 1 - registers - 1);
-	}
-	add_between(out, stack ? end_of_stack(sample) : after_callchain, end_of_record(record));
-	end_record(out, start);
-}
-
-void encode_sample_trimmed(struct buffer *out, const struct tacho_record *record)
-{
-	const struct tacho_sample *sample = &record->sample;
-	const uint64_t *stack = sample->user_stack.data;
 	uint64_t kept = align_up(sample->user_stack.size, 8);
-	size_t start = out->size;
 
-	add_between(out, record->header, stack - 1);
-	buffer_u64(out, kept);
-	buffer_add(out, stack, kept);
-	if (kept)
-		buffer_u64(out, sample->user_stack.size);
-	add_between(out, end_of_stack(sample), end_of_record(record));
-	end_record(out, start);
+	at = put_if(at, true, sample->user_registers.abi);
+	if (sample->user_registers.abi)
+		at = put(at, sample->user_registers.values,
+			 8 * (size_t)__builtin_popcountll(attr->sample_regs_user));
+	at = put_list(at, sample->user_stack.data, kept, 1);
+	return put_if(at, kept, sample->user_stack.size);
+}
+
+/* The fields of variable size, and those after them. */
+static uint8_t *put_tail(uint8_t *at, const struct tacho_sample *sample,
+			 const struct perf_event_attr *attr)
+{
+	uint64_t fields = attr->sample_type;
+	uint32_t raw_size = (uint32_t)sample->raw.size;
+
+	if (fields & PERF_SAMPLE_READ)
+		at = put(at, sample->read.data, sample->read.size);
+	if (fields & PERF_SAMPLE_CALLCHAIN)
+		at = put_list(at, sample->callchain, sample->callchain_length, 8);
+	if (fields & PERF_SAMPLE_RAW)
+		at = put(put(at, &raw_size, sizeof(raw_size)), sample->raw.data, raw_size);
+	if (fields & PERF_SAMPLE_BRANCH_STACK)
+		at = put_list(at, sample->branches, sample->branch_count,
+			      sizeof(*sample->branches));
+	if (fields & PERF_SAMPLE_STACK_USER)
+		at = put_user_side(at, sample, attr);
+	at = put_if(at, fields & PERF_SAMPLE_WEIGHT_TYPE, sample->weight);
+	at = put_if(at, fields & PERF_SAMPLE_DATA_SRC, sample->data_source);
+	return put_if(at, fields & PERF_SAMPLE_TRANSACTION, sample->transaction);
+}
+
+void encode_sample(struct buffer *out, const struct tacho_record *record,
+		   const struct perf_event_attr *attr, uint64_t id)
+{
+	const size_t most_of_fixed_size = 1024;
+	const struct tacho_sample *sample = &record->sample;
+	uint64_t fields = attr->sample_type;
+	uint8_t *start = buffer_reserve(
+		out, most_of_fixed_size + sample->read.size + 8 * sample->callchain_length +
+			     sample->raw.size + sizeof(*sample->branches) * sample->branch_count +
+			     sample->user_stack.size);
+
+	if (!start)
+		return;
+	uint8_t *at = start + sizeof(struct perf_event_header);
+
+	at = put_if(at, fields & PERF_SAMPLE_IDENTIFIER, id);
+	at = put_if(at, fields & PERF_SAMPLE_IP, sample->ip);
+	at = put_if(at, fields & PERF_SAMPLE_TID, (uint64_t)record->tid << 32 | record->pid);
+	at = put_if(at, fields & PERF_SAMPLE_TIME, record->time);
+	at = put_if(at, fields & PERF_SAMPLE_ADDR, sample->address);
+	at = put_if(at, fields & PERF_SAMPLE_CPU, record->cpu);
+	at = put_if(at, fields & PERF_SAMPLE_PERIOD, sample->period);
+	at = put_tail(at, sample, attr);
+	struct perf_event_header header = { PERF_RECORD_SAMPLE, record->misc,
+					    (uint16_t)(at - start) };
+
+	put(start, &header, sizeof(header));
+	out->size += header.size;
 }

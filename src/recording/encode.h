@@ -6,16 +6,16 @@
 #include "base/buffer.h"
 
 /*
- * Appends an MMAP, MMAP2, COMM, FORK, EXIT or LOST record from its decoded fields, as if the event
- * with this attr and id had written it.
+ * Appends an MMAP, MMAP2, COMM, FORK, EXIT, LOST, throttle or switch record from its decoded
+ * fields, as if the event with this attr and id had written it.
  */
 void encode_record(struct buffer *out, const struct tacho_record *record,
 		   const struct perf_event_attr *attr, uint64_t id);
 void encode_finished_round(struct buffer *out);
 
-/* Appends a sample with `entries` added to its callchain, and without user registers or stack. */
-void encode_sample_extended(struct buffer *out, const struct tacho_record *record,
-			    const struct perf_event_attr *attr, const uint64_t *entries,
-			    size_t count);
-/* Appends a sample that has a user stack, without the unused part of it. */
-void encode_sample_trimmed(struct buffer *out, const struct tacho_record *record);
+/*
+ * The same for a sample with the fields that tacho records. User registers and a user stack go
+ * together, and the unused part of the stack is left out.
+ */
+void encode_sample(struct buffer *out, const struct tacho_record *record,
+		   const struct perf_event_attr *attr, uint64_t id);

@@ -14,6 +14,16 @@ struct tacho_error *ring_set_add(struct ring_set *rings, int fd, struct tacho_pl
 	return ring_map(&rings->items[rings->count - 1].ring, fd, size, overwrites);
 }
 
+struct tacho_error *ring_share(int ring_fd, const struct event_set *set,
+			       const struct descriptor *descriptor)
+{
+	if (ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) == 0)
+		return NULL;
+	return error_advise(error_os(errno, "%s cannot share a ring with the other events",
+				     set->events.items[descriptor->event].name),
+			    "sample it by itself");
+}
+
 struct tacho_error *ring_set_map(struct ring_set *rings, const struct event_set *set, size_t size,
 				 bool overwrites)
 {
@@ -33,12 +43,8 @@ struct tacho_error *ring_set_map(struct ring_set *rings, const struct event_set 
 				if (!map_put_number(&fd_by_place, key,
 						    (uint64_t)descriptor->fd + 1))
 					return error_no_memory();
-			} else if (ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, shared_fd)) {
-				return error_advise(
-					error_os(errno,
-						 "%s cannot share a ring with the other events",
-						 set->events.items[descriptor->event].name),
-					"sample it by itself");
+			} else {
+				TRY(ring_share(shared_fd, set, descriptor));
 			}
 		}
 	}

@@ -24,3 +24,6 @@ struct tacho_error *ring_set_map(struct ring_set *rings, const struct event_set 
 struct tacho_error *ring_set_add(struct ring_set *rings, int fd, struct tacho_place where,
 				 size_t size, bool overwrites);
 void ring_set_unmap(struct ring_set *rings);
+/* Sends a descriptor's records to the ring of another. */
+struct tacho_error *ring_share(int ring_fd, const struct event_set *set,
+			       const struct descriptor *descriptor);

@@ -73,34 +73,17 @@ static void ask_for_samples(struct event *event, const struct tacho_sampler_opti
 	attr->write_backward = options->flags & TACHO_SAMPLER_OVERWRITE;
 }
 
-/* With :S the leader alone samples, and brings its members' counts. */
 static struct tacho_error *arrange_group_reads(struct tacho_events *events,
 					       const struct target *target)
 {
-	array_each(event, events) {
-		const struct event *leader = &events->items[event->leader];
-
-		if (event->reads_group && !leader->reads_group)
-			return error_advise(error_new(EINVAL,
-						      "%s has S but does not lead its group",
-						      event->name),
-					    "put :S after the closing brace");
-		if (!leader->reads_group)
-			continue;
-		if (target->inherits)
+	TRY(sampling_arrange_groups(events));
+	array_each(event, events)
+		if (event->reads_group && target->inherits)
 			return error_advise(
 				error_new(EINVAL,
 					  "%s cannot read its group in threads that inherit it",
-					  leader->name),
+					  event->name),
 				"drop :S or TACHO_TARGET_INHERIT");
-		if (event == leader) {
-			event->attr.sample_type |= PERF_SAMPLE_READ;
-			event->attr.read_format |= PERF_FORMAT_GROUP | PERF_FORMAT_ID;
-		} else {
-			event->attr.freq = 0;
-			event->attr.sample_period = 0;
-		}
-	}
 	return NULL;
 }
 

@@ -87,9 +87,13 @@ void sideband_free(struct sideband *sideband)
 struct tacho_error *sideband_watch(struct sideband *sideband, const struct event_set *set,
 				   struct ring_set *rings)
 {
-	array_each(shared, rings)
+	array_each(shared, rings) {
 		if (!array_add(&sideband->rings, &shared->ring))
 			return error_no_memory();
+		TRY(set ? NULL : poll_set_add(&sideband->polled, shared->fd));
+	}
+	if (!set)
+		return NULL;
 	/* Any of them may be the last of its ring's to hang up. */
 	array_each(group, &set->groups)
 		TRY(poll_set_add(&sideband->polled, group_descriptors(set, group)->fd));

@@ -26,7 +26,10 @@ void sideband_prepare(struct perf_event_attr *attr, uint64_t kinds);
 struct tacho_error *sideband_new(struct sideband_handler handler, struct sideband **out);
 /* Stops the thread first. Accepts NULL. */
 void sideband_free(struct sideband *sideband);
-/* Before the start only. The events and their rings stay the caller's, and must outlive this. */
+/*
+ * Before the start only. The events and their rings stay the caller's, and must outlive this. `set`
+ * is NULL if the rings' own descriptors never hang up.
+ */
 struct tacho_error *sideband_watch(struct sideband *sideband, const struct event_set *set,
 				   struct ring_set *rings);
 struct tacho_error *sideband_start(struct sideband *sideband);

@@ -7,6 +7,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "event/planted.h"
+#include "event/set.h"
 #include "process/control.h"
 #include "process/workload.h"
 #include "stat/repeats.h"
@@ -58,6 +59,14 @@ static struct tacho_error *set_enabled(struct run *run, bool enabled)
 	run->earlier_time = counted_time(run);
 	run->enabled_at = enabled ? now() : 0;
 	run->enable_at = NEVER;
+	return run->tally->enable(run->tally, enabled);
+}
+
+/* The same for a target that is running. */
+static struct tacho_error *steer(struct run *run, bool enabled)
+{
+	TRY(set_enabled(run, enabled));
+	let_forks_finish();
 	return run->tally->enable(run->tally, enabled);
 }
 
@@ -120,14 +129,15 @@ static struct tacho_error *obey_control(struct run *run)
 
 	for (enum control_command command;
 	     (command = control_next(&session->control, session->options->notices));) {
-		if (command == CONTROL_UNSUPPORTED) {
+		if (command == CONTROL_EVLIST || command == CONTROL_SNAPSHOT ||
+		    session->control.argument) {
 			control_acknowledge(&session->control);
 			return error_advise(error_new(ENOTSUP, "--control does not support evlist, "
 							       "snapshot or naming an event"),
 					    "send enable, disable, stop or ping");
 		}
 		if (command == CONTROL_ENABLE || command == CONTROL_DISABLE)
-			TRY(set_enabled(run, command == CONTROL_ENABLE));
+			TRY(steer(run, command == CONTROL_ENABLE));
 		session->is_stopped |= command == CONTROL_STOP;
 		control_acknowledge(&session->control);
 	}
@@ -156,13 +166,7 @@ static struct tacho_error *wait_for_next_step(struct run *run)
 
 static void end_command(struct run *run)
 {
-	struct workload *workload = &run->session->workload;
-	bool is_our_doing = workload->pid && !workload->was_interrupted;
-
-	workload_finish(workload, run->session->options->notices);
-	/* As in perf, being ended as planned is no failure. */
-	if (is_our_doing && workload->exit_status == 128 + SIGTERM)
-		workload->exit_status = 0;
+	workload_dismiss(&run->session->workload, run->session->options->notices);
 }
 
 static struct tacho_error *count_to_the_end(struct run *run)
@@ -172,7 +176,7 @@ static struct tacho_error *count_to_the_end(struct run *run)
 	while (!is_over(run)) {
 		TRY(wait_for_next_step(run));
 		if (now() >= run->enable_at)
-			TRY(set_enabled(run, true));
+			TRY(steer(run, true));
 		if (now() < run->next_interval)
 			continue;
 		TRY(show_interval(run));
@@ -218,7 +222,7 @@ static struct tacho_error *begin(struct run *run, int *exit_status)
 	TRY(*options->command ? workload_prepare(workload, options->command) : NULL);
 	TRY(open_tally(run));
 	if (!options->delay && !stat_counts_command(options))
-		TRY(set_enabled(run, true));
+		TRY(steer(run, true));
 	run->start = now();
 	run->enabled_at = run->enabled_at ?: options->delay ? 0 : run->start;
 	run->enable_at =

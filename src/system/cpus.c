@@ -56,6 +56,17 @@ struct tacho_error *cpus_parse(const char *list, struct cpus *out)
 	return NULL;
 }
 
+void cpus_add_text(struct buffer *out, const struct cpus *cpus)
+{
+	const char *comma = "";
+
+	for (int first, last = -1; (first = last = cpus_next(cpus, last)) >= 0; comma = ",") {
+		while (last + 1 < CPU_LIMIT && cpus_has(cpus, last + 1))
+			last++;
+		buffer_printf(out, last > first ? "%s%d-%d" : "%s%d", comma, first, last);
+	}
+}
+
 struct tacho_error *cpus_read(const char *root, const char *kind, struct cpus *out)
 {
 	scoped_buffer storage = { 0 };

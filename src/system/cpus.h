@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "base/buffer.h"
 #include "base/numbers.h"
 
 enum {
@@ -30,5 +30,7 @@ size_t cpus_count(const struct cpus *cpus);
 int cpus_next(const struct cpus *cpus, int cpu);
 /* Reads a list such as "0,2-3". */
 struct tacho_error *cpus_parse(const char *list, struct cpus *out);
+/* Writes one. */
+void cpus_add_text(struct buffer *out, const struct cpus *cpus);
 /* `kind` is "online", "present" or "isolated". */
 struct tacho_error *cpus_read(const char *root, const char *kind, struct cpus *out);

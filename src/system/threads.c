@@ -3,9 +3,11 @@
 
 #include <dirent.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "base/scoped.h"
+#include "system/sysfile.h"
 
 /* Appends the directory's entries that are numbers. False, with errno, if it cannot. */
 static bool list_ids(struct buffer *path, struct thread_ids *out)
@@ -36,31 +38,79 @@ struct tacho_error *threads_of_process(const char *root, int pid, struct thread_
 			    "check its id with `ps`");
 }
 
-struct tacho_error *threads_of_machine(const char *root, struct thread_ids *out)
+struct tacho_error *threads_of_survivors(const char *root, const struct thread_ids *processes,
+					 struct thread_ids *out)
 {
-	struct thread_ids processes = { 0 };
-	struct tacho_error *error = NULL;
+	array_each(pid, processes) {
+		struct tacho_error *error = threads_of_process(root, *pid, out);
+
+		if (error && tacho_error_errno(error) != ESRCH)
+			return error;
+		tacho_error_free(error);
+	}
+	return NULL;
+}
+
+struct tacho_error *processes_of_machine(const char *root, struct thread_ids *out)
+{
 	scoped_buffer path = { 0 };
 
 	buffer_printf(&path, "%s/proc", root);
-	if (!list_ids(&path, &processes))
-		error = error_advise(error_os(errno, "cannot list the processes"),
-				     "mount proc on /proc");
-	for (size_t i = 0; !error && i < processes.count; i++) {
-		error = threads_of_process(root, processes.items[i], out);
-		if (error && tacho_error_errno(error) == ESRCH)
-			tacho_error_free(take(error));
-	}
+	if (list_ids(&path, out))
+		return NULL;
+	return error_advise(error_os(errno, "cannot list the processes"), "mount proc on /proc");
+}
+
+struct tacho_error *threads_of_machine(const char *root, struct thread_ids *out)
+{
+	struct thread_ids processes = { 0 };
+	struct tacho_error *error = processes_of_machine(root, &processes)
+					    ?: threads_of_survivors(root, &processes, out);
+
 	free(processes.items);
 	return error;
 }
 
-static bool has_files(int tid)
+/* 0 if we may see the thread's files, ENOENT if it has none left, EACCES if it is not ours. */
+static int obstacle_to_files(int tid)
 {
 	char path[32], target;
 
 	snprintf(path, sizeof(path), "/proc/%d/root", tid);
-	return readlink(path, &target, 1) >= 0 || errno != ENOENT;
+	return readlink(path, &target, 1) < 0 ? errno : 0;
+}
+
+static bool has_files(int tid)
+{
+	return obstacle_to_files(tid) != ENOENT;
+}
+
+struct tacho_error *processes_of_user(uid_t user, struct thread_ids *out)
+{
+	size_t kept = out->count = 0;
+
+	TRY(processes_of_machine("", out));
+	array_each(pid, out) {
+		struct stat status;
+		char path[32];
+
+		snprintf(path, sizeof(path), "/proc/%d", *pid);
+		if (stat(path, &status) == 0 && status.st_uid == user && *pid != getpid() &&
+		    !obstacle_to_files(thread_still_running(*pid)))
+			out->items[kept++] = *pid;
+	}
+	out->count = kept;
+	return NULL;
+}
+
+struct thread_status thread_status_read(int tid)
+{
+	scoped_buffer storage = { 0 };
+	const char *status = sysfile_text(&storage, "", "/proc/%d/status", tid);
+	const char *pid = sysfile_field(status, "Tgid"), *state = sysfile_field(status, "State");
+
+	return pid && state ? (struct thread_status){ (int)strtol(pid, NULL, 10), *state }
+			    : (struct thread_status){ 0 };
 }
 
 int thread_still_running(int pid)

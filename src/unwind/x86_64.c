@@ -1,5 +1,6 @@
 /* Registers, calls and signal frames on x86-64. */
 #include "unwind/arch.h"
+#include "unwind/x86_64_ahead.h"
 
 enum {
 	RAX,
@@ -22,7 +23,8 @@ enum {
 };
 
 enum {
-	LOOKAHEAD = 32, /* bytes of code */
+	LOOKAHEAD = 32,	    /* bytes of code */
+	PROLOGUE_WORDS = 8, /* the most that a JIT puts on the stack before it links a frame */
 	RET = 0xc3
 };
 
@@ -116,16 +118,60 @@ static bool is_between(const uint8_t code[LOOKAHEAD], const char *opening, const
 	       !memmem(code, distance, opening, strlen(opening));
 }
 
-/*
- * The ABI puts every return address 8 bytes off a 16-byte boundary, and a function with a frame
- * keeps its stack pointer on one. So a stale return address among the locals is not taken for a
- * live one.
- */
-static bool step_unlinked(const struct bare_leaf *leaf)
+/* The stack pointer is then only a lower bound, which does for a caller with a frame pointer. */
+static bool return_by_register(const struct bare_leaf *leaf, uint8_t number)
+{
+	static const uint8_t first_eight[] = { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI };
+	uint64_t address;
+
+	if (!registers_get(leaf->registers, number < 8 ? first_eight[number] : number, &address) ||
+	    !leaf->follows_call(leaf->context, address))
+		return false;
+	leaf->registers->values[RIP] = address;
+	leaf->registers->known &= BIT(RIP) | BIT(RBP);
+	return true;
+}
+
+static bool step_as_foreseen(const struct bare_leaf *leaf, struct outlook outlook)
+{
+	struct registers *registers = leaf->registers;
+	uint64_t sp = registers->values[RSP], fp = registers->values[RBP];
+
+	if (outlook.kind == AHEAD_RETURNS_BY_REGISTER)
+		return return_by_register(leaf, outlook.return_register);
+	if (outlook.kind != AHEAD_RETURNS ||
+	    (outlook.fp_slot && !stack_read(leaf->stack, outlook.fp_slot, &fp)) ||
+	    !return_through(leaf, outlook.return_slot))
+		return false;
+	registers->values[RBP] = fp;
+	/* What lay above the return address may have been the caller's registers. */
+	if (outlook.return_slot != sp)
+		registers->known &= BIT(RIP) | BIT(RSP) | BIT(RBP);
+	return true;
+}
+
+static struct outlook look_ahead(const struct bare_leaf *leaf)
 {
 	const uint64_t *values = leaf->registers->values;
-	uint64_t sp = values[RSP], file_offset = region_file_offset(leaf->region, values[RIP]), top;
-	uint8_t code[LOOKAHEAD] = { 0 };
+
+	return x86_look_ahead(leaf, values[RIP], values[RSP], values[RBP]);
+}
+
+/* Between push %rbp and mov %rsp, %rbp. */
+static bool step_after_push(const struct bare_leaf *leaf)
+{
+	const uint64_t *values = leaf->registers->values;
+	uint64_t top;
+
+	return stack_read(leaf->stack, values[RSP], &top) && top == values[RBP] &&
+	       return_through(leaf, values[RSP] + 8);
+}
+
+static bool step_out_of_idiom(const struct bare_leaf *leaf)
+{
+	const uint64_t *values = leaf->registers->values;
+	uint64_t sp = values[RSP], file_offset = region_file_offset(leaf->region, values[RIP]);
+	uint8_t code[4 + LOOKAHEAD] = { 0 };
 
 	elf_read(leaf->region->code->elf, file_offset, code, sizeof(code));
 	unsigned pushed = words_pushed_by_plt(leaf, file_offset, code);
@@ -136,13 +182,75 @@ static bool step_unlinked(const struct bare_leaf *leaf)
 	if ((is_between(code, R10_FROM_SP, PUSH_FROM_R10) || memcmp(code, SP_FROM_R10, 4) == 0) &&
 	    return_through(leaf, values[R10] - 8))
 		return true;
-	if ((sp % 16 == 8 || code[0] == RET) && return_through(leaf, sp))
+	/* _init and _fini make no frame. */
+	if (memcmp(code, RESERVE_WORD, 4) == 0 &&
+	    is_between(code + 4, RESERVE_WORD, DROP_WORD_AND_RETURN) && return_through(leaf, sp))
 		return true;
-	if (sp % 16 || !stack_read(leaf->stack, sp, &top))
-		return false;
-	/* Between push %rbp and mov %rsp, %rbp; or in _init or _fini, which make no frame. */
-	return (top == values[RBP] || is_between(code, RESERVE_WORD, DROP_WORD_AND_RETURN)) &&
+	return sp % 16 == 0 && is_between(code, RESERVE_WORD, DROP_WORD_AND_RETURN) &&
 	       return_through(leaf, sp + 8);
+}
+
+static enum leaf_step step_unlinked_in_file(const struct bare_leaf *leaf)
+{
+	uint64_t sp = leaf->registers->values[RSP];
+
+	if (step_out_of_idiom(leaf))
+		return LEAF_STEPPED;
+	struct outlook outlook = look_ahead(leaf);
+
+	if (outlook.frames_caller && return_through(leaf, outlook.return_slot - 8))
+		return LEAF_STEPPED_TO_UNLINKED;
+	if (step_as_foreseen(leaf, outlook))
+		return LEAF_STEPPED;
+	/*
+	 * The ABI puts every return address 8 bytes off a 16-byte boundary, and a function with a
+	 * frame keeps its stack pointer on one. So a stale return address among the locals is not
+	 * taken for a live one.
+	 */
+	if (outlook.kind != AHEAD_HAS_FRAME &&
+	    (sp % 16 ? return_through(leaf, sp) : step_after_push(leaf)))
+		return LEAF_STEPPED;
+	return LEAF_IS_LINKED;
+}
+
+/* Among the first words of the stack, short of the frame pointer. */
+static bool may_have_return_address(const struct bare_leaf *leaf, unsigned words)
+{
+	uint64_t at = leaf->registers->values[RSP], fp = leaf->registers->values[RBP], word;
+
+	for (; words-- && at != fp && stack_read(leaf->stack, at, &word); at += 8)
+		if (leaf->follows_call(leaf->context, word))
+			return true;
+	return false;
+}
+
+/* Reading generated code takes a system call, so that is done only if the stack leaves a doubt. */
+static enum leaf_step step_unlinked_in_generated(const struct bare_leaf *leaf)
+{
+	const uint64_t *values = leaf->registers->values;
+
+	if (values[RSP] != values[RBP] && !may_have_return_address(leaf, PROLOGUE_WORDS))
+		return LEAF_IS_LINKED;
+	struct outlook outlook = look_ahead(leaf);
+
+	if (outlook.kind == AHEAD_HAS_FRAME)
+		return LEAF_IS_LINKED;
+	if (step_as_foreseen(leaf, outlook) || step_after_push(leaf))
+		return LEAF_STEPPED;
+	return may_have_return_address(leaf, 1) ? LEAF_IS_UNCLEAR : LEAF_IS_LINKED;
+}
+
+static enum leaf_step step_unlinked(const struct bare_leaf *leaf)
+{
+	return leaf->region->code->is_generated ? step_unlinked_in_generated(leaf)
+						: step_unlinked_in_file(leaf);
+}
+
+static bool owns_frame(const struct bare_leaf *frame)
+{
+	const uint64_t *values = frame->registers->values;
+
+	return x86_pops_frame(frame, values[RIP], values[RSP], values[RBP]);
 }
 
 /* glibc ends the CFI before the system call, since none could suit both parent and child. */
@@ -182,6 +290,7 @@ const struct arch arch_x86_64 = {
 	.ends_in_call = ends_in_call,
 	.ends_in_syscall = ends_in_syscall,
 	.step_unlinked = step_unlinked,
+	.owns_frame = owns_frame,
 	.is_new_thread = is_new_thread,
 	.address_mask = address_mask,
 };

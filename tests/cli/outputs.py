@@ -73,6 +73,21 @@ def assert_whole(stacks, *path):
     assert {from_main(found) for found in stacks.paths_to(path[-1])} == {path}
 
 
+def assert_go_shapes(stacks):
+    """For `gopher calls deep fault`."""
+    # Go preempts by signals, and handles them on a stack of their own.
+    stacks = stacks.where(lambda stack: not stack.kernel and not any(
+        re.search("sigreturn|restore_rt|[sS]igtramp", frame) for frame in stack.user))
+    main = ("runtime.goexit", "runtime.main", "main.main")
+    assert stacks.paths_to("main.brief") == {(*main, "main.calls", "main.brief")}
+    for stack in stacks.through("main.leaf"):
+        assert stack.user[:6] == (*main, "main.calls", "main.brief", "main.leaf")
+    deep, fault = sorted(stacks.paths_to("main.spin"))
+    assert deep == (*main, "main.deep", *["main.(*walker).descend"] * 50, "main.spin")
+    assert fault[:6] == (*main, "main.fault", "main.load", "runtime.sigpanic")
+    assert fault[-2:] == ("main.rescue", "main.spin")
+
+
 def assert_share(part, whole, expected):
     """Five standard errors, and a little for the time that a hypervisor takes."""
     assert whole >= 200

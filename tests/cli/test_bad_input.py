@@ -46,13 +46,12 @@ def assert_refused(tacho, line, status, cause, remedy, **options):
     ("-m 4X", "-m cannot be '4X'", "512K"),
     ("--compression-level=23", "cannot be '23'", "22"),
     ("--quiet=yes", "takes no value", "--help"),
-    ("-o -", "-o cannot be '-'", "file"),
     ("-o ''", "cannot write", "-o"),
     ("-o missing/perf.data", "cannot write missing/perf.data", "-o"),
     ("-o .", "cannot write .", "-o"),
     ("-o perf.data/inside", "cannot write perf.data/inside", "-o"),
     *((flag, f"perf's option {flag.split()[0]}", "--help")
-      for flag in ("-b", "-d", "-j any", "--intr-regs", "--aio", "--kcore")),
+      for flag in ("-W", "-S", "--aux-sample", "--intr-regs", "--aio", "--kcore")),
 ])
 def test_record_with_bad_flags(tacho, flags, cause, remedy):
     assert_refused(tacho, f"record {flags} -- touch ran", 125, cause, remedy)
@@ -60,7 +59,7 @@ def test_record_with_bad_flags(tacho, flags, cause, remedy):
 
 @pytest.mark.parametrize("line", ["record", "record --", "record -g -F 99"])
 def test_record_without_a_command(tacho, line):
-    assert_refused(tacho, line, 125, "no command", "tacho record --")
+    assert_refused(tacho, line, 125, "nothing to record", "tacho record --")
 
 
 @pytest.mark.parametrize("command, status, remedy", [

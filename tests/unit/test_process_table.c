@@ -1,5 +1,6 @@
 /* Address spaces through time, as views show them. */
 #include "base/clock.h"
+#include "process/history.h"
 #include "process/view.h"
 #include "support/check.h"
 
@@ -32,13 +33,18 @@ static void map_at(uint64_t time, uint32_t pid, uint64_t start, uint64_t end,
 	assert_ok(process_table_map(&table, &record, code));
 }
 
-static void task_at(uint64_t time, uint32_t type, uint32_t pid, uint32_t parent)
+static void thread_at(uint64_t time, uint32_t type, uint32_t pid, uint32_t tid, uint32_t parent)
 {
 	struct tacho_record record = { .type = type,
 				       .time = time,
-				       .task = { .pid = pid, .parent_pid = parent } };
+				       .task = { pid, parent, tid, parent } };
 
 	assert_ok(process_table_follow(&table, &record));
+}
+
+static void task_at(uint64_t time, uint32_t type, uint32_t pid, uint32_t parent)
+{
+	thread_at(time, type, pid, pid, parent);
 }
 
 static void rename_at(uint64_t time, uint32_t pid, uint16_t misc)
@@ -116,7 +122,7 @@ TEST(a_pid_is_reused)
 TEST(only_what_has_ended_is_forgotten)
 {
 	map_at(10, 1, 0x1000, 0x2000, &a);
-	task_at(15, PERF_RECORD_FORK, 1, 1);
+	thread_at(15, PERF_RECORD_FORK, 1, 7, 1);
 	map_at(20, 1, 0x1000, 0x2000, &b);
 	process_table_forget(&table, 19);
 	assert_ptr_equal(code_at(19, 1, 0x1000), &a);
@@ -125,8 +131,28 @@ TEST(only_what_has_ended_is_forgotten)
 	assert_int_equal(((struct process *)map_get(&table.processes, 1).pointer)->mappings.count,
 			 1);
 	assert_ptr_equal(code_at(10 * SECOND, 1, 0x1000), &b);
-	task_at(11 * SECOND, PERF_RECORD_EXIT, 1, 0);
+	thread_at(11 * SECOND, PERF_RECORD_EXIT, 1, 7, 0);
 	process_table_forget(&table, 20 * SECOND);
+	assert_int_equal(table.processes.count, 0);
+}
+
+TEST(the_end_of_an_unknown_thread_does_not_end_its_process)
+{
+	map_at(10, 1, 0x1000, 0x2000, &a);
+	thread_at(20, PERF_RECORD_EXIT, 1, 7, 0);
+	process_table_forget(&table, 10 * SECOND);
+	assert_ptr_equal(code_at(10 * SECOND, 1, 0x1000), &a);
+}
+
+TEST(a_thread_that_is_reported_twice_ends_once)
+{
+	thread_at(10, PERF_RECORD_FORK, 1, 7, 1);
+	thread_at(11, PERF_RECORD_FORK, 1, 7, 1);
+	task_at(20, PERF_RECORD_EXIT, 1, 0);
+	thread_at(21, PERF_RECORD_EXIT, 1, 7, 0);
+	assert_true(history_has_thread(&table, 1, 7, 20));
+	assert_false(history_has_thread(&table, 1, 7, 21));
+	process_table_forget(&table, 10 * SECOND);
 	assert_int_equal(table.processes.count, 0);
 }
 
@@ -169,6 +195,10 @@ int main(void)
 		cmocka_unit_test_setup_teardown(a_child_inherits_until_it_execs, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_pid_is_reused, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(only_what_has_ended_is_forgotten, set_up,
+						tear_down),
+		cmocka_unit_test_setup_teardown(
+			the_end_of_an_unknown_thread_does_not_end_its_process, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_thread_that_is_reported_twice_ends_once, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(another_thread_sees_each_change, set_up, tear_down),
 	};

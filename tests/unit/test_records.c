@@ -124,7 +124,9 @@ TEST(a_callchain_replaces_registers_and_stack)
 		scoped_buffer after = { 0 };
 		struct tacho_record in = make_sample(&before, has_user_side);
 
-		encode_sample_extended(&after, &in, &with_stack, chain + 2, 2);
+		in.sample.callchain = chain;
+		in.sample.callchain_length = COUNT_OF(chain);
+		encode_sample(&after, &in, &stored, 0);
 		struct tacho_record out = decoded(&after, &stored);
 
 		assert_true(out.sample.ip == 0x1234 && out.time == 4 && out.sample.weight == 55);
@@ -139,7 +141,7 @@ TEST(trimming_keeps_the_valid_part_of_the_stack)
 	scoped_buffer after = { 0 };
 	struct tacho_record in = make_sample(&before, true);
 
-	encode_sample_trimmed(&after, &in);
+	encode_sample(&after, &in, &with_stack, 0);
 	struct tacho_sample out = decoded(&after, &with_stack).sample;
 
 	assert_int_equal(after.size, before.size - 16);

@@ -82,7 +82,7 @@ static void resume(struct tracee *tracee, int request, long signal_to_deliver)
 
 void tracee_start(struct tracee *tracee, const char *const argv[])
 {
-	*tracee = (struct tracee){ .pid = fork() };
+	*tracee = (struct tracee){ .pid = fork(), .binaries.clock = CLOCK_MONOTONIC };
 	assert_return_code(tracee->pid, errno);
 	if (!tracee->pid) {
 		if (ptrace(PTRACE_TRACEME, 0, NULL, NULL))
@@ -186,7 +186,7 @@ int tracee_run_for(struct tracee *tracee, unsigned microseconds)
 static void add_region(struct tracee *tracee, const struct maps_entry *entry)
 {
 	struct tacho_record record = { .type = PERF_RECORD_MMAP2,
-				       .time = clock_ns(CLOCK_MONOTONIC),
+				       .time = clock_ns(tracee->binaries.clock),
 				       .mmap = { .pid = (uint32_t)tracee->pid,
 						 .start = entry->start,
 						 .size = entry->end - entry->start,
@@ -246,7 +246,7 @@ void tracee_walk(struct tracee *tracee, struct backtrace *out)
 	}
 	assert_int_equal(copied, size);
 	struct code_map code = code_of(tracee);
-	struct walk_input input = { &code, &tracee->registers, { sp, copy, size } };
+	struct walk_input input = { &code, &tracee->registers, { sp, copy, size }, tracee->pid };
 
 	out->is_whole = walker_walk(&tracee->walker, &input, entries, &count) == WALK_WHOLE;
 	assert_int_equal(callchain_is_truncated(entries, count), !out->is_whole);

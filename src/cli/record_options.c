@@ -1,0 +1,467 @@
+/* The options of `tacho record`. */
+#include "cli/record_options.h"
+
+#include "base/clock.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "cli/values.h"
+#include "recorder/plan.h"
+#include "system/allowance.h"
+
+enum {
+	OPTION_EVENT = 1,
+	OPTION_FILTER,
+	OPTION_FREQUENCY,
+	OPTION_PERIOD,
+	OPTION_STACKS,
+	OPTION_CALL_GRAPH,
+	OPTION_KEEP_STACKS,
+	OPTION_OFF_CPU,
+	OPTION_DATA,
+	OPTION_SAMPLE_CPU,
+	OPTION_CLOCK,
+	OPTION_SWITCH_EVENTS,
+	OPTION_BRANCHES,
+	OPTION_PID,
+	OPTION_TID,
+	OPTION_USER,
+	OPTION_ALL_CPUS,
+	OPTION_CPUS,
+	OPTION_CGROUP,
+	OPTION_NO_INHERIT,
+	OPTION_DURATION,
+	OPTION_DELAY,
+	OPTION_CONTROL,
+	OPTION_OUTPUT,
+	OPTION_COMPRESS,
+	OPTION_MAX_SIZE,
+	OPTION_SWITCH_OUTPUT,
+	OPTION_SWITCH_EVENT,
+	OPTION_SWITCH_FILES,
+	OPTION_OVERWRITE,
+	OPTION_THREADS,
+	OPTION_RING,
+	OPTION_NO_REALTIME,
+	OPTION_VERBOSE,
+	OPTION_QUIET,
+};
+
+enum {
+	DEFAULT_COMPRESSION = 3,
+	MOST_COMPRESSION = 22
+};
+
+const struct option record_option_table[] = {
+	{ OPTION_EVENT, 'e', "event", VALUE_REQUIRED, "EVENTS",
+	  "what to sample, separated by commas (default: cycles, or cpu-clock without a PMU)" },
+	{ OPTION_FILTER, 0, "filter", VALUE_REQUIRED, "FILTER",
+	  "for the tracepoints of the -e before it, as in 'fd == 1'" },
+	{ OPTION_FREQUENCY, 'F', "freq", VALUE_REQUIRED, "HZ",
+	  "samples a second, or max (default: 999)" },
+	{ OPTION_PERIOD, 'c', "count", VALUE_REQUIRED, "N",
+	  "sample every Nth event, with stacks only if -g is given" },
+	{ OPTION_STACKS, 'g', NULL, VALUE_NONE, NULL,
+	  "record whole stacks (the default without -c)" },
+	{ OPTION_CALL_GRAPH, 0, "call-graph", VALUE_REQUIRED, "MODE",
+	  "dwarf (as -g; dwarf,BYTES limits the stack that is copied), fp (frame pointers only) or "
+	  "none" },
+	{ OPTION_KEEP_STACKS, 0, "keep-stacks", VALUE_NONE, NULL,
+	  "store registers and raw stacks, as perf does" },
+	{ OPTION_OFF_CPU, 0, "off-cpu", VALUE_NONE, NULL,
+	  "add the time that threads sleep or wait for a CPU" },
+	{ OPTION_DATA, 'd', "data", VALUE_NONE, NULL, "store each sample's data address" },
+	{ OPTION_SAMPLE_CPU, 0, "sample-cpu", VALUE_NONE, NULL, "store each sample's CPU" },
+	{ OPTION_CLOCK, 'k', "clockid", VALUE_REQUIRED, "CLOCK",
+	  "monotonic (the default), monotonic_raw, realtime, boottime or tai" },
+	{ OPTION_SWITCH_EVENTS, 0, "switch-events", VALUE_NONE, NULL, "store context switches" },
+	{ OPTION_BRANCHES, 'b', "branch-any", VALUE_NONE, NULL, "store the latest branches" },
+	{ OPTION_BRANCHES, 'j', "branch-filter", VALUE_REQUIRED, "KINDS",
+	  "store those of some kinds, as in any_call,u" },
+	{ OPTION_PID, 'p', "pid", VALUE_REQUIRED, "PIDS", "record running processes" },
+	{ OPTION_TID, 't', "tid", VALUE_REQUIRED, "TIDS", "record running threads" },
+	{ OPTION_USER, 'u', "uid", VALUE_REQUIRED, "USER", "record a user's processes" },
+	{ OPTION_ALL_CPUS, 'a', "all-cpus", VALUE_NONE, NULL, "record everything on all CPUs" },
+	{ OPTION_CPUS, 'C', "cpu", VALUE_REQUIRED, "CPUS",
+	  "record everything on these, as in 0,2-3" },
+	{ OPTION_CGROUP, 'G', "cgroup", VALUE_REQUIRED, "NAMES",
+	  "sample the events before it in one cgroup, or in one each" },
+	{ OPTION_NO_INHERIT, 'i', "no-inherit", VALUE_NONE, NULL,
+	  "leave out new threads and children" },
+	{ OPTION_DURATION, 0, "duration", VALUE_REQUIRED, "TIME",
+	  "stop after so many seconds, or a time such as 500ms, 5m or 2h" },
+	{ OPTION_DELAY, 'D', "delay", VALUE_REQUIRED, "MS",
+	  "start sampling later; with -1, when --control says so" },
+	{ OPTION_CONTROL, 0, "control", VALUE_REQUIRED, "CHANNEL",
+	  "take commands from fifo:CONTROL[,ACK] or fd:CONTROL[,ACK]" },
+	{ OPTION_OUTPUT, 'o', "output", VALUE_REQUIRED, "FILE",
+	  "where to record (default: perf.data), or - for a pipe; an existing file becomes "
+	  "FILE.old" },
+	{ OPTION_COMPRESS, 'z', "compression-level", VALUE_ATTACHED, "N",
+	  "compress with zstd, at level 1 to 22 (default: 3)" },
+	{ OPTION_MAX_SIZE, 0, "max-size", VALUE_REQUIRED, "SIZE", "stop at a size such as 100M" },
+	{ OPTION_SWITCH_OUTPUT, 0, "switch-output", VALUE_ATTACHED, "WHEN",
+	  "begin a new file on SIGUSR2 (signal, the default), at a size such as 100M, or after a "
+	  "time such as 10m" },
+	{ OPTION_SWITCH_EVENT, 0, "switch-output-event", VALUE_REQUIRED, "EVENTS",
+	  "begin a new file when one of these happens" },
+	{ OPTION_SWITCH_FILES, 0, "switch-max-files", VALUE_REQUIRED, "N",
+	  "keep only the latest N files" },
+	{ OPTION_OVERWRITE, 0, "overwrite", VALUE_NONE, NULL,
+	  "keep the latest samples in memory (-m for each CPU, default: 4M), and write them on "
+	  "SIGUSR2 and at the end" },
+	{ OPTION_THREADS, 0, "threads", VALUE_ATTACHED, "LAYOUT",
+	  "write a directory, with a thread and a file for each cpu (the default), core, package, "
+	  "numa node, or CPUS/AFFINITY between colons" },
+	{ OPTION_RING, 'm', "mmap-pages", VALUE_REQUIRED, "SIZE",
+	  "each CPU's ring, in pages or as 512K or 8M (default: to suit the rate)" },
+	{ OPTION_NO_REALTIME, 0, "no-realtime", VALUE_NONE, NULL,
+	  "never give the readers real-time priority" },
+	{ OPTION_VERBOSE, 'v', "verbose", VALUE_NONE, NULL, "say what each reader thread did" },
+	{ OPTION_QUIET, 'q', "quiet", VALUE_NONE, NULL, "print nothing but errors" },
+	{ 0 },
+};
+
+void record_settings_deinit(struct record_settings *settings)
+{
+	struct record_scope *scope = &settings->options.scope;
+
+	events_deinit(&settings->events);
+	events_deinit(&settings->options.rotation.triggers);
+	thread_ids_deinit(&scope->processes);
+	thread_ids_deinit(&scope->threads);
+	free(scope->cgroups.items);
+	string_pool_deinit(&settings->strings);
+}
+
+static struct tacho_error *refuse_hardware_traces(const char *events)
+{
+	static const char *const tracers[] = { "intel_pt", "intel_bts", "cs_etm", "arm_spe",
+					       "hisi_ptt" };
+
+	for (size_t i = 0; i < COUNT_OF(tracers); i++) {
+		const char *found = strstr(events, tracers[i]);
+
+		if (found && (found == events || strchr(",{", found[-1])) &&
+		    found[strcspn(found, ":/")] != ':')
+			return error_advise(
+				error_new(ENOTSUP,
+					  "tacho does not record AUX hardware traces, such as %s",
+					  tracers[i]),
+				"use perf for those");
+	}
+	return NULL;
+}
+
+static struct tacho_error *apply_filter(const struct arguments *arguments,
+					struct record_settings *settings)
+{
+	struct tacho_events *events = &settings->events;
+	bool is_applied = false;
+
+	for (size_t i = settings->last_events; i < events->count; i++) {
+		const struct event *event = &events->items[i];
+		scoped_buffer both = { 0 };
+
+		if (event->attr.type != PERF_TYPE_TRACEPOINT)
+			continue;
+		if (event->filter)
+			buffer_printf(&both, "(%s) && (%s)", event->filter, arguments->value);
+		TRY(buffer_error(&both));
+		TRY(tacho_events_set_filter(
+			events, i, event->filter ? buffer_string(&both) : arguments->value));
+		is_applied = true;
+	}
+	return is_applied ? NULL
+			  : error_advise(error_new(EINVAL, "--filter follows no tracepoint"),
+					 "write it after one, as in -e syscalls:sys_enter_write "
+					 "--filter 'fd == 1'");
+}
+
+static struct tacho_error *apply_cgroups(const struct arguments *arguments,
+					 struct record_settings *settings)
+{
+	struct record_scope *scope = &settings->options.scope;
+	scoped_memory char *list = strdup(arguments->value);
+	bool is_for_all = !strchr(arguments->value, ',');
+	char *rest = list;
+
+	if (!list)
+		return error_no_memory();
+	scope->cpus = scope->cpus ?: "all";
+	if (is_for_all && !settings->events.count && !settings->cgroup_for_all) {
+		settings->cgroup_for_all = arguments->value;
+		return NULL;
+	}
+	bool has_events = scope->cgroups.count < settings->events.count;
+
+	while (scope->cgroups.count < settings->events.count && rest) {
+		const char *name =
+			intern(&settings->strings, is_for_all ? list : strsep(&rest, ","));
+
+		if (!name || !array_add(&scope->cgroups, name))
+			return error_no_memory();
+	}
+	if (has_events && (is_for_all || !rest))
+		return NULL;
+	return error_advise(error_new(EINVAL,
+				      "-G %s names more cgroups than there are events before it",
+				      arguments->value),
+			    "write the events first, as in -e cycles,cycles -G a,b");
+}
+
+static struct tacho_error *apply_frequency(const struct arguments *arguments, uint64_t *frequency)
+{
+	if (!same_string(arguments->value, "max"))
+		return arguments_number(arguments, 1, UINT32_MAX, frequency);
+	*frequency = allowance_read("").max_sample_rate;
+	return NULL;
+}
+
+static struct tacho_error *apply_call_graph(const struct arguments *arguments,
+					    struct record_options *options)
+{
+	static const char *const modes[] = { [STACKS_NONE] = "none",
+					     [STACKS_UNWOUND] = "dwarf",
+					     [STACKS_BY_FRAME_POINTER] = "fp",
+					     NULL };
+	struct arguments part = *arguments;
+	uint64_t copy = 0;
+	int mode = STACKS_UNWOUND;
+
+	if (starts_with(arguments->value, "dwarf,")) {
+		part.value += strlen("dwarf,");
+		TRY(arguments_number(&part, 8, LARGEST_STACK_COPY, &copy));
+	} else {
+		TRY(arguments_choice(arguments, modes, &mode));
+	}
+	options->stacks = mode;
+	options->stack_copy = align_up(copy, 8);
+	return NULL;
+}
+
+/* Rounded up to a power of two of pages, as in perf. */
+static struct tacho_error *apply_ring_size(const struct arguments *arguments, size_t *size)
+{
+	uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE), bytes = parse_size(arguments->value, page);
+
+	if (!bytes || bytes > BIT(31))
+		return arguments_bad_value(
+			arguments, "a number of pages, or a size such as 512K or 8M, up to 2G");
+	*size = power_of_two_above(MAX(bytes, page));
+	return NULL;
+}
+
+static struct tacho_error *apply_compression(const struct arguments *arguments, int *out)
+{
+	uint64_t level = DEFAULT_COMPRESSION;
+
+	if (arguments->value)
+		TRY(arguments_number(arguments, 0, MOST_COMPRESSION, &level));
+	*out = (int)level;
+	return NULL;
+}
+
+/* As in perf, m is for minutes and M for megabytes. */
+static struct tacho_error *apply_switch_output(const struct arguments *arguments,
+					       struct rotation *rotation)
+{
+	const char *when = arguments->value ?: "signal";
+
+	if (same_string(when, "signal"))
+		rotation->on_signal = true;
+	else if (parse_duration(when, 0))
+		rotation->period = parse_duration(when, 0);
+	else if (!(rotation->size = parse_size(when, 0)))
+		return arguments_bad_value(
+			arguments,
+			"signal, a size such as 100M or 1G, or a time such as 30s, 10m or 1h");
+	return NULL;
+}
+
+static void apply_plain(const struct arguments *arguments, struct record_settings *settings)
+{
+	struct record_options *options = &settings->options;
+	const char *value = arguments->value;
+
+	switch (arguments->option->id) {
+	case OPTION_KEEP_STACKS:
+		options->keeps_stacks = true;
+		break;
+	case OPTION_STACKS:
+		if (!settings->stacks_chosen || options->stacks == STACKS_NONE)
+			options->stacks = STACKS_UNWOUND;
+		settings->stacks_chosen = true;
+		break;
+	case OPTION_OFF_CPU:
+		options->off_cpu = true;
+		break;
+	case OPTION_DATA:
+		options->fields |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
+		break;
+	case OPTION_SAMPLE_CPU:
+		options->fields |= PERF_SAMPLE_CPU;
+		break;
+	case OPTION_SWITCH_EVENTS:
+		options->stores_switches = true;
+		break;
+	case OPTION_ALL_CPUS:
+	case OPTION_CPUS:
+		options->scope.cpus = value ?: options->scope.cpus ?: "all";
+		break;
+	case OPTION_NO_INHERIT:
+		options->inherits = false;
+		break;
+	case OPTION_CONTROL:
+		options->control = value;
+		break;
+	case OPTION_OUTPUT:
+		options->output = same_string(value, "-") ? NULL : value;
+		break;
+	case OPTION_OVERWRITE:
+		options->overwrites = true;
+		break;
+	case OPTION_THREADS:
+		options->threads = value && *value ? value : "cpu";
+		break;
+	case OPTION_NO_REALTIME:
+		options->allow_realtime = false;
+		break;
+	case OPTION_VERBOSE:
+		options->is_verbose = true;
+		break;
+	default:
+		options->notices = NULL;
+	}
+}
+
+static struct tacho_error *apply(const struct arguments *arguments, void *context)
+{
+	struct record_settings *settings = context;
+	struct record_options *options = &settings->options;
+
+	switch (arguments->option->id) {
+	case OPTION_EVENT:
+		settings->last_events = settings->events.count;
+		TRY(refuse_hardware_traces(arguments->value));
+		return events_parse(&settings->events, "", arguments->value);
+	case OPTION_FILTER:
+		return apply_filter(arguments, settings);
+	case OPTION_FREQUENCY:
+		return apply_frequency(arguments, &options->frequency);
+	case OPTION_PERIOD:
+		return arguments_number(arguments, 1, INT64_MAX, &options->period);
+	case OPTION_CALL_GRAPH:
+		settings->stacks_chosen = true;
+		return apply_call_graph(arguments, options);
+	case OPTION_CLOCK:
+		return value_clock(arguments, &options->clock);
+	case OPTION_BRANCHES:
+		return value_branches(arguments, &options->branches);
+	case OPTION_PID:
+		return value_ids(arguments, &options->scope.processes);
+	case OPTION_TID:
+		return value_ids(arguments, &options->scope.threads);
+	case OPTION_USER:
+		options->scope.has_user = true;
+		return value_user(arguments, &options->scope.user);
+	case OPTION_CGROUP:
+		return apply_cgroups(arguments, settings);
+	case OPTION_DURATION:
+		options->duration = parse_duration(arguments->value, SECOND);
+		return options->duration
+			       ? NULL
+			       : arguments_bad_value(arguments,
+						     "seconds, or a time such as 500ms, 5m or 2h");
+	case OPTION_DELAY:
+		return value_delay(arguments, &options->delay);
+	case OPTION_COMPRESS:
+		return apply_compression(arguments, &options->compression_level);
+	case OPTION_MAX_SIZE:
+		options->most_bytes = parse_size(arguments->value, 1);
+		return options->most_bytes
+			       ? NULL
+			       : arguments_bad_value(arguments, "a size such as 500K, 100M or 2G");
+	case OPTION_SWITCH_OUTPUT:
+		return apply_switch_output(arguments, &options->rotation);
+	case OPTION_SWITCH_EVENT:
+		return events_parse(&options->rotation.triggers, "", arguments->value);
+	case OPTION_SWITCH_FILES:
+		return arguments_number(arguments, 0, UINT32_MAX, &options->rotation.most_files);
+	case OPTION_RING:
+		return apply_ring_size(arguments, &options->ring_size);
+	default:
+		apply_plain(arguments, settings);
+		return NULL;
+	}
+}
+
+static bool splits_group(const struct record_options *options)
+{
+	const struct record_scope *scope = &options->scope;
+
+	for (size_t i = 0; i < scope->cgroups.count; i++)
+		if (!same_string(scope->cgroups.items[i],
+				 scope->cgroups.items[options->events->items[i].leader]))
+			return true;
+	return false;
+}
+
+static struct tacho_error *check_combination(const struct record_options *options)
+{
+	const struct record_scope *scope = &options->scope;
+	int kinds_of_target =
+		(scope->processes.count || scope->threads.count) + scope->has_user + !!scope->cpus;
+	const struct conflict conflicts[] = {
+		{ records_command(options) && !*options->command, "there is nothing to record",
+		  "name a command, as in `tacho record -- ./program`, or give -p, -t, -u, -a, -C "
+		  "or -G" },
+		{ kinds_of_target > 1, "there is more than one kind of target",
+		  "give -p and -t, or -u, or -a, -C and -G" },
+		{ options->frequency && options->period, "-F and -c cannot be used together",
+		  "give -F for samples a second, or -c for events a sample" },
+		{ splits_group(options), "-G puts the events of a group in different cgroups",
+		  "give each member the cgroup of its leader" },
+		{ options->keeps_stacks && options->stacks != STACKS_UNWOUND,
+		  "--keep-stacks needs the stacks that --call-graph dwarf copies",
+		  "drop one of the two" },
+		{ options->off_cpu && scope->cpus && !same_string(scope->cpus, "all"),
+		  "--off-cpu cannot be used with -C: a thread may go on at another CPU",
+		  "use -a, -G, -p or a command" },
+		{ options->delay == DELAY_FOR_EVER && !options->control,
+		  "-D -1 would never start sampling", "add --control, or give a delay" },
+		{ options->threads && !options->output,
+		  "--threads writes a directory, which a pipe cannot hold",
+		  "drop it: the readers run in parallel all the same" },
+		{ options->most_bytes && options->overwrites,
+		  "--max-size cannot be used with --overwrite", "-m sets how much it keeps" },
+		{ options->rotation.size && options->overwrites,
+		  "--switch-output cannot be a size with --overwrite, which writes nothing until "
+		  "then",
+		  "give signal or a time" },
+		{ options->rotation.most_files && !records_in_pieces(options) &&
+			  !options->overwrites,
+		  "--switch-max-files has no files to limit", "add --switch-output" },
+	};
+
+	return arguments_first_conflict(conflicts, COUNT_OF(conflicts));
+}
+
+struct tacho_error *record_settings_read(struct arguments *arguments,
+					 struct record_settings *settings)
+{
+	struct record_options *options = &settings->options;
+
+	TRY(arguments_apply(arguments, apply, settings));
+	options->command = arguments->rest;
+	if (!settings->stacks_chosen)
+		options->stacks = options->period && !options->keeps_stacks && !options->off_cpu
+					  ? STACKS_NONE
+					  : STACKS_UNWOUND;
+	/* Only time can be added to the time off the CPU. */
+	if (!settings->events.count)
+		TRY(events_parse(&settings->events, "", options->off_cpu ? "cpu-clock" : "cycles"));
+	while (options->scope.cpus && options->scope.cgroups.count < settings->events.count)
+		if (!array_add(&options->scope.cgroups, settings->cgroup_for_all ?: ""))
+			return error_no_memory();
+	return check_combination(options);
+}

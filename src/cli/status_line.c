@@ -1,0 +1,52 @@
+/* A line at the bottom of the terminal that says how a recording is going. */
+#include "cli/status_line.h"
+
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/messages.h"
+#include "export/columns.h"
+
+#define CLEAR "\r\033[K"
+
+bool status_line_is_possible(void)
+{
+	return isatty(STDERR_FILENO) && !same_string(getenv("TERM") ?: "", "dumb");
+}
+
+void status_line_show(void *context, const struct record_progress *progress)
+{
+	struct status_line *line = context;
+	struct winsize terminal = { 0 };
+	uint64_t seconds = progress->elapsed / SECOND;
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+	char text[160];
+
+	/* In the background it would write over the shell's prompt. */
+	if (progress->elapsed < line->next_at || (foreground > 0 && foreground != getpgrp()))
+		return;
+	line->next_at = progress->elapsed + SECOND / 4;
+	line->is_shown = true;
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal);
+	snprintf(text, sizeof(text), "%s %lu:%02lu, %s samples, %s lost, %s; Ctrl-C stops",
+		 progress->is_paused ? "paused" : "recording", seconds / 60, seconds % 60,
+		 grouped(progress->samples).text, grouped(progress->lost).text,
+		 size_text(progress->size).text);
+	fprintf(stderr, CLEAR "%.*s", (terminal.ws_col ?: 80) - 1, text);
+}
+
+void status_line_clear(struct status_line *line)
+{
+	if (line->is_shown)
+		fputs(CLEAR, stderr);
+	line->is_shown = false;
+}
+
+void status_line_notice(void *line, const char *text)
+{
+	status_line_clear(line);
+	stderr_notices.show(stderr_notices.context, text);
+}

@@ -1,0 +1,209 @@
+/* The files of a recording, one after the other. */
+#include "recorder/output.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/scoped.h"
+#include "recorder/kernel_maps.h"
+#include "recorder/replay.h"
+#include "recording/compress.h"
+
+static void piece_free(struct piece *piece)
+{
+	if (!piece)
+		return;
+	writer_close(&piece->writer);
+	compressor_free(piece->compressor);
+	free(piece);
+}
+
+struct tacho_error *output_prepare(struct output *output)
+{
+	const struct record_options *options = output->options;
+	enum recording_form form = !options->output   ? FORM_PIPE
+				   : options->threads ? FORM_DIRECTORY
+						      : FORM_FILE;
+	struct piece *piece = output->next = calloc(1, sizeof(*piece));
+
+	if (!piece)
+		return error_no_memory();
+	if (options->compression_level)
+		TRY(compressor_new(options->compression_level, &piece->compressor));
+	return writer_open(&piece->writer, options->output, form, piece->compressor);
+}
+
+void output_abandon(struct output *output)
+{
+	piece_free(take(output->next));
+}
+
+struct tacho_error *output_open(struct output *output, const struct record_options *options)
+{
+	*output = (struct output){ .options = options,
+				   .namer = { .notices = options->notices, .kernel.root = "" } };
+	TRY(output_prepare(output));
+	if ((records_in_pieces(options) || options->overwrites) &&
+	    output->next->writer.destination.is_stream)
+		return error_advise(error_new(EINVAL,
+					      "--switch-output and --overwrite make several files, "
+					      "which %s cannot hold",
+					      options->output ?: "a pipe"),
+				    "use -o to name a file");
+	return NULL;
+}
+
+void output_close(struct output *output)
+{
+	piece_free(output->current);
+	piece_free(output->next);
+	namer_deinit(&output->namer);
+	array_each(path, &output->kept)
+		free(*path);
+	free(output->kept.items);
+}
+
+void output_describe(struct output *output, struct description *description,
+		     struct process_table *processes)
+{
+	output->description = description;
+	output->processes = processes;
+	array_each(event, &description->events)
+		output->has_kernel |= !event->attr.exclude_kernel;
+	if (output->has_kernel && !kernel_text_start(&output->namer.kernel))
+		notice(output->options->notices, "kernel functions will have no names; they need "
+						 "root or kernel.kptr_restrict=0");
+}
+
+/* A pipe carries no names. */
+static bool stores_names(const struct output *output)
+{
+	return output->options->output;
+}
+
+struct tacho_error *output_begin(struct output *output)
+{
+	struct description *description = output->description;
+	struct writer *writer = &output->next->writer;
+
+	output->current = take(output->next);
+	description->binaries.count = 0;
+	namer_restart(&output->namer, &writer->names, description);
+	TRY(writer_begin(writer, description));
+	if (output->has_kernel)
+		TRY(kernel_maps_add(&output->namer.kernel, description, &writer->records));
+	replay_processes(output->processes, description->events.items, &writer->records);
+	return records_data_mappings(output->options)
+		       ? replay_data_mappings(output->processes, description->events.items,
+					      &writer->records)
+		       : NULL;
+}
+
+struct tacho_error *output_publish(struct output *output)
+{
+	return destination_publish(&output->current->writer.destination);
+}
+
+struct tacho_error *output_write(struct output *output, const struct parcel *parcel,
+				 struct lane *lane, size_t *stored)
+{
+	struct writer *writer = &output->current->writer;
+	uint64_t before = writer_size(writer);
+
+	for (size_t i = 0; stores_names(output) && i < parcel->hits.count; i++)
+		TRY(namer_add(&output->namer, parcel->hits.items[i]));
+	counts_add(&output->current->counts, &parcel->counts);
+	if (lane)
+		return lane_write(lane, &parcel->records, stored);
+	TRY(writer_add(writer, parcel->records.bytes, parcel->records.size));
+	*stored = writer_size(writer) - before;
+	return NULL;
+}
+
+struct tacho_error *output_end_round(struct output *output)
+{
+	TRY(namer_refresh(&output->namer));
+	return writer_end_round(&output->current->writer);
+}
+
+/* As perf's: the local time to a hundredth of a second. Each is later than the last. */
+static void add_stamp(struct output *output, struct buffer *path)
+{
+	char text[32];
+	struct tm parts;
+
+	output->last_stamp = MAX(output->last_stamp + 1, clock_ns(CLOCK_REALTIME) / (SECOND / 100));
+	time_t seconds = (time_t)(output->last_stamp / 100);
+
+	strftime(text, sizeof(text), "%Y%m%d%H%M%S", localtime_r(&seconds, &parts));
+	buffer_printf(path, ".%s%02lu", text, output->last_stamp % 100);
+}
+
+static struct tacho_error *keep_only_latest(struct output *output, const char *path)
+{
+	char *copy = strdup(path);
+
+	if (!copy || !array_add(&output->kept, copy)) {
+		free(copy);
+		return error_no_memory();
+	}
+	char **paths = output->kept.items;
+
+	if (output->kept.count > output->options->rotation.most_files) {
+		recording_remove(paths[0]);
+		free(paths[0]);
+		memmove(paths, paths + 1, --output->kept.count * sizeof(*paths));
+	}
+	return NULL;
+}
+
+static struct tacho_error *stamp(struct output *output, struct piece *piece)
+{
+	struct destination *destination = &piece->writer.destination;
+	scoped_buffer path = { 0 };
+
+	for (;; path.size = 0) {
+		buffer_text(&path, destination->path);
+		add_stamp(output, &path);
+		TRY(buffer_error(&path));
+		struct tacho_error *error = destination_rename(destination, buffer_string(&path));
+
+		if (!error)
+			break;
+		if (tacho_error_errno(error) != EEXIST)
+			return error;
+		tacho_error_free(error);
+	}
+	notice(output->options->notices, "wrote %s", buffer_string(&path));
+	return output->options->rotation.most_files ? keep_only_latest(output, buffer_string(&path))
+						    : NULL;
+}
+
+struct tacho_error *output_finish(struct output *output, uint64_t sideband_lost, bool is_stamped)
+{
+	struct piece *piece = output->current;
+
+	TRY(namer_flush(&output->namer));
+	if (sideband_lost)
+		names_add_sideband_loss(&piece->writer.names, sideband_lost);
+	namer_restart(&output->namer, NULL, NULL);
+	output->description->first_sample_time = piece->counts.first_time;
+	output->description->last_sample_time = piece->counts.last_time;
+	TRY(writer_finish(&piece->writer));
+	TRY(is_stamped ? stamp(output, piece) : NULL);
+	counts_add(&output->counts, &piece->counts);
+	output->size += piece->writer.file_size;
+	output->files++;
+	piece_free(take(output->current));
+	return NULL;
+}
+
+bool output_work_ahead(struct output *output)
+{
+	return stores_names(output) && kernel_symbols_read_ahead(&output->namer.kernel);
+}
+
+void output_forget_binary(void *output, struct binary *binary)
+{
+	namer_forget(&((struct output *)output)->namer, binary);
+}

@@ -1,0 +1,86 @@
+/* Packs finished samples into a parcel. */
+#include "recorder/packer.h"
+
+#include "recording/encode.h"
+#include "ring/decode.h"
+
+void packer_deinit(struct packer *packer)
+{
+	parcel_deinit(&packer->parcel);
+	views_deinit(&packer->views);
+}
+
+static bool is_new(struct packer *packer, uint64_t key)
+{
+	uint64_t *slot = &packer->seen[hash_slot(key, SEEN_BITS)];
+	bool was_there = *slot == (key ^ packer->salt);
+
+	*slot = key ^ packer->salt;
+	return !was_there;
+}
+
+struct tacho_error *packer_add_hits(struct packer *packer, const struct view *view,
+				    struct callchain_cursor frames)
+{
+	for (struct callchain_frame frame; callchain_next(&frames, &frame);) {
+		bool in_kernel = frame.context == PERF_CONTEXT_KERNEL;
+		struct hit hit = { NULL, frame.lookup_address };
+
+		if (!is_new(packer, hit.offset ^ (in_kernel ? 0 : view->stamp)))
+			continue;
+		if (!in_kernel) {
+			const struct code_region *region = code_map_find(&view->code, hit.offset);
+
+			if (!region)
+				continue;
+			hit = (struct hit){ binary_of(region->code),
+					    region_file_offset(region, hit.offset) };
+		}
+		if (!array_add(&packer->parcel.hits, hit))
+			return error_no_memory();
+	}
+	return NULL;
+}
+
+/* Gives the mark of a cut stack a mapping, so that perf too shows what it is. */
+static void explain_truncation(struct packer *packer, const struct view *view,
+			       const struct tacho_record *sample,
+			       const struct described_event *event)
+{
+	const uint64_t page = 4096, start = CALLCHAIN_TRUNCATED & ~(page - 1);
+	struct tacho_record record = *sample;
+
+	if (!is_new(packer, hash_mix(view->stamp, sample->pid)))
+		return;
+	record.type = PERF_RECORD_MMAP;
+	record.misc = PERF_RECORD_MISC_USER;
+	record.mmap = (struct tacho_mmap){ .pid = sample->pid,
+					   .tid = sample->tid,
+					   .start = start,
+					   .size = page,
+					   .file_offset = start,
+					   .path = "[truncated]" };
+	encode_record(&packer->parcel.records, &record, &event->attr, event->ids.items[0]);
+}
+
+struct tacho_error *packer_add_sample(struct packer *packer, const struct view *view,
+				      const struct tacho_record *record,
+				      const struct described_event *event, int walk_end)
+{
+	const struct tacho_sample *sample = &record->sample;
+	uint64_t context = record_in_kernel(record) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+	struct sample_counts *counts = &packer->parcel.counts;
+
+	counts->samples++;
+	binary_count_sample(&view->code, sample->ip, ++packer->samples);
+	counts_cover(counts, record->time);
+	if (walk_end != NO_USER_STACK)
+		counts->stacks[walk_end]++;
+	if (callchain_is_truncated(sample->callchain, sample->callchain_length))
+		explain_truncation(packer, view, record, event);
+	encode_sample(&packer->parcel.records, record, &event->attr, event->ids.items[0]);
+	TRY(packer_add_hits(packer, view, callchain_begin(&sample->ip, 1, context)));
+	return packer_add_hits(
+		packer, view,
+		callchain_begin(sample->callchain, sample->callchain_length, context));
+}
