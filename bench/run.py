@@ -7,10 +7,11 @@ from pathlib import Path
 import counting
 import library
 import recording
+import streaming
 from harness import Setting, row
 
 FIGURES = {figure.__name__: figure
-           for figure in recording.FIGURES + library.FIGURES + counting.FIGURES}
+           for module in (recording, streaming, library, counting) for figure in module.FIGURES}
 
 
 def main() -> None:
