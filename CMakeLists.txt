@@ -57,7 +57,7 @@ add_library(tacho-profile STATIC ${profile_sources})
 target_link_libraries(tacho-profile PUBLIC tacho-core ${ZSTD} ${ZLIB} ${IBERTY} m)
 set_target_properties(tacho-core tacho-profile PROPERTIES ARCHIVE_OUTPUT_DIRECTORY internal)
 
-sources_in(cli_sources cli)
+sources_in(cli_sources broker cli)
 add_executable(tacho ${cli_sources})
 target_link_libraries(tacho PRIVATE tacho-profile)
 

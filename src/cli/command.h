@@ -39,7 +39,7 @@ struct command {
 };
 
 extern const struct command command_record, command_report, command_script, command_export,
-	command_info, command_stat, command_compare, command_list, command_doctor;
+	command_info, command_stat, command_compare, command_list, command_doctor, command_broker;
 
 /* Ends in NULL. */
 extern const struct command *const commands[];

@@ -8,6 +8,8 @@
  * ring of signalled_ring_size() bytes, writable. `cpu` is -1 for all. A tracepoint or a probe goes
  * by its name alone. EACCES means that only user mode would be granted; an event that the machine
  * lacks gives the kernel's error.
+ *
+ * From a broker without --allow-kernel, a sample has the event's id in the place of its address.
  */
 struct tacho_error *broker_open_event(const char *socket_path, const struct event *event, int tid,
 				      int cpu, int *fd, struct perf_event_mmap_page **ring);

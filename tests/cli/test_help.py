@@ -13,6 +13,7 @@ FLAGS = {
     "compare": "--runs --warmup --shell -e --on --fail-above --json",
     "list": "--json",
     "doctor": "",
+    "broker": "--socket --allow-uid --allow-kernel --allow-event --max-events",
 }
 
 
