@@ -76,6 +76,17 @@ static void explain_losses(const struct record_options *options,
 					 "often with -F or -c");
 }
 
+static void explain_sleeps(const struct record_options *options, struct sleeps sleeps)
+{
+	uint64_t all = sleeps.with_wakeup + sleeps.without_wakeup;
+
+	if (percent(sleeps.without_wakeup, all) >= NOTABLE_PERCENT && !options->scope.cpus)
+		notice(options->notices,
+		       "%s of sleeps include the wait for a CPU after them, as the kernel did not "
+		       "report the wake-up; -a and -G, as root, see them all",
+		       share_text(sleeps.without_wakeup, all).text);
+}
+
 void record_summary_show(const struct record_options *options, const struct record_summary *summary)
 {
 	const struct sample_counts *counts = &summary->counts;
@@ -86,6 +97,7 @@ void record_summary_show(const struct record_options *options, const struct reco
 	for (size_t end = 0; end < WALK_END_COUNT; end++)
 		user_stacks += counts->stacks[end];
 	explain_losses(options, summary);
+	explain_sleeps(options, summary->sleeps);
 	explain_truncation(options, summary, user_stacks);
 	if (options->stacks == STACKS_BY_FRAME_POINTER)
 		notice(options->notices, "code without frame pointers cuts stacks short, and such "

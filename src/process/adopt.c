@@ -15,9 +15,11 @@ void adopter_deinit(struct adopter *adopter)
 	map_deinit_owning(&adopter->build_ids);
 }
 
-static struct tacho_error *adopt_thread(struct adopter *adopter, struct tacho_record record,
-					int tid)
+struct tacho_error *adopt_thread(struct adopter *adopter, int pid, int tid, uint64_t time)
 {
+	struct tacho_record record = {
+		.type = PERF_RECORD_COMM, .pid = (uint32_t)pid, .tid = (uint32_t)tid, .time = time
+	};
 	scoped_buffer path = { 0 };
 	scoped_buffer name = { 0 };
 
@@ -26,8 +28,6 @@ static struct tacho_error *adopt_thread(struct adopter *adopter, struct tacho_re
 		return NULL;
 	/* It ends in a line break. A kernel thread's is longer here than in any record. */
 	name.size = MIN(name.size - 1, 15);
-	record.type = PERF_RECORD_COMM;
-	record.tid = (uint32_t)tid;
 	record.comm = (struct tacho_comm){ record.pid, record.tid, buffer_string(&name) };
 	return adopter->on_record(adopter->context, &record);
 }
@@ -96,7 +96,7 @@ struct tacho_error *adopt_process(struct adopter *adopter, int pid, uint64_t tim
 		threads_of_survivors("", &(struct thread_ids){ &pid, 1, 1 }, &threads);
 
 	array_each(tid, &threads)
-		error = error ?: adopt_thread(adopter, record, *tid);
+		error = error ?: adopt_thread(adopter, pid, *tid, time);
 	free(threads.items);
 	TRY(error);
 	if (!maps_read("", thread_still_running(pid), &maps))

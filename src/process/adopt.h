@@ -17,4 +17,5 @@ struct adopter {
 
 /* Gives a COMM for each thread and an MMAP2 for each mapping. One that has ended is no error. */
 struct tacho_error *adopt_process(struct adopter *adopter, int pid, uint64_t time);
+struct tacho_error *adopt_thread(struct adopter *adopter, int pid, int tid, uint64_t time);
 void adopter_deinit(struct adopter *adopter);

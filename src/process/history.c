@@ -17,6 +17,17 @@ void history_visit(struct process_table *table, struct history_visitor visitor)
 	pthread_mutex_unlock(&table->lock);
 }
 
+struct thread_life history_living_thread(struct process_table *table, uint32_t pid, uint32_t tid)
+{
+	pthread_mutex_lock(&table->lock);
+	const struct thread_life *life =
+		living_thread(map_get(&table->processes, pid).pointer, tid);
+	struct thread_life copy = life ? *life : (struct thread_life){ 0 };
+
+	pthread_mutex_unlock(&table->lock);
+	return copy;
+}
+
 bool history_has_thread(struct process_table *table, uint32_t pid, uint32_t tid, uint64_t time)
 {
 	bool found = false;

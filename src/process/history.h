@@ -12,4 +12,6 @@ struct history_visitor {
 
 /* Each process's threads and then its mappings, in the order in which they began. */
 void history_visit(struct process_table *table, struct history_visitor visitor);
+/* As it is now. Zeroed if it has ended or is unknown. */
+struct thread_life history_living_thread(struct process_table *table, uint32_t pid, uint32_t tid);
 bool history_has_thread(struct process_table *table, uint32_t pid, uint32_t tid, uint64_t time);

@@ -44,7 +44,7 @@ static bool begin_thread(struct process *process, uint32_t tid, const char *name
 }
 
 /* From the back, where the short-lived ones are. */
-static struct thread_life *living_thread(const struct process *process, uint32_t tid)
+struct thread_life *living_thread(const struct process *process, uint32_t tid)
 {
 	for (size_t i = process ? process->threads.count : 0; i--;)
 		if (process->threads.items[i].tid == tid &&

@@ -60,6 +60,9 @@ struct tacho_error *process_table_follow(struct process_table *table,
 /* Frees what had ended by `time`. */
 void process_table_forget(struct process_table *table, uint64_t time);
 
+/* Under the table's lock. NULL if there is none, or `process` is NULL. */
+struct thread_life *living_thread(const struct process *process, uint32_t tid);
+
 static inline _Atomic uint64_t *process_generation(struct process_table *table, uint32_t pid)
 {
 	return &table->generations[hash_slot(pid, GENERATION_BITS)];

@@ -180,7 +180,10 @@ static size_t find_wakee_offset(void)
 	return found ? strtoul(found + strlen(field), NULL, 10) : 0;
 }
 
-/* The kernel gives this tracepoint to the events of the thread that is woken, too. */
+/*
+ * Older kernels give this tracepoint to the events of the thread that is woken, too. On others a
+ * wake-up is seen only if a recorded thread is running where it happens.
+ */
 static struct tacho_error *choose_wakeups(const struct allowance *allowance, struct choice *choice)
 {
 	choice->wakee_offset =

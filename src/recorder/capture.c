@@ -244,20 +244,31 @@ static bool has_event(const struct source *source, const char *name)
 {
 	array_each(event, &source->set.events)
 		if (starts_with(event->name, name) && strchr(":", event->name[strlen(name)]))
-			return source->role == ROLE_STORED;
+			return true;
 	return false;
 }
 
+bool capture_is_sampling(const struct capture *capture)
+{
+	array_each(source, &capture->sources)
+		if (source->role == ROLE_STORED && source->is_enabled)
+			return true;
+	return false;
+}
+
+/* The events that serve come last, and are enabled as long as any other is. */
 static struct tacho_error *enable_once(struct capture *capture, const char *name, bool enabled)
 {
 	bool found = false;
 
 	array_each(source, &capture->sources) {
-		if (name && !has_event(source, name))
+		bool serves = source->role != ROLE_STORED;
+
+		if (!serves && name && !has_event(source, name))
 			continue;
-		found = true;
-		source->is_enabled = enabled;
-		TRY(event_set_enable(&source->set, enabled));
+		found |= !serves;
+		source->is_enabled = serves ? capture_is_sampling(capture) : enabled;
+		TRY(event_set_enable(&source->set, source->is_enabled));
 	}
 	return found ? NULL : error_new(ENOENT, "no event is called '%s'", name);
 }

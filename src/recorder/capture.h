@@ -55,6 +55,7 @@ void capture_close(struct capture *capture);
 
 /* The group of the event with that name, or with NULL all. ENOENT if there is none. */
 struct tacho_error *capture_enable(struct capture *capture, const char *name, bool enabled);
+bool capture_is_sampling(const struct capture *capture);
 /* The side-band too. */
 struct tacho_error *capture_stop(struct capture *capture);
 /* For a CPU that is online again. */

@@ -20,6 +20,7 @@ void namer_restart(struct namer *namer, struct buffer *entries, struct descripti
 		object_free(slot->value.pointer);
 	map_deinit(&namer->objects);
 	map_deinit(&namer->described);
+	string_pool_deinit(&namer->paths);
 	namer->object_count = 0;
 	namer->entries = entries;
 	namer->description = description;
@@ -59,7 +60,7 @@ static bool describe(struct namer *namer, const struct identity *identity)
 		return true;
 	/* The description may outlive the binary. */
 	struct described_binary described = {
-		.path = intern(&namer->description->strings, identity->path),
+		.path = intern(&namer->paths, identity->path),
 		.build_id = identity->build_id,
 	};
 

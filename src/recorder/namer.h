@@ -17,6 +17,7 @@ struct namer {
 	struct map objects; /* by a binary's id, or 0 for the kernel */
 	uint32_t object_count;
 	struct map described, mentioned; /* sets of hashes of identities */
+	struct string_pool paths;	 /* of the description's binaries */
 };
 
 struct tacho_error *namer_add(struct namer *namer, struct hit hit);

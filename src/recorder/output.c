@@ -93,10 +93,10 @@ struct tacho_error *output_begin(struct output *output)
 	if (output->has_kernel)
 		TRY(kernel_maps_add(&output->namer.kernel, description, &writer->records));
 	replay_processes(output->processes, description->events.items, &writer->records);
-	return records_data_mappings(output->options)
-		       ? replay_data_mappings(output->processes, description->events.items,
-					      &writer->records)
-		       : NULL;
+	if (records_data_mappings(output->options))
+		TRY(replay_data_mappings(output->processes, description->events.items,
+					 &writer->records));
+	return writer_flush(writer);
 }
 
 struct tacho_error *output_publish(struct output *output)
@@ -105,19 +105,24 @@ struct tacho_error *output_publish(struct output *output)
 }
 
 struct tacho_error *output_write(struct output *output, const struct parcel *parcel,
-				 struct lane *lane, size_t *stored)
+				 struct lane *lane)
 {
-	struct writer *writer = &output->current->writer;
-	uint64_t before = writer_size(writer);
+	size_t stored;
 
 	for (size_t i = 0; stores_names(output) && i < parcel->hits.count; i++)
 		TRY(namer_add(&output->namer, parcel->hits.items[i]));
 	counts_add(&output->current->counts, &parcel->counts);
-	if (lane)
-		return lane_write(lane, &parcel->records, stored);
-	TRY(writer_add(writer, parcel->records.bytes, parcel->records.size));
-	*stored = writer_size(writer) - before;
+	if (!lane)
+		return writer_add(&output->current->writer, parcel->records.bytes,
+				  parcel->records.size);
+	TRY(lane_write(lane, &parcel->records, &stored));
+	output->size += stored;
 	return NULL;
+}
+
+uint64_t output_size(const struct output *output)
+{
+	return output->size + (output->current ? writer_size(&output->current->writer) : 0);
 }
 
 struct tacho_error *output_end_round(struct output *output)
@@ -186,10 +191,10 @@ struct tacho_error *output_finish(struct output *output, uint64_t sideband_lost,
 	TRY(namer_flush(&output->namer));
 	if (sideband_lost)
 		names_add_sideband_loss(&piece->writer.names, sideband_lost);
-	namer_restart(&output->namer, NULL, NULL);
 	output->description->first_sample_time = piece->counts.first_time;
 	output->description->last_sample_time = piece->counts.last_time;
 	TRY(writer_finish(&piece->writer));
+	namer_restart(&output->namer, NULL, NULL);
 	TRY(is_stamped ? stamp(output, piece) : NULL);
 	counts_add(&output->counts, &piece->counts);
 	output->size += piece->writer.file_size;

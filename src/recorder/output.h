@@ -41,9 +41,11 @@ void output_abandon(struct output *output);
 struct tacho_error *output_begin(struct output *output);
 /* Gives it the name that was asked for. */
 struct tacho_error *output_publish(struct output *output);
-/* The records go to `lane` if there is one. Gives the bytes by which the files grew. */
+/* The records go to `lane` if there is one. */
 struct tacho_error *output_write(struct output *output, const struct parcel *parcel,
-				 struct lane *lane, size_t *stored);
+				 struct lane *lane);
+/* Of all the files so far, but for what readers wrote themselves. */
+uint64_t output_size(const struct output *output);
 struct tacho_error *output_end_round(struct output *output);
 /* Completes it. If `is_stamped`, its name gets the time as a suffix. */
 struct tacho_error *output_finish(struct output *output, uint64_t sideband_lost, bool is_stamped);

@@ -44,6 +44,24 @@ static struct tacho_error *start_sideband(struct pipeline *pipeline)
 	return NULL;
 }
 
+/* Compressed records take their room only when they are written, which may be a round later. */
+static void count_own_writes(struct pipeline *pipeline)
+{
+	uint64_t size = output_size(pipeline->output);
+
+	pipeline->outbox.stored += size - pipeline->own_size;
+	pipeline->own_size = size;
+}
+
+/* What a file starts with does not count towards the next switch, which it could bring at once. */
+static struct tacho_error *begin_file(struct pipeline *pipeline)
+{
+	TRY(output_begin(pipeline->output));
+	count_own_writes(pipeline);
+	pipeline->stored_before_piece = pipeline->outbox.stored;
+	return NULL;
+}
+
 /* A limit on the size is kept to within a fraction of itself. */
 static size_t step_within(size_t usual, uint64_t limit)
 {
@@ -64,7 +82,7 @@ struct tacho_error *pipeline_start(struct pipeline *pipeline, struct capture *ca
 		.output = output,
 		.outbox = { .most_stored = options->most_bytes, .batch = batch, .doorbell = -1 },
 		.flight.limit = options->overwrites ? kept : 0,
-		.is_paused = !capture->sources.items->is_enabled,
+		.is_paused = !capture_is_sampling(capture),
 	};
 	process_table_init(&pipeline->processes);
 	tracker_init(&pipeline->tracker, options, &pipeline->processes, &pipeline->outbox,
@@ -81,7 +99,7 @@ struct tacho_error *pipeline_start(struct pipeline *pipeline, struct capture *ca
 	if (options->overwrites)
 		output_abandon(output);
 	else
-		TRY(output_begin(output));
+		TRY(begin_file(pipeline));
 	TRY(start_sideband(pipeline));
 	struct reader_setup setup = { .capture = capture,
 				      .processes = &pipeline->processes,
@@ -98,14 +116,13 @@ struct tacho_error *pipeline_start(struct pipeline *pipeline, struct capture *ca
 static struct tacho_error *store(struct pipeline *pipeline, struct parcel *parcel)
 {
 	struct tacho_error *error = NULL;
-	size_t stored = 0;
 
 	if (pipeline->options->overwrites)
 		return flight_add(&pipeline->flight, parcel);
 	/* Past the limit on its size the recording is over, but for what readers have written. */
 	if (!outbox_is_at_limit(&pipeline->outbox) || !parcel->records.size || parcel->is_sideband)
-		error = output_write(pipeline->output, parcel, NULL, &stored);
-	pipeline->outbox.stored += stored;
+		error = output_write(pipeline->output, parcel, NULL);
+	count_own_writes(pipeline);
 	parcel_free(parcel);
 	return error;
 }
@@ -176,12 +193,10 @@ static struct tacho_error *write_flight_of(struct pipeline *pipeline, int reader
 {
 	array_each(each, &pipeline->flight.parcels) {
 		const struct parcel *parcel = *each;
-		size_t stored;
 
 		if (parcel->is_sideband || (pipeline->options->threads && parcel->reader != reader))
 			continue;
-		TRY(output_write(pipeline->output, parcel, lane, &stored));
-		pipeline->dumped_size += lane ? stored : 0;
+		TRY(output_write(pipeline->output, parcel, lane));
 	}
 	return NULL;
 }
@@ -218,12 +233,11 @@ static struct tacho_error *finish_switch(struct pipeline *pipeline)
 {
 	TRY(finish_file(pipeline, pipeline->tracker.lost, true));
 	if (!pipeline->options->overwrites) {
-		TRY(output_begin(pipeline->output));
+		TRY(begin_file(pipeline));
 		TRY(output_publish(pipeline->output));
 	}
 	pipeline->is_switching = false;
 	pipeline->piece++;
-	pipeline->stored_before_piece = pipeline->outbox.stored;
 	array_each(parcel, &pipeline->held)
 		TRY(store(pipeline, take(*parcel)));
 	pipeline->held.count = 0;
@@ -247,6 +261,7 @@ static struct tacho_error *end_round(struct pipeline *pipeline)
 	TRY(settle_waits(pipeline, pipeline->round_start));
 	TRY(pipeline->is_switching ? finish_switch(pipeline) : NULL);
 	TRY(pipeline->options->overwrites ? NULL : output_end_round(pipeline->output));
+	count_own_writes(pipeline);
 	return forget_the_past(pipeline);
 }
 
@@ -293,6 +308,17 @@ struct tacho_error *pipeline_advance(struct pipeline *pipeline)
 	return is_complete ? end_round(pipeline) ?: begin_round(pipeline) : NULL;
 }
 
+struct tacho_error *pipeline_await_switch(struct pipeline *pipeline)
+{
+	uint64_t piece = pipeline->piece + pipeline->is_switching + pipeline->wants_switch;
+
+	while (pipeline->piece < piece) {
+		TRY(pipeline_advance(pipeline));
+		poll(NULL, 0, 1);
+	}
+	return NULL;
+}
+
 uint64_t pipeline_patience(const struct pipeline *pipeline)
 {
 	if (pipeline->wants_switch || pipeline->is_switching)
@@ -321,7 +347,7 @@ struct tacho_error *pipeline_enable(struct pipeline *pipeline, const char *event
 	uint64_t time = now(pipeline);
 
 	TRY(capture_enable(pipeline->capture, event, enabled));
-	return event ? NULL : note_pause(pipeline, !enabled, time);
+	return note_pause(pipeline, !capture_is_sampling(pipeline->capture), time);
 }
 
 /* The kernel reports a loss only with the next record that fits, and there may have been none. */
@@ -345,10 +371,8 @@ static struct tacho_error *drain(struct pipeline *pipeline)
 {
 	TRY(note_pause(pipeline, true, now(pipeline)));
 	TRY(capture_stop(pipeline->capture));
-	while (pipeline->wants_switch || pipeline->is_switching) {
-		TRY(pipeline_advance(pipeline));
-		poll(NULL, 0, 1);
-	}
+	while (pipeline->wants_switch || pipeline->is_switching)
+		TRY(pipeline_await_switch(pipeline));
 	TRY(sideband_stop(pipeline->sideband));
 	TRY(crew_stop(&pipeline->crew));
 	TRY(atomic_exchange(&pipeline->tracker.failure, NULL));
@@ -369,10 +393,20 @@ struct tacho_error *pipeline_finish(struct pipeline *pipeline, struct record_sum
 	summary->counts = output->counts;
 	summary->overwritten = pipeline->flight.dropped_samples;
 	summary->escapes = pipeline->tracker.escapes;
+	summary->sleeps = pipeline->waits ? pipeline->waits->sleeps : (struct sleeps){ 0 };
 	summary->files = output->files;
-	summary->size = output->size + pipeline->crew.stored_size + pipeline->dumped_size;
+	summary->size = output->size + pipeline->crew.stored_size;
 	summary->stack_copy = pipeline->capture->rings.plan.stack_copy;
 	return NULL;
+}
+
+/* After a failure: what readers wrote themselves still lacks its mappings and names. */
+static void salvage(struct pipeline *pipeline)
+{
+	struct piece *piece = pipeline->output->current;
+
+	if (piece && directory_of(pipeline, piece) && !piece->writer.file_size)
+		tacho_error_free(receive_waiting(pipeline) ?: output_end_round(pipeline->output));
 }
 
 void pipeline_deinit(struct pipeline *pipeline)
@@ -383,6 +417,7 @@ void pipeline_deinit(struct pipeline *pipeline)
 		tacho_error_free(sideband_stop(pipeline->sideband));
 	crew_deinit(&pipeline->crew);
 	sideband_free(pipeline->sideband);
+	salvage(pipeline);
 	for (struct parcel *parcel = outbox_collect(&pipeline->outbox), *next; parcel;
 	     parcel = next) {
 		next = parcel->next;

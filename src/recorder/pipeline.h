@@ -28,7 +28,7 @@ struct pipeline {
 	uint64_t piece, stored_before_piece;
 	ARRAY(struct parcel *) held;
 	struct sample_counts received;
-	uint64_t dumped_size; /* of the readers' files that this thread wrote */
+	uint64_t own_size; /* this thread's part of outbox.stored */
 };
 
 /*
@@ -40,6 +40,8 @@ struct tacho_error *pipeline_start(struct pipeline *pipeline, struct capture *ca
 /* Writes what is waiting. Call it when outbox.doorbell rings, or after pipeline_patience(). */
 struct tacho_error *pipeline_advance(struct pipeline *pipeline);
 uint64_t pipeline_patience(const struct pipeline *pipeline);
+/* Returns once the file that was asked for with `wants_switch` is complete. */
+struct tacho_error *pipeline_await_switch(struct pipeline *pipeline);
 /* As capture_enable(). */
 struct tacho_error *pipeline_enable(struct pipeline *pipeline, const char *event, bool enabled);
 /* Stops the events, writes all that is left and completes the last file. */

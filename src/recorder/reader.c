@@ -47,19 +47,18 @@ static uint64_t backlog_end(const struct backlog *backlog)
 	return backlog->first + backlog->records.size;
 }
 
-/* Posts all but the records, whose buffer it keeps. */
+/* Posts all but the records, whose buffer it keeps. Half a write needs its names too. */
 static struct tacho_error *write_and_post(struct reader *reader, struct parcel *parcel)
 {
 	struct outbox *outbox = reader->setup.outbox;
 	struct buffer records = parcel->records;
 	size_t stored;
+	struct tacho_error *error = lane_write(reader->lane, &records, &stored);
 
-	TRY(lane_write(reader->lane, &records, &stored));
 	reader->totals.stored_size += stored;
 	outbox_count_stored(outbox, stored);
 	parcel->records = (struct buffer){ 0 };
-	struct tacho_error *error = outbox_post(outbox, parcel);
-
+	error = error_first(error, outbox_post(outbox, parcel));
 	records.size = 0;
 	parcel->records = records;
 	return error;

@@ -95,7 +95,8 @@ static struct tacho_error *enable(struct recording *recording, const char *event
 {
 	struct tacho_error *error = pipeline_enable(&recording->pipeline, event, enabled);
 
-	recording->enable_at = FOREVER;
+	if (!event)
+		recording->enable_at = FOREVER;
 	if (!error || !event || tacho_error_errno(error) != ENOENT)
 		return error;
 	notice(recording->options->notices, "%s; evlist lists them", tacho_error_message(error));
@@ -109,8 +110,10 @@ static struct tacho_error *obey(struct recording *recording, enum control_comman
 		return enable(recording, recording->control.argument, command == CONTROL_ENABLE);
 	if (command == CONTROL_STOP)
 		recording->end_at = 0;
-	if (command == CONTROL_SNAPSHOT)
+	if (command == CONTROL_SNAPSHOT) {
 		ask_for_switch(recording, "snapshot");
+		return pipeline_await_switch(&recording->pipeline);
+	}
 	if (command == CONTROL_EVLIST)
 		array_each(event, &recording->capture.description.events)
 			notice(recording->options->answers, "%s", event->name);

@@ -96,10 +96,16 @@ struct escapes {
 	char first_name[16];
 };
 
+/* Those that ended. Where the wake-up was not seen, a sleep lasts until the thread runs again. */
+struct sleeps {
+	uint64_t with_wakeup, without_wakeup;
+};
+
 struct record_summary {
 	struct sample_counts counts; /* of all that was written */
 	uint64_t overwritten, sideband_lost;
 	struct escapes escapes;
+	struct sleeps sleeps;
 	uint64_t files, size;
 	size_t stack_copy;
 	/* As a shell gives it. On failure, 127 or 126 if the command could not be run, else 0. */

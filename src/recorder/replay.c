@@ -34,8 +34,10 @@ static void add_thread(void *context, uint32_t pid, const struct thread_life *li
 
 static void add_mapping(void *context, uint32_t pid, const struct mapping *mapping)
 {
+	static const struct identity anonymous = { .path = "//anon" };
 	const struct code_region *region = &mapping->region;
-	const struct identity *file = &binary_of(region->code)->identity;
+	const struct identity *file =
+		region->code->is_generated ? &anonymous : &binary_of(region->code)->identity;
 	struct tacho_record record = {
 		.type = PERF_RECORD_MMAP2,
 		.misc = PERF_RECORD_MISC_USER |

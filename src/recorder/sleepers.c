@@ -69,10 +69,13 @@ struct tacho_error *sleepers_note(const struct capture *capture, struct process_
 		return error_no_memory();
 	survey->views.table = processes;
 	TRY(walker_init(&survey->walker, ARCH_NATIVE));
-	if (target->inherits)
+	/* The table also has the siblings of a thread that -t names, which are not followed. */
+	bool follows_all = target->inherits && !capture->options->scope.threads.count;
+
+	if (follows_all)
 		history_visit(processes, (struct history_visitor){ .on_thread = list_thread,
 								   .context = survey });
-	const struct thread_ids *threads = target->inherits ? &survey->threads : &target->threads;
+	const struct thread_ids *threads = follows_all ? &survey->threads : &target->threads;
 
 	array_each(tid, threads) {
 		struct thread_status status = thread_status_read(*tid);

@@ -56,14 +56,40 @@ static struct tacho_error *adopt(struct tracker *tracker, int pid)
 	return adopt_process(&tracker->adopter, pid, tracker->latest);
 }
 
+/*
+ * A new thread has the name of its creator, which may have ended before /proc was read. The lack of
+ * a name would then be handed down for ever.
+ */
+static struct tacho_error *follow_fork(struct tracker *tracker, const struct tacho_record *fork)
+{
+	const struct tacho_task *task = &fork->task;
+	struct thread_life creator =
+		history_living_thread(tracker->processes, task->parent_pid, task->parent_tid);
+
+	if (*creator.name)
+		return follow(tracker, fork);
+	struct thread_life adopted =
+		history_living_thread(tracker->processes, task->pid, task->tid);
+
+	TRY(follow(tracker, fork));
+	if (!*adopted.name)
+		return adopt_thread(&tracker->adopter, (int)task->pid, (int)task->tid, fork->time);
+	return follow(tracker,
+		      &(struct tacho_record){ .type = PERF_RECORD_COMM,
+					      .pid = task->pid,
+					      .tid = task->tid,
+					      .time = fork->time,
+					      .comm = { task->pid, task->tid, adopted.name } });
+}
+
 static struct tacho_error *follow_live(struct tracker *tracker, const struct tacho_record *record)
 {
 	tracker->latest = MAX(tracker->latest, record->time);
-	TRY(follow(tracker, record));
-	bool is_new_process =
-		record->type == PERF_RECORD_FORK && record->task.pid != record->task.parent_pid;
-
-	return is_new_process && record->time <= tracker->adopting_until
+	if (record->type != PERF_RECORD_FORK)
+		return follow(tracker, record);
+	TRY(follow_fork(tracker, record));
+	return record->task.pid != record->task.parent_pid &&
+			       record->time <= tracker->adopting_until
 		       ? adopt(tracker, (int)record->task.pid)
 		       : NULL;
 }
@@ -153,13 +179,22 @@ struct tacho_error *tracker_sweep(struct tracker *tracker, void (*on_free)(void 
 	return usage.failed ? error_no_memory() : NULL;
 }
 
+/* However many binaries there are, the next file must open, with a part for each reader. */
+static int descriptors_for_binaries(void)
+{
+	long spared = 16 + 3 * sysconf(_SC_NPROCESSORS_ONLN);
+
+	return (int)MIN(MAX(sysconf(_SC_OPEN_MAX) - spared, 1), INT32_MAX);
+}
+
 void tracker_init(struct tracker *tracker, const struct record_options *options,
 		  struct process_table *processes, struct outbox *outbox, uint64_t start)
 {
 	*tracker = (struct tracker){
 		.processes = processes,
 		.outbox = outbox,
-		.binaries.clock = options->clock,
+		.binaries = { .descriptor_limit = descriptors_for_binaries(),
+			      .clock = options->clock },
 		.adopter = { .on_record = follow,
 			     .context = tracker,
 			     .wants_data_mappings = records_data_mappings(options) },

@@ -151,9 +151,11 @@ static struct tacho_error *follow_thread(struct waits *waits, const struct note 
 		if (wait && wait->kind == WAIT_BLOCKED) {
 			TRY(pack(waits, wait, note->time));
 			wait->kind = WAIT_RUNNABLE;
+			waits->sleeps.with_wakeup++;
 		}
 		return NULL;
 	case NOTE_RUNNING:
+		waits->sleeps.without_wakeup += wait && wait->kind == WAIT_BLOCKED;
 		TRY(wait ? pack(waits, wait, note->time) : NULL);
 		forget(waits, note->tid);
 		return NULL;

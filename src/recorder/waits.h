@@ -30,6 +30,7 @@ struct waits {
 	struct record_queue queue;
 	struct map by_tid;
 	bool is_paused;
+	struct sleeps sleeps;
 	uint64_t not_before; /* for the caller to set: what came earlier is of no interest */
 
 	struct packer packer; /* has the output */

@@ -20,6 +20,8 @@ struct tacho_error *write_error(const char *path, int errnum)
 
 	if (errnum == EPIPE)
 		return error_advise(error, "keep its reader running, or use -o to name a file");
+	if (errnum == EMFILE)
+		return error_advise(error, "raise `ulimit -n`");
 	if (errnum == ENOSPC || errnum == EDQUOT || errnum == EFBIG)
 		return error_advise(error, "free some space, record to another disk with -o, or "
 					   "write less with -z or a lower -F");
@@ -339,11 +341,12 @@ void destination_close(struct destination *destination)
 {
 	if (!destination->path)
 		return;
-	if (destination->temporary_path && remove(destination->temporary_path))
-		directory_remove(destination->temporary_path);
+	/* First, as removing a directory takes descriptors, and their lack may be why it goes. */
 	fd_release(&destination->directory_fd);
 	fd_release(&destination->fd);
 	fd_release(&destination->journal_fd);
+	if (destination->temporary_path && remove(destination->temporary_path))
+		directory_remove(destination->temporary_path);
 	free(take(destination->temporary_path));
 	free(take(destination->path));
 }

@@ -1,6 +1,7 @@
 /* The one writer of perf.data. */
 #include "recording/writer.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/checksum.h"
@@ -14,6 +15,7 @@
 
 #define WORTH_WRITING (256 * KIB)
 #define NOT_WORTH_COPYING (64 * KIB)
+#define SPARE_ROOM (64 * KIB)
 
 /* What perf cannot read a directory without. */
 #define VITAL_FEATURES \
@@ -69,6 +71,13 @@ static struct tacho_error *check(struct writer *writer, bool succeeded)
 static bool put(const struct writer *writer, const void *bytes, size_t size, uint64_t offset)
 {
 	return file_write_at(writer->destination.fd, bytes, size, offset);
+}
+
+/* The parts are written ahead of the mappings and names that they need, and may fill the disk. */
+static void keep_spare_room(const struct writer *writer, int fd, uint64_t end)
+{
+	if (writer->destination.form == FORM_DIRECTORY)
+		fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)end, SPARE_ROOM);
 }
 
 static struct file_header header_with(const struct writer *writer, uint64_t features)
@@ -225,6 +234,7 @@ static struct tacho_error *update_journal(struct writer *writer)
 					writer->journal_size)));
 	writer->journal_size += blocks->size;
 	writer->names_in_journal = writer->names.size;
+	keep_spare_room(writer, writer->destination.journal_fd, writer->journal_size);
 	return NULL;
 }
 
@@ -259,6 +269,7 @@ struct tacho_error *writer_begin(struct writer *writer, struct description *desc
 	TRY(buffer_error(&out));
 	TRY(check(writer,
 		  put(writer, out.bytes, out.size, sizeof(struct file_header)) && commit(writer)));
+	keep_spare_room(writer, writer->destination.fd, data_end(writer));
 	return update_journal(writer);
 }
 
@@ -268,6 +279,7 @@ static bool append_to_head(struct writer *writer, const void *records, size_t si
 	if (!switch_to_stand_in(writer) || !put(writer, records, size, data_end(writer)))
 		return false;
 	writer->data_size += size;
+	keep_spare_room(writer, writer->destination.fd, data_end(writer));
 	if (commit(writer))
 		return true;
 	writer->data_size -= size;
@@ -303,7 +315,7 @@ static struct tacho_error *append(struct writer *writer, const void *records, si
 	return append_stored(writer, records, size);
 }
 
-static struct tacho_error *flush(struct writer *writer)
+struct tacho_error *writer_flush(struct writer *writer)
 {
 	size_t size = writer->records.size;
 
@@ -322,13 +334,13 @@ static struct tacho_error *flush(struct writer *writer)
 
 struct tacho_error *writer_flush_if_full(struct writer *writer)
 {
-	return writer->records.size >= WORTH_WRITING ? flush(writer) : NULL;
+	return writer->records.size >= WORTH_WRITING ? writer_flush(writer) : NULL;
 }
 
 struct tacho_error *writer_add(struct writer *writer, const void *records, size_t size)
 {
 	if (size >= NOT_WORTH_COPYING) {
-		TRY(flush(writer));
+		TRY(writer_flush(writer));
 		return append(writer, records, size);
 	}
 	buffer_add(&writer->records, records, size);
@@ -337,7 +349,7 @@ struct tacho_error *writer_add(struct writer *writer, const void *records, size_
 
 struct tacho_error *writer_end_round(struct writer *writer)
 {
-	TRY(flush(writer));
+	TRY(writer_flush(writer));
 	/* perf would take a round in one file of a directory for a round in all. */
 	if (writer->data_size == writer->size_at_round ||
 	    writer->destination.form == FORM_DIRECTORY)
@@ -406,6 +418,9 @@ struct tacho_error *writer_finish(struct writer *writer)
 		return NULL;
 	}
 	TRY(write_tail(writer));
+	/* This gives the spare room back. */
+	if (writer->destination.form == FORM_DIRECTORY)
+		(void)!ftruncate(writer->destination.fd, (off_t)writer->file_size);
 	destination_remove_journal(&writer->destination);
 	return NULL;
 }

@@ -52,6 +52,7 @@ struct tacho_error *writer_open(struct writer *writer, const char *path, enum re
 struct tacho_error *writer_begin(struct writer *writer, struct description *description);
 /* Appends whole records, and writes them as writer_flush_if_full does. */
 struct tacho_error *writer_add(struct writer *writer, const void *records, size_t size);
+struct tacho_error *writer_flush(struct writer *writer);
 /* Writes the appended records if they are worth a system call. */
 struct tacho_error *writer_flush_if_full(struct writer *writer);
 /*

@@ -114,6 +114,11 @@ static struct binary *open_file(struct binary_store *store, const struct tacho_r
 		&record->mmap, clock_convert(record->time, store->clock, CLOCK_REALTIME));
 	bool lacked_descriptor = !elf && errno == EMFILE;
 
+	if (elf && store->descriptor_limit && elf->fd >= store->descriptor_limit) {
+		elf_release(&elf);
+		elf = NULL;
+		lacked_descriptor = true;
+	}
 	if (!elf && jit_may_be_in(identity))
 		return open_generated(store, record);
 	if (known && !known->code.elf && !elf)

@@ -10,10 +10,11 @@
 
 /* Zero all but the clock to start. */
 struct binary_store {
-	clockid_t clock;	    /* of the records */
-	struct map current;	    /* files, by identity */
-	struct map generated;	    /* by pid */
-	struct map births;	    /* by pid, the time of the fork or exec */
+	int descriptor_limit; /* no file is kept open under this number or above; 0 for none */
+	clockid_t clock;      /* of the records */
+	struct map current;   /* files, by identity */
+	struct map generated; /* by pid */
+	struct map births;    /* by pid, the time of the fork or exec */
 	ARRAY(struct binary *) all; /* oldest first */
 	struct jit_directories directories;
 	uint32_t last_id;

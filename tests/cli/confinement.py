@@ -34,11 +34,17 @@ def seccomp(action):
     return prepare
 
 
-def without_tracefs():
-    """Gives the child a mount namespace of its own, with no way to tracefs. Needs root."""
-    new_namespace, all_private, detach = 0x20000, ctypes.c_ulong(0x44000), 2
+def private_mounts():
+    """Gives the child a mount namespace of its own. Needs root."""
+    new_namespace, all_private = 0x20000, ctypes.c_ulong(0x44000)
     check(LIBC.unshare(new_namespace))
     check(LIBC.mount(None, b"/", None, all_private, None))
+
+
+def without_tracefs():
+    """The same, with no way to tracefs."""
+    detach = 2
+    private_mounts()
     with open("/proc/mounts", "rb") as mounts:
         for _, directory, kind, *_ in map(bytes.split, reversed(mounts.readlines())):
             if kind in (b"tracefs", b"debugfs"):

@@ -1,6 +1,7 @@
 """Where things are, and what this machine allows."""
 import os
 import platform
+import re
 import shutil
 from pathlib import Path
 
@@ -20,6 +21,10 @@ PARANOID = sysctl("perf_event_paranoid")
 HAS_PMU = any(source.name == "cpu" or (source / "cpus").exists()
               for source in Path("/sys/bus/event_source/devices").iterdir())
 
+IS_SANITIZED = bool(re.search(r"(?m)^TACHO_SANITIZE:STRING=.",
+                              (BUILD / "CMakeCache.txt").read_text()))
+
+needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 needs_x86_64 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 needs_kernel_samples = pytest.mark.skipif(not IS_ROOT, reason="kernel frames need root")
 needs_user_mode_only = pytest.mark.skipif(PARANOID != 2, reason="needs perf_event_paranoid=2")

@@ -5,10 +5,11 @@ import struct
 from collections import Counter, namedtuple
 
 TRUNCATED = "[truncated]"
+BLOCKED, RUNNABLE = "[blocked]", "[runnable]"
 # Every spin that the tests look for is worth at least twice as many.
 ENOUGH_SAMPLES = 15
 
-Stack = namedtuple("Stack", "thread user kernel")
+Stack = namedtuple("Stack", "thread user kernel wait", defaults=[None])
 Sample = namedtuple("Sample", "thread tid time period event frames")
 Frame = namedtuple("Frame", "address function path")
 Row = namedtuple("Row", "self total")
@@ -24,10 +25,11 @@ class Stacks(Counter):
         for line in text.splitlines():
             path, count = line.rsplit(" ", 1)
             thread, *frames = path.split(";")
+            wait = frames.pop() if frames and frames[-1] in (BLOCKED, RUNNABLE) else None
             user = [frame for frame in frames if not frame.endswith("_[k]")]
             assert frames[:len(user)] == user, "kernel frames belong on top"
-            stack = Stack(thread, tuple(user), tuple(frames[len(user):]))
-            assert stack not in stacks and all(frames) and frames, line
+            stack = Stack(thread, tuple(user), tuple(frames[len(user):]), wait)
+            assert stack not in stacks and all(frames) and (frames or wait), line
             stacks[stack] = int(count)
         return stacks
 
@@ -51,6 +53,10 @@ class Stacks(Counter):
 
     def of_thread(self, name):
         return self.where(lambda stack: stack.thread == name)
+
+    def waiting(self, wait):
+        """BLOCKED, RUNNABLE, or None for on the CPU."""
+        return self.where(lambda stack: stack.wait == wait)
 
     def truncated(self):
         return self.where(lambda stack: stack.user[:1] == (TRUNCATED,))

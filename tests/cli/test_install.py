@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from driver import Tacho
-from machine import BUILD, HAS_PMU, REPOSITORY, needs_user_mode_only, tool
+from machine import BUILD, HAS_PMU, IS_SANITIZED, REPOSITORY, needs_user_mode_only, tool
 from toolchain import run_tool
 
 EXAMPLES = REPOSITORY / "examples"
@@ -16,7 +16,7 @@ STRICT = ["-Wall", "-Wextra", "-Werror"]
 
 @pytest.fixture(scope="module")
 def prefix(scratch):
-    if re.search(r"^TACHO_SANITIZE:STRING=.", (BUILD / "CMakeCache.txt").read_text(), re.M):
+    if IS_SANITIZED:
         pytest.skip("a sanitized library needs its sanitizer's runtime")
     run_tool("cmake", "--install", BUILD, "--prefix", scratch / "a prefix")
     return scratch / "a prefix"
