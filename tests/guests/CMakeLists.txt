@@ -1,10 +1,10 @@
 # What goes into a guest's /usr/bin. image.py builds it with toolchain.cmake.
 require_library(CMOCKA cmocka cmocka.h)
 add_custom_target(guest-programs)
-add_dependencies(guest-programs tacho deep faults split)
+add_dependencies(guest-programs tacho deep faults nap split)
 
 # Each commands/NAME.c is a program of its own.
-file(GLOB sources CONFIGURE_DEPENDS commands/*.c ../programs/family.c)
+file(GLOB sources CONFIGURE_DEPENDS commands/*.c ../programs/family.c ../programs/jit.c)
 foreach(source ${sources})
 	get_filename_component(name ${source} NAME_WE)
 	add_executable(guest-${name} ${source})

@@ -5,7 +5,7 @@ from guest import USER
 from inside import PARANOID, Refusal, measure, record
 from outputs import assert_one_message
 
-CALL = "syscalls:sys_enter_getsid"
+CALL, SWITCH = "syscalls:sys_enter_getsid", "sched:sched_switch"
 
 
 @pytest.fixture(scope="module", params=[-1, 0, 1, 2, 3])
@@ -16,8 +16,9 @@ def level(request, x86):
 
 @pytest.fixture
 def open_tracefs(x86):
-    x86.run(f"cd /sys/kernel/tracing; chmod a+rx . events events/syscalls "
-            f"events/{CALL.replace(':', '/')} events/{CALL.replace(':', '/')}/*")
+    folders = " ".join(f"events/{event.replace(':', '/')}" for event in (CALL, SWITCH))
+    x86.run("cd /sys/kernel/tracing; chmod a+rx . events events/header_* events/syscalls "
+            f"events/sched; chmod -R a+rx {folders}")
     yield
     x86.run("chmod 700 /sys/kernel/tracing")
 
@@ -80,3 +81,27 @@ def test_record_of_the_kernel_alone(x86, level):
     result = x86.run("tacho record -e page-faults:k -c 1 true", user=USER, check=level < 2)
     if level >= 2:
         assert_one_message(result, f"perf_event_paranoid is {level}", "perf_event_paranoid=1")
+
+
+@pytest.mark.parametrize("flags, needed", [
+    ("--off-cpu", 2),
+    (f"-e {CALL}", 2),
+    ("-e page-faults,page-faults:k", 1),
+    ("-e page-faults,context-switches", 1),
+    ("-a --off-cpu -F 20", 0),
+    ("-e page-faults:u -G /", 0),
+    (f"-e page-faults:k,{CALL} -C 1", -1),
+    (f"-e {SWITCH}", -1)])
+def test_record_names_the_level_that_all_of_it_needs(x86, open_tracefs, flags, needed):
+    command = f"tacho record -o /tmp/level.data {flags} calls 1"
+    for level in range(3, needed, -1):
+        with x86.setting(PARANOID, level):
+            assert_one_message(x86.run(command, user=USER, check=False),
+                               f"perf_event_paranoid is {level}", f"perf_event_paranoid={needed}`")
+    with x86.setting(PARANOID, needed):
+        x86.run(command, user=USER)
+
+
+def test_no_level_opens_the_process_of_another_user(x86, level):
+    result = x86.run("tacho record -p 1 true", user=USER, check=False)
+    assert_one_message(result, "another user's", "as root")
