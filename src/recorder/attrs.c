@@ -157,11 +157,11 @@ static void drop_last_event(struct choice *choice)
 	choice->roles.count = MIN(choice->roles.count, choice->events.count);
 }
 
-static struct tacho_error *choose_switches(struct choice *choice)
+static struct tacho_error *choose_switches(struct choice *choice, enum role role)
 {
 	TRY(sideband_add_carrier(&choice->events));
 	last_event(choice)->attr.context_switch = 1;
-	return assign_role(choice, ROLE_SWITCHES);
+	return assign_role(choice, role);
 }
 
 /* 0 if the tracepoint does not say. */
@@ -217,7 +217,9 @@ struct tacho_error *attrs_choose(const struct record_options *options,
 	TRY(events_add_copies(&out->events, &options->rotation.triggers));
 	TRY(assign_role(out, ROLE_TRIGGER));
 	if (options->off_cpu || options->stores_switches)
-		TRY(choose_switches(out));
+		TRY(choose_switches(out, ROLE_SWITCHES));
+	if (options->off_cpu && options->scope.cgroups.count && *options->scope.cgroups.items[0])
+		TRY(choose_switches(out, ROLE_RETURNS));
 	if (options->off_cpu && options->stacks != STACKS_NONE)
 		TRY(choose_stops(options, allowance, out));
 	if (options->off_cpu)

@@ -12,6 +12,7 @@ enum role {
 	ROLE_SWITCHES, /* brings the records of context switches */
 	ROLE_STOPS,    /* gives the stack at which a thread leaves the CPU */
 	ROLE_WAKEUPS,
+	ROLE_RETURNS, /* ends the wait of a thread that has left the cgroup meanwhile */
 };
 
 /* A zeroed one is empty. */

@@ -38,10 +38,11 @@ void capture_close(struct capture *capture)
 static const char *cgroup_of(const struct record_options *options, enum role role, size_t event)
 {
 	const struct record_scope *scope = &options->scope;
-	/* Those that serve go with the first; but a thread is woken from anywhere. */
+	/* Those that serve go with the first; but a wait may end anywhere. */
 	size_t index = role == ROLE_STORED ? event : 0;
+	bool is_bound = role != ROLE_WAKEUPS && role != ROLE_RETURNS;
 
-	return role != ROLE_WAKEUPS && index < scope->cgroups.count && *scope->cgroups.items[index]
+	return is_bound && index < scope->cgroups.count && *scope->cgroups.items[index]
 		       ? scope->cgroups.items[index]
 		       : NULL;
 }

@@ -144,9 +144,11 @@ static void add_other(struct converter *converter, struct tacho_record *record,
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
+		if (origin->role == ROLE_RETURNS && (record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+			return;
 		if (options->off_cpu)
 			wait_note_switch(&parcel->notes, record);
-		if (!options->stores_switches)
+		if (!options->stores_switches || origin->role == ROLE_RETURNS)
 			return;
 		break;
 	default:
