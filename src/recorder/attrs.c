@@ -200,11 +200,9 @@ static struct tacho_error *choose_stops(const struct record_options *options,
 	struct tacho_error *refusal = try_on_ourselves(last_event(choice));
 
 	ask_for_stacks(&last_event(choice)->attr, options->stacks, allowance);
-	if (refusal) {
+	choice->lacks_stops = refusal;
+	if (refusal)
 		drop_last_event(choice);
-		notice(options->notices, "time off the CPU will have no stacks; they need root or "
-					 "kernel.perf_event_paranoid=1");
-	}
 	tacho_error_free(refusal);
 	return NULL;
 }

@@ -20,7 +20,7 @@ struct choice {
 	struct tacho_events events;
 	ARRAY(enum role) roles; /* by event */
 	size_t wakee_offset;	/* of the woken thread's id, in the payload of ROLE_WAKEUPS */
-	bool fell_back_to_clock;
+	bool fell_back_to_clock, lacks_stops;
 };
 
 /* The options' events, set up for sampling, and then those that serve them. */

@@ -150,6 +150,9 @@ static void mention_fallbacks(const struct capture *capture, const struct choice
 	if (choice->fell_back_to_clock)
 		notice(notices,
 		       "this machine cannot sample cycles (no PMU); sampling cpu-clock instead");
+	if (choice->lacks_stops)
+		notice(notices, "time off the CPU will have no stacks; they need root or "
+				"kernel.perf_event_paranoid=1");
 	if (is_narrowed)
 		notice(notices, "sampling user mode only; the kernel needs root or "
 				"kernel.perf_event_paranoid=1");
