@@ -1,6 +1,7 @@
 /* Opening one event, with fallbacks. */
 #include "event/open.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -43,14 +44,19 @@ bool event_happens_only_in_kernel(const struct event *event)
 				 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
 }
 
+static bool may_narrow(const struct event *event)
+{
+	return !event->attr.exclude_kernel && !event->levels_chosen &&
+	       !event_happens_only_in_kernel(event);
+}
+
 /* Changes the attr to one that the kernel may like better; false if nothing is left to try. */
 static bool fall_back(struct event *event, int errnum)
 {
 	struct perf_event_attr *attr = &event->attr;
 	bool is_denied = errnum == EACCES || errnum == EPERM;
 
-	if (is_denied && !attr->exclude_kernel && !event->levels_chosen &&
-	    !event_happens_only_in_kernel(event)) {
+	if (is_denied && may_narrow(event)) {
 		attr->exclude_kernel = attr->exclude_hv = 1;
 		event->narrowed_to_user = true;
 	} else if (errnum == EOPNOTSUPP && !attr->exclude_guest && !attr->exclude_host) {
@@ -168,6 +174,35 @@ struct tacho_error *event_open(struct event *event, const struct event_variant *
 	TRY(apply_filter(event, opened));
 	*fd = fd_take(&opened);
 	return NULL;
+}
+
+static bool is_denial(const struct tacho_error *error)
+{
+	return error && (tacho_error_errno(error) == EACCES || tacho_error_errno(error) == EPERM);
+}
+
+/* No level is low enough for a probe. */
+static int level_to_open(struct event event, struct event_place place)
+{
+	event.attr.exclude_kernel |= may_narrow(&event);
+	return event.probe ? INT_MIN : paranoid_needed(&event, place);
+}
+
+struct tacho_error *events_explain_denial(struct tacho_error *error, struct tacho_events *events,
+					  struct event_place place)
+{
+	struct event *neediest = events->items;
+	scoped_fd fd = -1;
+
+	if (!is_denial(error))
+		return error;
+	array_each(event, events)
+		if (level_to_open(*event, place) < level_to_open(*neediest, place))
+			neediest = event;
+	struct tacho_error *own = event_open(
+		neediest, neediest->variants.count ? neediest->variants.items : NULL, place, &fd);
+
+	return is_denial(own) ? error_first(own, error) : error_first(error, own);
 }
 
 bool event_is_unsupported(const struct tacho_error *error)

@@ -18,6 +18,13 @@ struct event_place {
 struct tacho_error *event_open(struct event *event, const struct event_variant *variant,
 			       struct event_place place, int *fd);
 
+/*
+ * Consumes the error of opening the events. If it is a denial, gives that of the event which needs
+ * the most privilege, so that one remedy is enough for all.
+ */
+struct tacho_error *events_explain_denial(struct tacho_error *error, struct tacho_events *events,
+					  struct event_place place);
+
 /* In user mode alone these would count nothing, and look as if nothing had happened. */
 bool event_happens_only_in_kernel(const struct event *event);
 

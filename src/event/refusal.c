@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-static int paranoid_needed(const struct event *event, struct event_place place)
+int paranoid_needed(const struct event *event, struct event_place place)
 {
 	if (event->attr.type == PERF_TYPE_TRACEPOINT &&
 	    (event->attr.sample_type & PERF_SAMPLE_RAW) &&
@@ -31,12 +31,6 @@ static struct tacho_error *explain_denial(const struct event *event, struct even
 	if (errnum == ENOSYS)
 		return error_advise(error_new(errnum, "this kernel has no perf_event_open"),
 				    "use a kernel built with CONFIG_PERF_EVENTS");
-	if (allowance->paranoid > needed && !exempt && !needs_capability)
-		return error_advise(
-			error_new(errnum,
-				  "kernel.perf_event_paranoid is %d, and this needs %d or less",
-				  allowance->paranoid, needed),
-			"run `sudo sysctl kernel.perf_event_paranoid=%d`, or run as root", needed);
 	if (!allowance->has_perfmon && !needs_capability && place.tid > 0 && kill(place.tid, 0) &&
 	    errno == EPERM)
 		return error_advise(error_new(errnum,
@@ -44,6 +38,12 @@ static struct tacho_error *explain_denial(const struct event *event, struct even
 					      "capability CAP_PERFMON",
 					      place.tid),
 				    "run as that user, or as root");
+	if (allowance->paranoid > needed && !exempt && !needs_capability)
+		return error_advise(
+			error_new(errnum,
+				  "kernel.perf_event_paranoid is %d, and this needs %d or less",
+				  allowance->paranoid, needed),
+			"run `sudo sysctl kernel.perf_event_paranoid=%d`, or run as root", needed);
 	if (!allowance->has_perfmon)
 		return error_advise(
 			error_new(errnum, "this needs the capability CAP_PERFMON"),

@@ -236,7 +236,10 @@ struct tacho_error *capture_open(struct capture *capture, const struct record_op
 
 	capture->is_event_driven = !needs.rate;
 	capture->wakee_offset = choice.wakee_offset;
-	TRY(say_descriptors_needed(open_all(capture, needs), capture, choice.events.count));
+	struct tacho_error *error = scope_explain_denial(open_all(capture, needs), &choice.events,
+							 &capture->sideband.target);
+
+	TRY(say_descriptors_needed(error, capture, choice.events.count));
 	mention_fallbacks(capture, &choice);
 	mention_reductions(&capture->rings.plan, &needs, options->notices);
 	TRY(describe_capture(capture, &capture->description));

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/scoped.h"
+#include "event/open.h"
 
 static struct tacho_error *resolve(const struct record_options *options, struct tacho_target given,
 				   int command, struct target *out)
@@ -86,6 +87,15 @@ struct tacho_error *scope_of_sideband(const struct record_options *options, int 
 				      .process_count = processes.count };
 
 	return resolve(options, given, command, out);
+}
+
+struct tacho_error *scope_explain_denial(struct tacho_error *error, struct tacho_events *events,
+					 const struct target *target)
+{
+	struct event_place place = { target->threads.count ? target->threads.items[0] : -1,
+				     cpus_next(&target->cpus, -1), -1, -1 };
+
+	return events_explain_denial(error, events, place);
 }
 
 struct tacho_error *scope_list_processes(const struct target *sideband, struct thread_ids *out)

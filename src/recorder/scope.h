@@ -13,5 +13,8 @@ struct tacho_error *scope_of_samples(const struct record_options *options, int c
  */
 struct tacho_error *scope_of_sideband(const struct record_options *options, int command,
 				      struct target *out);
+/* events_explain_denial(), at the first place of a target. */
+struct tacho_error *scope_explain_denial(struct tacho_error *error, struct tacho_events *events,
+					 const struct target *target);
 /* The processes of the side-band's target that are running already. */
 struct tacho_error *scope_list_processes(const struct target *sideband, struct thread_ids *out);
