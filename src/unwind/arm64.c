@@ -63,6 +63,7 @@ static bool ends_in_syscall(const uint8_t before[CALL_WINDOW])
 
 enum link_state {
 	UNDECIDED,
+	UNREADABLE,
 	IN_REGISTER,
 	IN_FRAME
 };
@@ -92,7 +93,7 @@ static enum link_state find_return_address(const struct bare_leaf *leaf)
 		size_t i = 0;
 
 		if (!leaf_read_code(leaf, address, code, sizeof(code)))
-			break;
+			return stretch ? UNDECIDED : UNREADABLE;
 		for (; i < COUNT_OF(code) && (code[i] & 0xfc000000) != 0x14000000; i++)
 			if (judge(code[i]) != UNDECIDED)
 				return judge(code[i]);
@@ -140,8 +141,11 @@ static enum leaf_step step_unlinked(const struct bare_leaf *leaf)
 		return LEAF_IS_LINKED;
 	enum link_state state = find_return_address(leaf);
 
+	/* The process has ended, and its code with it. */
+	if (state == UNREADABLE && is_generated && leaf->pid)
+		return LEAF_IS_UNCLEAR;
 	/* An interpreter jumps on from one instruction to the next, all within its frame. */
-	if (state == IN_FRAME || (state == UNDECIDED && is_generated))
+	if (state == IN_FRAME || (state != IN_REGISTER && is_generated))
 		return LEAF_IS_LINKED;
 	int pushed = is_generated ? -1 : pushed_by_stub(leaf);
 
