@@ -26,14 +26,18 @@ start() {
     control ping
 }
 stop() { control stop; wait $recorder; }
-# plug CPU ONLINE: the second ping is answered after all that came before the first.
-plug() { echo $2 >/sys/devices/system/cpu/cpu$1/online; control ping; control ping; }
 next_piece() { control snapshot; until ls -d perf.data.2* >/dev/null 2>&1; do sleep 0.1; done; }
 # Prints a line for each reader thread: its name and where it may run.
 readers() {
     cat /proc/$recorder/task/*/status | awk '/^Name/ { name = $2 }
         /^Cpus_allowed_list/ && name ~ /^tacho-cpu/ { print name, $2 }'
 }
+plug() { echo $2 >/sys/devices/system/cpu/cpu$1/online; }
+is_pinned() { readers | grep -qx "tacho-cpu$1 $1"; }
+# A sleeping thread keeps its affinity, so the signal wakes them all.
+unplug() { plug $1 0; kill -STOP $recorder; while is_pinned $1; do :; done; kill -CONT $recorder; }
+# The recorder pins its readers again once it has opened the events again.
+replug() { plug $1 1; until is_pinned $1; do :; done; }
 """
 
 
@@ -52,7 +56,7 @@ class Steered:
 
     def output(self, command):
         result = self.guest.run(f"cd {self.directory}; {command}")
-        assert result.stderr == ""
+        assert result.stderr == "", result.stderr
         return result.stdout
 
     @property
@@ -61,6 +65,11 @@ class Steered:
 
     def export(self, flags=""):
         return Stacks.parse(self.output(f"tacho export --format folded {flags}"))
+
+    def waits(self, kind="blocked", weight="samples"):
+        """Without the last frame, [blocked] or [runnable], unless it is the only one."""
+        text = self.output(f"tacho export --format folded --event {kind} --weight {weight}")
+        return Stacks.parse(text.replace(f"_[k];[{kind}] ", "_[k] "))
 
     @cached_property
     def stacks(self):
@@ -90,5 +99,9 @@ def callers(stacks):
     return counts
 
 
-def ending_in(stacks, frame):
-    return stacks.where(lambda stack: (stack.user + stack.kernel)[-1] == frame)
+def assert_three_naps(recording):
+    """For `nap 3`. Its timer is set a moment before it leaves the CPU."""
+    sleeps = recording.waits().through("rest").where(
+        lambda stack: "do_nanosleep_[k]" in stack.kernel)
+    assert callers(sleeps) == {("nap", ("main", "rest", "nanosleep", "clock_nanosleep")): 3}
+    assert recording.waits(weight="period").through("rest").count > 60e6

@@ -1,6 +1,6 @@
 """`tacho record` on arm64: groups of counters, running processes, waits and generated code."""
-from outputs import assert_whole
-from steering import Steered, callers, ending_in
+from outputs import TRUNCATED, assert_whole
+from steering import Steered, assert_three_naps
 
 # A prime, so as not to keep step with a loop.
 PERIOD = 200003
@@ -27,9 +27,7 @@ def test_attaching(arm64):
 
 def test_off_cpu(arm64):
     recording = Steered(arm64, "tacho record --off-cpu nap 3")
-    assert callers(recording.export("--event blocked --weight samples").through("rest")) == {
-        ("nap", ("main", "rest", "nanosleep", "clock_nanosleep")): 3}
-    assert ending_in(recording.stacks, "[blocked]").through("rest").count > 89e6
+    assert_three_naps(recording)
     assert 25e6 < recording.export("--event cpu-clock --weight period").through("work").count < 35e6
 
 
@@ -42,6 +40,8 @@ def test_a_thread_that_sleeps_throughout(arm64):
 def test_generated_code(arm64):
     recording = Steered(arm64, f"""
         tacho record -g -e cycles -c {PERIOD} jit map '10000000 100 mapped\n' run 10000000 10 \\
-            load 10000100 dumped run 10000100 10""")
+            load 10000100 dumped run 10000100 20""")
+    # The code is gone with the process before the last samples are unwound.
+    whole = recording.stacks.where(lambda stack: TRUNCATED not in stack.user)
     for name in "mapped_[j]", "dumped_[j]":
-        assert_whole(recording.stacks, "main", name)
+        assert_whole(whole, "main", name)

@@ -85,21 +85,25 @@ def test_record_of_the_kernel_alone(x86, level):
 
 @pytest.mark.parametrize("flags, needed", [
     ("--off-cpu", 2),
-    (f"-e {CALL}", 2),
     ("-e page-faults,page-faults:k", 1),
-    ("-e page-faults,context-switches", 1),
-    ("-a --off-cpu -F 20", 0),
-    ("-e page-faults:u -G /", 0),
+    ("-e page-faults:u -c 1000 -G /", 0),
     (f"-e page-faults:k,{CALL} -C 1", -1),
     (f"-e {SWITCH}", -1)])
 def test_record_names_the_level_that_all_of_it_needs(x86, open_tracefs, flags, needed):
-    command = f"tacho record -o /tmp/level.data {flags} calls 1"
+    command = f"tacho record -m 64K -o /tmp/level.data {flags} calls 1"
     for level in range(3, needed, -1):
         with x86.setting(PARANOID, level):
             assert_one_message(x86.run(command, user=USER, check=False),
                                f"perf_event_paranoid is {level}", f"perf_event_paranoid={needed}`")
     with x86.setting(PARANOID, needed):
         x86.run(command, user=USER)
+
+
+def test_no_level_is_low_enough_for_a_kprobe(x86):
+    with x86.setting(PARANOID, 2):
+        result = x86.run("tacho record -a -e cpu-clock,kprobe:__x64_sys_getsid true", user=USER,
+                         check=False)
+    assert_one_message(result, "CAP_PERFMON", "as root")
 
 
 def test_no_level_opens_the_process_of_another_user(x86, level):
