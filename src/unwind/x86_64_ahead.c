@@ -35,6 +35,7 @@ struct transfer {
 
 struct path {
 	uint64_t pc, sp;
+	uint64_t fp_saved_at;		/* by a move on this path */
 	bool has_lost_sp;		/* so that `sp` only tells the slots apart */
 	struct transfer pushed, popped; /* the last of each */
 };
@@ -135,6 +136,8 @@ static bool pop(struct scan *scan, uint8_t number)
 {
 	struct path *at = &scan->at;
 
+	if (number == BP && at->sp == at->fp_saved_at)
+		return returns(scan, at->sp + 8, 0);
 	if (number == BP)
 		return (at->has_lost_sp ? !scan->passes_calls : at->sp == scan->fp)
 			       ? has_frame(scan)
@@ -158,7 +161,8 @@ static bool link_frame(struct scan *scan)
 
 	if (fetch(scan, &next) && adds_to(&next, BP))
 		slot += (uint64_t)next.immediate;
-	return stack_read(scan->leaf->stack, slot, &saved) && saved == scan->fp &&
+	return (slot == scan->at.fp_saved_at ||
+		(stack_read(scan->leaf->stack, slot, &saved) && saved == scan->fp)) &&
 	       returns(scan, slot + 8, 0);
 }
 
@@ -167,10 +171,11 @@ static bool move(struct scan *scan, const struct x86_instruction *in)
 	bool is_store = in->opcode == 0x89;
 	unsigned from = is_store ? in->reg : in->base, to = is_store ? in->base : in->reg;
 
-	if (is_store && !in->is_direct)
-		return from != BP || to != SP || in->has_index ||
-		       !scan->leaf->region->code->is_generated ||
-		       returns(scan, scan->at.sp + (uint64_t)in->displacement + 8, 0);
+	if (is_store && !in->is_direct) {
+		if (from == BP && to == SP && !in->has_index)
+			scan->at.fp_saved_at = scan->at.sp + (uint64_t)in->displacement;
+		return true;
+	}
 	if (from == BP && (to == SP || (to == BP && !in->is_direct && !in->displacement)))
 		return leaves_frame(scan);
 	if (in->is_direct && from == SP && to == BP)

@@ -63,8 +63,10 @@ TEST(prologues_keep_the_caller)
 	assert_int_equal(caller_at(AT("\xe8\1\0\0\0\xcc\x41\x5f\x55", NEAR)), NEAR);
 	/* mov %rsp, %rbp */
 	assert_int_equal(caller_at(AT("\x48\x8b\xec", FP, NEAR)), NEAR);
-	/* mov %rbp, 16(%rsp) */
-	assert_int_equal(caller_at(AT("\x48\x89\x6c\x24\x10", 0, 0, 0, NEAR)), NEAR);
+	/* mov %rbp, 16(%rsp); mov %rsp, %rbp; add $16, %rbp */
+	assert_int_equal(
+		caller_at(AT("\x48\x89\x6c\x24\x10\x48\x8b\xec\x48\x83\xc5\x10", 0, 0, 0, NEAR)),
+		NEAR);
 	/* mov %rsp, %rbp; add $16, %rbp */
 	assert_int_equal(caller_at(AT("\x48\x8b\xec\x48\x83\xc5\x10", 0, 0, FP, NEAR)), NEAR);
 }
