@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from driver import FAST
 from machine import tool
 from outputs import ENOUGH_SAMPLES, TRUNCATED, Stack, Stacks
 from toolchain import LIBRARY, SOURCES, run_tool
@@ -13,8 +12,7 @@ from toolchain import LIBRARY, SOURCES, run_tool
 
 def record(tacho, thread, *command):
     """The stacks of one thread, with each generated frame named from the runtime's map."""
-    recording = tacho.record("sh", "-c", 'echo $$; exec "$@"', "sh", *command,
-                             flags=(*FAST[:3], "2000"))
+    recording = tacho.record("sh", "-c", 'echo $$; exec "$@"', "sh", *command)
     path = Path(f"/tmp/perf-{recording.result.stdout.split()[0]}.map")
     rows = [line.split(" ", 2) for line in path.read_text(errors="replace").splitlines()]
     path.unlink()

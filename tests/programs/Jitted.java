@@ -38,7 +38,7 @@ public class Jitted {
 	public static void main(String[] arguments) {
 		System.load(arguments[0]);
 		for (int i = 1; i < arguments.length; i++) {
-			for (int round = 0; round < 400; round++) {
+			for (int round = 0; round < 600; round++) {
 				switch (arguments[i]) {
 				case "calls": calls(); break;
 				case "objects": objects(); break;
