@@ -83,3 +83,18 @@ bool go_rule_make(const struct arch *arch, const struct code *code, uint64_t elf
 		out->kind = kind;
 	return true;
 }
+
+bool go_is_call_to(const struct arch *arch, const struct code *code, uint64_t return_offset,
+		   uint64_t callee_offset)
+{
+	uint8_t before[CALL_WINDOW];
+	struct go_function callee;
+	uint64_t elf_address;
+	int64_t distance;
+
+	return elf_address_of(code->elf, callee_offset, &elf_address) &&
+	       go_table_find(&code->go, elf_address, &callee) &&
+	       elf_read(code->elf, return_offset - sizeof(before), before, sizeof(before)) &&
+	       arch->ends_in_call(before, &distance) &&
+	       return_offset + (uint64_t)distance == callee_offset - (elf_address - callee.start);
+}

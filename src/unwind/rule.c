@@ -103,18 +103,6 @@ static bool has_described_frame(const struct arch *arch, const struct code *code
 	return body.kind == RULE_FROM_FP || (arch->link != NO_REGISTER && body.fp_offset);
 }
 
-static enum call_site call_to(const struct arch *arch, const struct code *code,
-			      uint64_t elf_address)
-{
-	struct rule rule;
-
-	if (!go_rule_make(arch, code, elf_address, &rule))
-		return has_described_frame(arch, code, elf_address) ? CALL_TO_DESCRIBED_FRAME
-								    : CALL;
-	return rule.kind == RULE_GO_SWITCH || rule.kind == RULE_GO_SCHEDULER ? CALL_TO_GO_SWITCH
-									     : CALL;
-}
-
 enum call_site call_site_before(const struct arch *arch, const struct code *code,
 				uint64_t file_offset)
 {
@@ -129,7 +117,8 @@ enum call_site call_site_before(const struct arch *arch, const struct code *code
 		return NOT_A_CALL;
 	if (!arch->ends_in_call(before, &distance))
 		return arch->ends_in_syscall(before) ? SYSTEM_CALL : NOT_A_CALL;
-	if (distance && elf_address_of(code->elf, file_offset - 1, &elf_address))
-		return call_to(arch, code, elf_address + 1 + (uint64_t)distance);
+	if (distance && elf_address_of(code->elf, file_offset - 1, &elf_address) &&
+	    has_described_frame(arch, code, elf_address + 1 + (uint64_t)distance))
+		return CALL_TO_DESCRIBED_FRAME;
 	return CALL;
 }

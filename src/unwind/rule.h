@@ -36,7 +36,6 @@ enum call_site {
 	NOT_A_CALL,
 	CALL,
 	CALL_TO_DESCRIBED_FRAME, /* to a function that has both CFI and a frame pointer */
-	CALL_TO_GO_SWITCH,
 	SYSTEM_CALL,
 };
 

@@ -8,6 +8,7 @@
 
 #include "unwind/callchain.h"
 #include "unwind/cfi_step.h"
+#include "unwind/go_rule.h"
 
 enum {
 	CACHE_LINE = 64,
@@ -81,7 +82,7 @@ static bool may_return_to(void *context, uint64_t address)
 	enum call_site site = call_site_at(walk->walker, walk->code, address);
 	const struct code_region *region = code_map_find(walk->code, address - 1);
 
-	return (site != NOT_A_CALL && site != SYSTEM_CALL) ||
+	return site == CALL || site == CALL_TO_DESCRIBED_FRAME ||
 	       (region &&
 		cached(walk->walker, region, address - 1, ASK_RULE).kind == RULE_SIGNAL_RETURN);
 }
@@ -232,16 +233,22 @@ static int step_out_of_injected_call(struct walk *walk, struct rule rule)
 	return STEPPED;
 }
 
-/* Steps only if, with that stack pointer, the rule finds a call to a function that may switch. */
+/* Steps only if, with that stack pointer, the rule finds a call to this very function. */
 static bool try_go_switch(struct walk *walk, struct rule rule, uint64_t sp)
 {
+	const struct code_region *region = walk->region;
 	struct walk trial = *walk;
 
 	rule.kind = RULE_FROM_SP;
 	registers_set(&trial.registers, walk->arch->sp, sp);
-	if (step_by_rule(&trial, rule) != STEPPED ||
-	    call_site_at(walk->walker, walk->code, *register_at(&trial, walk->arch->pc)) !=
-		    CALL_TO_GO_SWITCH)
+	if (step_by_rule(&trial, rule) != STEPPED)
+		return false;
+	uint64_t caller = *register_at(&trial, walk->arch->pc);
+	uint64_t callee = *register_at(walk, walk->arch->pc) - !walk->is_interrupted;
+
+	if (code_map_find(walk->code, caller) != region ||
+	    !go_is_call_to(walk->arch, region->code, region_file_offset(region, caller),
+			   region_file_offset(region, callee)))
 		return false;
 	*walk = trial;
 	return true;
@@ -253,9 +260,9 @@ static int step_over_go_switch(struct walk *walk, struct rule rule)
 	const struct arch *arch = walk->arch;
 	uint64_t sp, fp;
 
-	if (rule.kind == RULE_GO_SCHEDULER && !walk->is_interrupted)
-		return WALK_WHOLE;
-	if (registers_get(&walk->registers, arch->sp, &sp) && try_go_switch(walk, rule, sp))
+	/* By the time that it calls, it has moved; what lies there then is stale. */
+	if (walk->is_interrupted && registers_get(&walk->registers, arch->sp, &sp) &&
+	    try_go_switch(walk, rule, sp))
 		return STEPPED;
 	if (rule.kind == RULE_GO_SCHEDULER)
 		return WALK_WHOLE;

@@ -41,6 +41,8 @@ def test_position_independent_with_c(tacho):
     assert_go_shapes(recording.stacks.where(lambda stack: "runtime.cgocallback" not in stack.user))
     for function in "runtime.asmcgocall", "runtime.cgocallback":
         assert (TRUNCATED, function) in recording.stacks.paths_to(function)
+    # Recovering from the fault leaves return addresses on the stack that C then runs on.
+    assert not recording.stacks.through("runtime.asmcgocall").through("runtime.recovery")
     assert "Go switched stacks" in recording.notices
 
 
