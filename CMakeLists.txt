@@ -15,7 +15,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set_property(GLOBAL PROPERTY TARGET_MESSAGES OFF)
 
-add_compile_definitions(_GNU_SOURCE TACHO_VERSION="${PROJECT_VERSION}")
+include(GNUInstallDirs)
+file(RELATIVE_PATH libraries_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+add_compile_definitions(_GNU_SOURCE TACHO_VERSION="${PROJECT_VERSION}"
+	TACHO_LIBRARIES_FROM_PROGRAM="${libraries_from_program}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 	$<$<BOOL:${TACHO_WERROR}>:-Werror>)
 if(TACHO_SANITIZE)
@@ -57,11 +60,10 @@ add_library(tacho-profile STATIC ${profile_sources})
 target_link_libraries(tacho-profile PUBLIC tacho-core ${ZSTD} ${ZLIB} ${IBERTY} m)
 set_target_properties(tacho-core tacho-profile PROPERTIES ARCHIVE_OUTPUT_DIRECTORY internal)
 
-sources_in(cli_sources cli)
+sources_in(cli_sources broker cli)
 add_executable(tacho ${cli_sources})
 target_link_libraries(tacho PRIVATE tacho-profile)
 
-include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 include(cmake/PublicLibrary.cmake)
 public_library(tacho DESCRIPTION "Count and sample with Linux perf events"
@@ -71,6 +73,7 @@ public_library(tacho-profile DESCRIPTION "Read perf.data recordings as named sta
 	LINKS ${ZSTD} ${ZLIB} REQUIRES tacho STATIC_FLAGS "-lzstd -lz")
 add_dependencies(tacho-object tacho-core)
 add_dependencies(tacho-profile-object tacho-profile)
+include(cmake/Agent.cmake)
 
 install(TARGETS tacho)
 install(DIRECTORY include/tacho TYPE INCLUDE)

@@ -41,7 +41,11 @@ function(public_library name)
 	endif()
 	install(TARGETS ${name}-shared ${name}-static EXPORT tacho)
 
-	# Written on installing, when the prefix is known.
+	install_pkg_config(${name})
+endfunction()
+
+# It is written on installing, when the prefix is known. Takes the caller's library_* variables.
+function(install_pkg_config name)
 	install(CODE "
 		set(name ${name})
 		set(version ${PROJECT_VERSION})

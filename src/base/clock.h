@@ -31,3 +31,8 @@ static inline uint64_t clock_convert(uint64_t time, clockid_t from, clockid_t to
 {
 	return from == to ? time : time + clock_ns(to) - clock_ns(from);
 }
+
+static inline struct timespec timespec_of(uint64_t time)
+{
+	return (struct timespec){ (time_t)(time / SECOND), (long)(time % SECOND) };
+}

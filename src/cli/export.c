@@ -98,6 +98,7 @@ static const struct option options[] = {
 	{ OPTION_WEIGHT, 0, "weight", VALUE_REQUIRED, "UNIT",
 	  "samples, or period: the event's own units, nanoseconds for a clock (default: period if "
 	  "there are waits, else samples)" },
+	LABEL_OPTION,
 	NO_INLINE_OPTION,
 	{ 0 },
 };

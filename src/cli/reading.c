@@ -6,7 +6,7 @@
 
 struct request {
 	const struct reading *reading;
-	const char *input;
+	const char *input, *label;
 };
 
 static struct tacho_error *apply(const struct arguments *arguments, void *context)
@@ -15,6 +15,8 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 
 	if (arguments->option->id >= FIRST_OWN_OPTION)
 		return request->reading->apply(arguments, request->reading->settings);
+	if (arguments->option->id == OPTION_LABEL)
+		request->label = arguments->value;
 	if (arguments->option->id != OPTION_INPUT)
 		return NULL;
 	if (request->input)
@@ -29,6 +31,7 @@ static struct tacho_error *read_and_print(const struct request *request, struct 
 	scoped(sample_source_release) struct sample_source *source = NULL;
 
 	TRY(sample_source_open(request->input ?: "perf.data", &stderr_notices, &source));
+	TRY(request->label ? sample_source_keep_label(source, request->label) : NULL);
 	TRY(request->reading->print(source, request->reading->settings, sink));
 	return sink_flush(sink);
 }

@@ -9,6 +9,7 @@
 enum {
 	OPTION_INPUT = 1,
 	OPTION_NO_INLINE,
+	OPTION_LABEL,
 	FIRST_OWN_OPTION
 };
 
@@ -21,6 +22,12 @@ enum {
 	{                                                                                \
 		OPTION_NO_INLINE, 0, "no-inline", VALUE_NONE, NULL,                      \
 			"show no inlined functions, which is all that tacho does so far" \
+	}
+
+#define LABEL_OPTION                                                        \
+	{                                                                   \
+		OPTION_LABEL, 0, "label", VALUE_REQUIRED, "TEXT",           \
+			"only the samples that the program gave this label" \
 	}
 
 struct reading {

@@ -60,11 +60,11 @@ const struct command command_record = {
 	.flags_of_perf = " -B --no-buildid -I --intr-regs -n --no-samples -N --no-buildid-cache -P "
 			 "--period -r --realtime -R "
 			 "--raw-samples -s --stat -S --snapshot -T --timestamp -W --weight "
-			 "--affinity --aio --all-kernel --all-user --all-cgroups "
+			 "--affinity --aio --all-kernel --all-cgroups "
 			 "--aux-sample --buildid-all --buildid-mmap --dry-run --exclude-perf "
 			 "--group --kcore --kernel-callchains --namespaces --no-buffering "
 			 "--per-thread --phys-data "
-			 "--strict-freq --tail-synthesize --timestamp-filename --user-callchains "
+			 "--strict-freq --tail-synthesize --timestamp-filename "
 			 "--user-regs ",
 	.runs_workload = true,
 	.run = run,

@@ -5,6 +5,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/values.h"
+#include "recorder/agent_plan.h"
 #include "recorder/plan.h"
 #include "system/allowance.h"
 
@@ -39,6 +40,11 @@ enum {
 	OPTION_SWITCH_EVENT,
 	OPTION_SWITCH_FILES,
 	OPTION_OVERWRITE,
+	OPTION_ENGINE,
+	OPTION_BROKER,
+	OPTION_WALL,
+	OPTION_ALL_USER,
+	OPTION_USER_STACKS,
 	OPTION_THREADS,
 	OPTION_RING,
 	OPTION_NO_REALTIME,
@@ -65,6 +71,16 @@ const struct option record_option_table[] = {
 	{ OPTION_CALL_GRAPH, 0, "call-graph", VALUE_REQUIRED, "MODE",
 	  "dwarf (as -g; dwarf,BYTES limits the stack that is copied), fp (frame pointers only) or "
 	  "none" },
+	{ OPTION_ALL_USER, 0, "all-user", VALUE_NONE, NULL, "sample user mode only" },
+	{ OPTION_USER_STACKS, 0, "user-callchains", VALUE_NONE, NULL,
+	  "leave the kernel's frames out of stacks" },
+	{ OPTION_ENGINE, 0, "engine", VALUE_REQUIRED, "ENGINE",
+	  "kernel; agent or timer, which sample from inside the command; or auto (the default), "
+	  "the first of them that is allowed" },
+	{ OPTION_BROKER, 0, "broker", VALUE_REQUIRED, "SOCKET",
+	  "where `tacho broker` opens events for the agent (default: " BROKER_VARIABLE ")" },
+	{ OPTION_WALL, 0, "wall", VALUE_NONE, NULL,
+	  "sample sleeping threads too, by timers; it interrupts some system calls" },
 	{ OPTION_KEEP_STACKS, 0, "keep-stacks", VALUE_NONE, NULL,
 	  "store registers and raw stacks, as perf does" },
 	{ OPTION_OFF_CPU, 0, "off-cpu", VALUE_NONE, NULL,
@@ -278,6 +294,46 @@ static struct tacho_error *apply_switch_output(const struct arguments *arguments
 	return NULL;
 }
 
+static struct tacho_error *apply_engine(const struct arguments *arguments, enum engine *engine)
+{
+	static const char *const names[] = { [ENGINE_AUTO] = "auto",
+					     [ENGINE_KERNEL] = "kernel",
+					     [ENGINE_AGENT] = "agent",
+					     [ENGINE_TIMER] = "timer",
+					     NULL };
+	int chosen;
+
+	TRY(arguments_choice(arguments, names, &chosen));
+	*engine = chosen;
+	return NULL;
+}
+
+/* Among the options still to come. */
+static bool mentions_broker(const struct arguments *arguments)
+{
+	for (char **word = arguments->rest; *word && !same_string(*word, "--"); word++)
+		if (starts_with(*word, "--broker"))
+			return true;
+	return false;
+}
+
+/* With the agent, -C says where the command is sampled. */
+static struct tacho_error *take_cpu_for_agent(struct record_options *options)
+{
+	struct cpus cpus;
+
+	if ((options->engine < ENGINE_AGENT && !options->wall) || !options->scope.cpus ||
+	    same_string(options->scope.cpus, "all"))
+		return NULL;
+	TRY(cpus_parse(take(options->scope.cpus), &cpus));
+	options->has_agent_cpu = true;
+	options->agent_cpu = cpus_next(&cpus, -1);
+	return cpus_count(&cpus) == 1
+		       ? NULL
+		       : error_advise(error_new(EINVAL, "the agent samples on one CPU or on all"),
+				      "give -C one number, or drop it");
+}
+
 static void apply_plain(const struct arguments *arguments, struct record_settings *settings)
 {
 	struct record_options *options = &settings->options;
@@ -291,6 +347,18 @@ static void apply_plain(const struct arguments *arguments, struct record_setting
 		if (!settings->stacks_chosen || options->stacks == STACKS_NONE)
 			options->stacks = STACKS_UNWOUND;
 		settings->stacks_chosen = true;
+		break;
+	case OPTION_ALL_USER:
+		settings->is_user_only = true;
+		break;
+	case OPTION_USER_STACKS:
+		options->user_stacks_only = true;
+		break;
+	case OPTION_BROKER:
+		options->broker = value;
+		break;
+	case OPTION_WALL:
+		options->wall = true;
 		break;
 	case OPTION_OFF_CPU:
 		options->off_cpu = true;
@@ -343,7 +411,10 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	case OPTION_EVENT:
 		settings->last_events = settings->events.count;
 		TRY(refuse_hardware_traces(arguments->value));
-		return events_parse(&settings->events, "", arguments->value);
+		return agent_plan_parse_events(&settings->events, arguments->value,
+					       options->broker || mentions_broker(arguments));
+	case OPTION_ENGINE:
+		return apply_engine(arguments, &options->engine);
 	case OPTION_FILTER:
 		return apply_filter(arguments, settings);
 	case OPTION_FREQUENCY:
@@ -419,6 +490,10 @@ static struct tacho_error *check_combination(const struct record_options *option
 		  "give -p and -t, or -u, or -a, -C and -G" },
 		{ options->frequency && options->period, "-F and -c cannot be used together",
 		  "give -F for samples a second, or -c for events a sample" },
+		{ options->wall &&
+			  (options->engine == ENGINE_KERNEL || options->engine == ENGINE_AGENT),
+		  "--wall needs the timer engine",
+		  "drop --engine; the kernel engine has --off-cpu" },
 		{ splits_group(options), "-G puts the events of a group in different cgroups",
 		  "give each member the cgroup of its leader" },
 		{ options->keeps_stacks && options->stacks != STACKS_UNWOUND,
@@ -451,7 +526,11 @@ struct tacho_error *record_settings_read(struct arguments *arguments,
 {
 	struct record_options *options = &settings->options;
 
+	const char *broker = getenv(BROKER_VARIABLE);
+
+	options->broker = broker && *broker ? broker : NULL;
 	TRY(arguments_apply(arguments, apply, settings));
+	TRY(take_cpu_for_agent(options));
 	options->command = arguments->rest;
 	if (!settings->stacks_chosen)
 		options->stacks = options->period && !options->keeps_stacks && !options->off_cpu
@@ -460,6 +539,8 @@ struct tacho_error *record_settings_read(struct arguments *arguments,
 	/* Only time can be added to the time off the CPU. */
 	if (!settings->events.count)
 		TRY(events_parse(&settings->events, "", options->off_cpu ? "cpu-clock" : "cycles"));
+	if (settings->is_user_only)
+		events_keep_to_user(&settings->events);
 	while (options->scope.cpus && options->scope.cgroups.count < settings->events.count)
 		if (!array_add(&options->scope.cgroups, settings->cgroup_for_all ?: ""))
 			return error_no_memory();

@@ -11,7 +11,7 @@ struct record_settings {
 	size_t last_events; /* where those of the latest -e start */
 	const char *cgroup_for_all;
 	struct string_pool strings;
-	bool stacks_chosen;
+	bool stacks_chosen, is_user_only;
 };
 
 extern const struct option record_option_table[];

@@ -11,13 +11,22 @@ static void explain_truncation(const struct record_options *options,
 {
 	const uint64_t *by_end = summary->counts.stacks;
 
-	if (percent(by_end[WALK_OUT_OF_STACK], stacks) >= NOTABLE_PERCENT)
+	if (percent(by_end[WALK_OUT_OF_STACK], stacks) >= NOTABLE_PERCENT && summary->by_agent)
+		notice(options->notices,
+		       "%s of stacks run past the end of a coroutine's or a signal handler's own "
+		       "stack",
+		       share_text(by_end[WALK_OUT_OF_STACK], stacks).text);
+	else if (percent(by_end[WALK_OUT_OF_STACK], stacks) >= NOTABLE_PERCENT)
 		notice(options->notices,
 		       "%s of stacks run past what the kernel copied: at most %s bytes, and "
-		       "nothing "
-		       "beyond a page that was never touched",
+		       "nothing beyond a page that was never touched; --engine agent walks them in "
+		       "place",
 		       share_text(by_end[WALK_OUT_OF_STACK], stacks).text,
 		       grouped(summary->stack_copy).text);
+	if (percent(by_end[WALK_TOO_LATE], stacks) >= NOTABLE_PERCENT)
+		notice(options->notices,
+		       "%s of stacks were gone before the agent's signal could be delivered",
+		       share_text(by_end[WALK_TOO_LATE], stacks).text);
 	if (percent(by_end[WALK_NO_WAY_ON], stacks) >= NOTABLE_PERCENT)
 		notice(options->notices,
 		       "%s of stacks end in code that tacho cannot unwind; build it with "
@@ -35,10 +44,11 @@ static void explain_truncation(const struct record_options *options,
 		       share_text(by_end[WALK_ON_OTHER_STACK], stacks).text);
 	if (percent(by_end[WALK_TOO_DEEP], stacks) < NOTABLE_PERCENT)
 		return;
-	if (options->stacks == STACKS_UNWOUND)
-		notice(options->notices, "%s of stacks are deeper than %s frames",
+	if (options->stacks == STACKS_UNWOUND || summary->by_agent)
+		notice(options->notices, "%s of stacks are deeper than %s frames%s",
 		       share_text(by_end[WALK_TOO_DEEP], stacks).text,
-		       grouped(WALK_MOST_FRAMES).text);
+		       grouped(summary->by_agent ? AGENT_MOST_FRAMES : WALK_MOST_FRAMES).text,
+		       summary->by_agent ? "" : "; --engine agent goes deeper");
 	else
 		notice(options->notices,
 		       "%s of stacks reach kernel.perf_event_max_stack; -g goes deeper",
@@ -76,6 +86,17 @@ static void explain_losses(const struct record_options *options,
 					 "often with -F or -c");
 }
 
+static void explain_sleeps(const struct record_options *options, struct sleeps sleeps)
+{
+	uint64_t all = sleeps.with_wakeup + sleeps.without_wakeup;
+
+	if (percent(sleeps.without_wakeup, all) >= NOTABLE_PERCENT && !options->scope.cpus)
+		notice(options->notices,
+		       "%s of sleeps include the wait for a CPU after them, as the kernel did not "
+		       "report the wake-up; -a and -G, as root, see them all",
+		       share_text(sleeps.without_wakeup, all).text);
+}
+
 void record_summary_show(const struct record_options *options, const struct record_summary *summary)
 {
 	const struct sample_counts *counts = &summary->counts;
@@ -86,6 +107,7 @@ void record_summary_show(const struct record_options *options, const struct reco
 	for (size_t end = 0; end < WALK_END_COUNT; end++)
 		user_stacks += counts->stacks[end];
 	explain_losses(options, summary);
+	explain_sleeps(options, summary->sleeps);
 	explain_truncation(options, summary, user_stacks);
 	if (options->stacks == STACKS_BY_FRAME_POINTER)
 		notice(options->notices, "code without frame pointers cuts stacks short, and such "

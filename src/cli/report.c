@@ -115,6 +115,7 @@ static const struct option options[] = {
 	  "show every function with a total of at least N%" },
 	{ OPTION_EVENT, 0, "event", VALUE_REQUIRED, "NAME", "show this event alone" },
 	{ OPTION_STDIO, 0, "stdio", VALUE_NONE, NULL, "print plain text" },
+	LABEL_OPTION,
 	NO_INLINE_OPTION,
 	{ 0 },
 };

@@ -14,7 +14,7 @@ static int run(struct arguments *arguments)
 	return reading_run(arguments, &(struct reading){ .print = print });
 }
 
-static const struct option options[] = { INPUT_OPTION, NO_INLINE_OPTION, { 0 } };
+static const struct option options[] = { INPUT_OPTION, LABEL_OPTION, NO_INLINE_OPTION, { 0 } };
 
 const struct command command_script = {
 	.name = "script",

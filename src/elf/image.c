@@ -3,8 +3,15 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/numbers.h"
 #include "base/scoped.h"
 #include "base/text.h"
+
+#if defined(__x86_64__)
+#define ELF_OWN_MACHINE EM_X86_64
+#else
+#define ELF_OWN_MACHINE EM_AARCH64
+#endif
 
 bool elf_is_unchanged(const struct elf_image *elf)
 {
@@ -33,8 +40,33 @@ static bool within(const struct elf_image *elf, uint64_t file_offset, uint64_t s
 	return file_offset <= elf->size && size <= elf->size - file_offset;
 }
 
+/* What lies beside a segment in the file is not loaded, and reads as zeros. */
+static bool read_loaded(const struct elf_image *elf, uint64_t file_offset, uint8_t *out,
+			size_t size)
+{
+	bool has_any = false;
+
+	memset(out, 0, size);
+	for (const Elf64_Phdr *segment = elf->segments;
+	     segment < elf->segments + elf->segment_count; segment++) {
+		uint64_t start = MAX(file_offset, segment->p_offset),
+			 end = MIN(file_offset + size, segment->p_offset + segment->p_filesz);
+
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_R) || start >= end)
+			continue;
+		memcpy(out + (start - file_offset),
+		       (const void *)(elf->load_bias + segment->p_vaddr +
+				      (start - segment->p_offset)),
+		       end - start);
+		has_any = true;
+	}
+	return has_any;
+}
+
 bool elf_read(const struct elf_image *elf, uint64_t file_offset, void *out, size_t size)
 {
+	if (elf->is_loaded)
+		return read_loaded(elf, file_offset, out, size);
 	if (!within(elf, file_offset, size))
 		return false;
 	if (!elf->memory)
@@ -190,6 +222,24 @@ struct elf_image *elf_open_memory(const void *bytes, size_t size)
 		return NULL;
 	*elf = (struct elf_image){ .fd = -1, .memory = memcpy(elf + 1, bytes, size), .size = size };
 	return read_headers(elf) ? take(elf) : NULL;
+}
+
+void elf_view_loaded(struct elf_image *out, const Elf64_Phdr *segments, size_t count,
+		     uint64_t load_bias, uint64_t entry)
+{
+	*out = (struct elf_image){ .fd = -1,
+				   .is_loaded = true,
+				   .is_64_bit = true,
+				   .machine = ELF_OWN_MACHINE,
+				   .entry = entry,
+				   .load_bias = load_bias,
+				   .segments = (Elf64_Phdr *)segments,
+				   .segment_count = count };
+	for (const Elf64_Phdr *note = segments; note < segments + count && !out->build_id.size;
+	     note++)
+		if (note->p_type == PT_NOTE && elf_segment_at(out, note->p_vaddr))
+			out->build_id = build_id_in_notes(cursor_over(
+				(const void *)(load_bias + note->p_vaddr), note->p_filesz));
 }
 
 void elf_close(struct elf_image *elf)

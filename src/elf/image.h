@@ -15,6 +15,7 @@ struct elf_image {
 	struct stat status; /* of the file when it was opened */
 	const uint8_t *memory;
 	uint64_t size;
+	bool is_loaded; /* in this process, and read where the loader put it */
 	bool is_64_bit;
 	uint16_t machine;
 	uint64_t entry;
@@ -32,6 +33,9 @@ struct elf_image {
 /* These give NULL for what is not ELF. The first consumes `fd`; the second copies `bytes`. */
 struct elf_image *elf_open(int fd);
 struct elf_image *elf_open_memory(const void *bytes, size_t size);
+/* For an object that is loaded here. It allocates nothing and is not closed. Signal-safe. */
+void elf_view_loaded(struct elf_image *out, const Elf64_Phdr *segments, size_t count,
+		     uint64_t load_bias, uint64_t entry);
 void elf_close(struct elf_image *elf);
 
 static inline void elf_release(struct elf_image **elf)

@@ -64,6 +64,8 @@ void events_truncate(struct tacho_events *events, size_t count);
 struct tacho_error *events_copy(const struct tacho_events *from, struct tacho_events *to);
 struct tacho_error *events_add_copies(struct tacho_events *to, const struct tacho_events *from);
 void events_deinit(struct tacho_events *events);
+/* As the modifier u does, for those that have no levels of their own. */
+void events_keep_to_user(struct tacho_events *events);
 /* How many events the group of this leader has. */
 size_t events_group_size(const struct tacho_events *events, size_t leader);
 

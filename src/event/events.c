@@ -74,6 +74,15 @@ struct tacho_error *events_copy(const struct tacho_events *from, struct tacho_ev
 	return events_add_copies(to, from);
 }
 
+void events_keep_to_user(struct tacho_events *events)
+{
+	array_each(event, events) {
+		if (!event->levels_chosen)
+			event->attr.exclude_kernel = event->attr.exclude_hv = 1;
+		event->levels_chosen = true;
+	}
+}
+
 size_t events_group_size(const struct tacho_events *events, size_t leader)
 {
 	size_t end = leader + 1;

@@ -45,6 +45,26 @@ static void add_event(struct buffer *out, const struct described_event *event,
 		      has_stacks(event, totals) ? "with" : "without");
 }
 
+static int compare_texts(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void add_labels(struct buffer *out, const struct names *names,
+		       void (*add)(struct buffer *, const char *))
+{
+	ARRAY(const char *) texts = { 0 };
+
+	map_each(slot, &names->labels)
+		out->failed |= !array_add(&texts, slot->value.pointer);
+	array_sort(&texts, compare_texts);
+	array_each(text, &texts) {
+		buffer_text(out, text == texts.items ? "" : ", ");
+		add(out, *text);
+	}
+	free(texts.items);
+}
+
 void export_info(const struct sample_source *source, struct buffer *out)
 {
 	const struct recording_file *file = &source->reader.file;
@@ -70,6 +90,11 @@ void export_info(const struct sample_source *source, struct buffer *out)
 	add_count(out, "Truncated", totals->all.truncated, totals->all.with_user_stack);
 	if (totals->throttles)
 		add_line(out, "Throttles", grouped(totals->throttles).text);
+	if (file->names.labels.count) {
+		add_label(out, "Labels");
+		add_labels(out, &file->names, text_add_printable);
+		buffer_char(out, '\n');
+	}
 	add_line(out, "Names",
 		 file->has_names ? "stored in the recording"
 				 : "not stored; taken from binaries on this machine");
@@ -116,6 +141,8 @@ void export_info_json(const struct sample_source *source, struct buffer *out)
 		buffer_text(out, word == description->command_line.items ? "" : ", ");
 		text_add_json(out, *word);
 	}
+	buffer_text(out, "],\n  \"labels\": [");
+	add_labels(out, &source->reader.file.names, text_add_json);
 	buffer_text(out, "],\n  \"events\": [");
 	for (size_t i = 0; i < description->events.count; i++) {
 		buffer_text(out, i ? ",\n" : "\n");

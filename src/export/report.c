@@ -2,6 +2,7 @@
 #include "export/report.h"
 
 #include "base/scoped.h"
+#include "base/text.h"
 #include "event/event.h"
 #include "export/call_tree.h"
 #include "export/columns.h"
@@ -141,7 +142,10 @@ static void add_event_line(const struct section *section, size_t width, struct b
 	buffer_text(out, ": ");
 	add_count(out, totals->samples, "sample");
 	if (event_is_clock(&section->event->attr))
-		buffer_printf(out, ", %s of CPU time\n", duration_text(totals->weight).text);
+		buffer_printf(out, ", %s of %s\n", duration_text(totals->weight).text,
+			      same_string(section->event->name, WALL_CLOCK_NAME)
+				      ? "the threads' time"
+				      : "CPU time");
 	else
 		buffer_printf(out, ", %s events\n", grouped(totals->weight).text);
 }

@@ -15,9 +15,11 @@ void adopter_deinit(struct adopter *adopter)
 	map_deinit_owning(&adopter->build_ids);
 }
 
-static struct tacho_error *adopt_thread(struct adopter *adopter, struct tacho_record record,
-					int tid)
+struct tacho_error *adopt_thread(struct adopter *adopter, int pid, int tid, uint64_t time)
 {
+	struct tacho_record record = {
+		.type = PERF_RECORD_COMM, .pid = (uint32_t)pid, .tid = (uint32_t)tid, .time = time
+	};
 	scoped_buffer path = { 0 };
 	scoped_buffer name = { 0 };
 
@@ -26,8 +28,6 @@ static struct tacho_error *adopt_thread(struct adopter *adopter, struct tacho_re
 		return NULL;
 	/* It ends in a line break. A kernel thread's is longer here than in any record. */
 	name.size = MIN(name.size - 1, 15);
-	record.type = PERF_RECORD_COMM;
-	record.tid = (uint32_t)tid;
 	record.comm = (struct tacho_comm){ record.pid, record.tid, buffer_string(&name) };
 	return adopter->on_record(adopter->context, &record);
 }
@@ -54,22 +54,25 @@ static struct tacho_error *add_build_id(struct adopter *adopter, struct tacho_re
 		}
 		*id = elf->build_id;
 	}
-	if (id->size) {
-		record->misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-		mmap->build_id = (struct tacho_bytes){ id->bytes, id->size };
-		mmap->inode = mmap->major = mmap->minor = 0;
-	}
+	if (id->size)
+		adopt_give_build_id(id, record);
 	return NULL;
 }
 
-static struct tacho_error *adopt_mapping(struct adopter *adopter, struct tacho_record record,
-					 const struct maps_entry *entry)
+void adopt_give_build_id(const struct build_id *id, struct tacho_record *record)
 {
-	record.type = PERF_RECORD_MMAP2;
-	record.misc = PERF_RECORD_MISC_USER | (entry->executable ? 0 : PERF_RECORD_MISC_MMAP_DATA);
-	record.mmap = (struct tacho_mmap){
-		.pid = record.pid,
-		.tid = record.tid,
+	record->misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+	record->mmap.build_id = (struct tacho_bytes){ id->bytes, id->size };
+	record->mmap.inode = record->mmap.major = record->mmap.minor = 0;
+}
+
+void adopt_describe_mapping(const struct maps_entry *entry, struct tacho_record *record)
+{
+	record->type = PERF_RECORD_MMAP2;
+	record->misc = PERF_RECORD_MISC_USER | (entry->executable ? 0 : PERF_RECORD_MISC_MMAP_DATA);
+	record->mmap = (struct tacho_mmap){
+		.pid = record->pid,
+		.tid = record->tid,
 		.start = entry->start,
 		.size = entry->end - entry->start,
 		.file_offset = *entry->path ? entry->file_offset : entry->start,
@@ -80,6 +83,12 @@ static struct tacho_error *adopt_mapping(struct adopter *adopter, struct tacho_r
 		.flags = MAP_PRIVATE,
 		.path = *entry->path ? entry->path : "//anon",
 	};
+}
+
+static struct tacho_error *adopt_mapping(struct adopter *adopter, struct tacho_record record,
+					 const struct maps_entry *entry)
+{
+	adopt_describe_mapping(entry, &record);
 	if (entry->executable && entry->inode)
 		TRY(add_build_id(adopter, &record));
 	return adopter->on_record(adopter->context, &record);
@@ -96,7 +105,7 @@ struct tacho_error *adopt_process(struct adopter *adopter, int pid, uint64_t tim
 		threads_of_survivors("", &(struct thread_ids){ &pid, 1, 1 }, &threads);
 
 	array_each(tid, &threads)
-		error = error ?: adopt_thread(adopter, record, *tid);
+		error = error ?: adopt_thread(adopter, pid, *tid, time);
 	free(threads.items);
 	TRY(error);
 	if (!maps_read("", thread_still_running(pid), &maps))

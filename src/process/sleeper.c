@@ -14,21 +14,25 @@ enum {
 	MOST_PAGES = 64
 };
 
-/* Page by page, since a piece that runs past the stack's end would fail as a whole. */
+/* Page by page, since a piece that runs into the hole would fail as a whole. */
+size_t memory_copy_until_hole(int tid, uint64_t address, void *out, size_t size)
+{
+	struct iovec ours = { out, size }, theirs[MOST_PAGES];
+
+	for (size_t i = 0; i < MOST_PAGES; address += theirs[i++].iov_len)
+		theirs[i] = (struct iovec){ (void *)address, PAGE - address % PAGE };
+	ssize_t copied = process_vm_readv(tid, &ours, 1, theirs, MOST_PAGES, 0);
+
+	return (size_t)MAX(copied, 0);
+}
+
 static bool copy_stack(int tid, struct sleeper *sleeper)
 {
-	struct iovec ours = { buffer_reserve(&sleeper->stack, MOST_PAGES * PAGE),
-			      MOST_PAGES * PAGE },
-		     theirs[MOST_PAGES];
-	uint64_t at = sleeper->sp;
+	void *room = buffer_reserve(&sleeper->stack, MOST_PAGES * PAGE);
 
-	for (size_t i = 0; i < MOST_PAGES; at += theirs[i++].iov_len)
-		theirs[i] = (struct iovec){ (void *)at, PAGE - at % PAGE };
-	ssize_t copied =
-		ours.iov_base ? process_vm_readv(tid, &ours, 1, theirs, MOST_PAGES, 0) : -1;
-
-	sleeper->stack.size = (size_t)MAX(copied, 0);
-	return copied > 0;
+	sleeper->stack.size =
+		room ? memory_copy_until_hole(tid, sleeper->sp, room, MOST_PAGES * PAGE) : 0;
+	return sleeper->stack.size;
 }
 
 /* The file ends in the stack pointer and the program counter. */

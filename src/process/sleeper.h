@@ -10,3 +10,5 @@ struct sleeper {
 
 /* False if the thread runs, has moved on meanwhile, or is not ours to debug. */
 bool sleeper_read(int tid, struct sleeper *out);
+/* Copies up to 256 KiB of a thread's memory, and gives how much there was. Signal-safe. */
+size_t memory_copy_until_hole(int tid, uint64_t address, void *out, size_t size);

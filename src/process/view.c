@@ -37,7 +37,8 @@ static bool rebuild(struct view *view, const struct process *process, uint64_t t
 		}
 	}
 	array_sort(&view->storage, compare_regions);
-	view->code = (struct code_map){ view->storage.items, view->storage.count };
+	view->code =
+		(struct code_map){ .regions = view->storage.items, .count = view->storage.count };
 	/* By content, so that a forked child shares all that is cached for its parent. */
 	array_each(region, &view->storage)
 		view->stamp = hash_mix(

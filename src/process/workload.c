@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -155,6 +156,28 @@ struct tacho_error *workload_start(struct workload *workload)
 			: "check that it is a program, and that you may execute it (chmod +x)");
 }
 
+void workload_adopt_orphans(struct workload *workload)
+{
+	workload->adopts_orphans = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
+bool workload_has_orphans(void)
+{
+	return waitid(P_ALL, 0, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+static void reap_orphans(struct workload *workload)
+{
+	for (siginfo_t ended = { 0 };
+	     waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid;
+	     ended.si_pid = 0) {
+		if (ended.si_pid == workload->pid)
+			reap(workload, 0);
+		else
+			waitpid(ended.si_pid, NULL, 0);
+	}
+}
+
 /* Gives whether a request to stop came. */
 static bool handle_signals(struct workload *workload, bool pass_on)
 {
@@ -171,6 +194,8 @@ static bool handle_signals(struct workload *workload, bool pass_on)
 			kill(workload->pid, (int)received.ssi_signo);
 	}
 	reap(workload, WNOHANG);
+	if (workload->adopts_orphans)
+		reap_orphans(workload);
 	return interrupted;
 }
 

@@ -23,7 +23,8 @@ struct workload {
 	bool was_interrupted;  /* we were asked to stop */
 	bool is_silenced;      /* by the caller: its standard streams are then /dev/null */
 	bool prints_to_stderr; /* likewise: standard output is ours */
-	bool got_usr2;	       /* for the caller to clear */
+	bool adopts_orphans;
+	bool got_usr2; /* for the caller to clear */
 	bool is_initialized;
 	sigset_t taken;
 	struct original_settings original;
@@ -42,6 +43,10 @@ struct workload {
 struct tacho_error *workload_init(struct workload *workload);
 /* Reports SIGUSR2 too. Call it before any thread starts. */
 void workload_take_usr2(struct workload *workload);
+/* Makes us the parent of the processes that it leaves behind, so that we can tell when they are
+ * gone. */
+void workload_adopt_orphans(struct workload *workload);
+bool workload_has_orphans(void);
 /* Finishes it first. Accepts a zeroed one. */
 void workload_deinit(struct workload *workload, const struct notices *notices);
 

@@ -1,6 +1,7 @@
 /* The samples of a recording, with names. */
 #include "profile/samples.h"
 
+#include "base/name_list.h"
 #include "base/text.h"
 #include "unwind/sample.h"
 
@@ -190,6 +191,10 @@ static struct tacho_error *next_sample(struct sample_source *source, bool follow
 			return NULL;
 		bool is_sample = (*record)->type == PERF_RECORD_SAMPLE;
 
+		if (is_sample && source->only_label &&
+		    (*record)->sample.transaction != source->only_label)
+			continue;
+
 		if (is_sample && source->has_raw_stacks && (*record)->sample.user_registers.abi &&
 		    !has_user_stack(*record))
 			TRY(unwind(source, record));
@@ -225,6 +230,25 @@ struct tacho_error *sample_source_count(struct sample_source *source)
 		TRY(next_sample(source, source->has_raw_stacks, &record));
 	while (record);
 	return NULL;
+}
+
+struct tacho_error *sample_source_keep_label(struct sample_source *source, const char *text)
+{
+	const struct recording_file *file = &source->reader.file;
+	scoped_names known = { 0 };
+
+	map_each(slot, &file->names.labels) {
+		if (same_string(slot->value.pointer, text)) {
+			source->only_label = slot->key;
+			return NULL;
+		}
+		name_list_add(&known, "%s", (const char *)slot->value.pointer);
+	}
+	return advise_nearest(
+		error_new(ENOENT, "no sample of %s has the label '%s'", file->path, text), &known,
+		text,
+		known.count ? "`tacho info` lists the labels"
+			    : "a program sets labels with tacho_agent_set_label()");
 }
 
 struct tacho_error *sample_source_find_event(const struct sample_source *source, const char *name,

@@ -37,6 +37,7 @@ struct sample_source {
 	uint64_t lost_in_rings, lost_by_events;
 	ARRAY(struct frame) frames;
 	struct named_sample sample;
+	uint64_t only_label; /* 0 for all samples */
 	bool has_raw_stacks;
 	struct walker walker; /* zeroed if their architecture is unknown */
 	struct tacho_record unwound;
@@ -70,6 +71,8 @@ struct tacho_error *sample_source_next(struct sample_source *source,
 				       const struct named_sample **out);
 /* Reads to the end for the totals alone. */
 struct tacho_error *sample_source_count(struct sample_source *source);
+/* Leaves out the samples that do not have this label. */
+struct tacho_error *sample_source_keep_label(struct sample_source *source, const char *text);
 /* Finds an event by name, with or without its modifiers. NULL is the first. */
 struct tacho_error *sample_source_find_event(const struct sample_source *source, const char *name,
 					     size_t *event);

@@ -100,6 +100,16 @@ static uint64_t extra_fields(const struct record_options *options, const struct 
 	       (event->attr.type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW | PERF_SAMPLE_CPU : 0);
 }
 
+bool attrs_clamp_rate(struct perf_event_attr *attr, uint64_t most, const struct notices *notices)
+{
+	if (!attr->freq || attr->sample_freq <= most)
+		return false;
+	attr->sample_freq = most;
+	notice(notices,
+	       "sampling at %lu Hz, the most that kernel.perf_event_max_sample_rate allows", most);
+	return true;
+}
+
 static struct tacho_error *choose_stored(const struct record_options *options,
 					 const struct allowance *allowance, struct choice *out)
 {
@@ -111,10 +121,8 @@ static struct tacho_error *choose_stored(const struct record_options *options,
 
 		sampling_prepare(event, options->frequency, options->period,
 				 extra_fields(options, event));
-		if (attr->freq && attr->sample_freq > allowance->max_sample_rate) {
-			attr->sample_freq = allowance->max_sample_rate;
-			is_clamped = true;
-		}
+		is_clamped |= attrs_clamp_rate(attr, allowance->max_sample_rate,
+					       is_clamped ? NULL : options->notices);
 		TRY(fall_back_from_cycles(out, event));
 		if (event != &out->events.items[event->leader] &&
 		    out->events.items[event->leader].reads_group) {
@@ -125,10 +133,6 @@ static struct tacho_error *choose_stored(const struct record_options *options,
 		attr->sample_type |= options->branches ? PERF_SAMPLE_BRANCH_STACK : 0;
 		attr->branch_sample_type = options->branches;
 	}
-	if (is_clamped)
-		notice(options->notices,
-		       "sampling at %lu Hz, the most that kernel.perf_event_max_sample_rate allows",
-		       allowance->max_sample_rate);
 	return sampling_arrange_groups(&out->events);
 }
 
@@ -157,11 +161,11 @@ static void drop_last_event(struct choice *choice)
 	choice->roles.count = MIN(choice->roles.count, choice->events.count);
 }
 
-static struct tacho_error *choose_switches(struct choice *choice)
+static struct tacho_error *choose_switches(struct choice *choice, enum role role)
 {
 	TRY(sideband_add_carrier(&choice->events));
 	last_event(choice)->attr.context_switch = 1;
-	return assign_role(choice, ROLE_SWITCHES);
+	return assign_role(choice, role);
 }
 
 /* 0 if the tracepoint does not say. */
@@ -180,7 +184,10 @@ static size_t find_wakee_offset(void)
 	return found ? strtoul(found + strlen(field), NULL, 10) : 0;
 }
 
-/* The kernel gives this tracepoint to the events of the thread that is woken, too. */
+/*
+ * Older kernels give this tracepoint to the events of the thread that is woken, too. On others a
+ * wake-up is seen only if a recorded thread is running where it happens.
+ */
 static struct tacho_error *choose_wakeups(const struct allowance *allowance, struct choice *choice)
 {
 	choice->wakee_offset =
@@ -200,11 +207,9 @@ static struct tacho_error *choose_stops(const struct record_options *options,
 	struct tacho_error *refusal = try_on_ourselves(last_event(choice));
 
 	ask_for_stacks(&last_event(choice)->attr, options->stacks, allowance);
-	if (refusal) {
+	choice->lacks_stops = refusal;
+	if (refusal)
 		drop_last_event(choice);
-		notice(options->notices, "time off the CPU will have no stacks; they need root or "
-					 "kernel.perf_event_paranoid=1");
-	}
 	tacho_error_free(refusal);
 	return NULL;
 }
@@ -217,13 +222,16 @@ struct tacho_error *attrs_choose(const struct record_options *options,
 	TRY(events_add_copies(&out->events, &options->rotation.triggers));
 	TRY(assign_role(out, ROLE_TRIGGER));
 	if (options->off_cpu || options->stores_switches)
-		TRY(choose_switches(out));
+		TRY(choose_switches(out, ROLE_SWITCHES));
+	if (options->off_cpu && options->scope.cgroups.count && *options->scope.cgroups.items[0])
+		TRY(choose_switches(out, ROLE_RETURNS));
 	if (options->off_cpu && options->stacks != STACKS_NONE)
 		TRY(choose_stops(options, allowance, out));
 	if (options->off_cpu)
 		TRY(choose_wakeups(allowance, out));
 	array_each(event, &out->events) {
 		event->attr.clockid = options->clock;
+		event->attr.exclude_callchain_kernel = options->user_stacks_only;
 		event->attr.sample_type |= out->events.count > 1 ? PERF_SAMPLE_IDENTIFIER : 0;
 	}
 	return NULL;

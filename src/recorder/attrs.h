@@ -12,6 +12,7 @@ enum role {
 	ROLE_SWITCHES, /* brings the records of context switches */
 	ROLE_STOPS,    /* gives the stack at which a thread leaves the CPU */
 	ROLE_WAKEUPS,
+	ROLE_RETURNS, /* ends the wait of a thread that has left the cgroup meanwhile */
 };
 
 /* A zeroed one is empty. */
@@ -19,13 +20,15 @@ struct choice {
 	struct tacho_events events;
 	ARRAY(enum role) roles; /* by event */
 	size_t wakee_offset;	/* of the woken thread's id, in the payload of ROLE_WAKEUPS */
-	bool fell_back_to_clock;
+	bool fell_back_to_clock, lacks_stops;
 };
 
 /* The options' events, set up for sampling, and then those that serve them. */
 struct tacho_error *attrs_choose(const struct record_options *options,
 				 const struct allowance *allowance, struct choice *out);
 void choice_deinit(struct choice *choice);
+/* Gives whether the frequency was above `most`. */
+bool attrs_clamp_rate(struct perf_event_attr *attr, uint64_t most, const struct notices *notices);
 /* Samples a second on a busy CPU; 0 if that depends on how often an event happens. */
 uint64_t attrs_sample_rate(const struct choice *choice);
 struct tacho_error *attrs_choose_sideband(const struct record_options *options,

@@ -38,10 +38,11 @@ void capture_close(struct capture *capture)
 static const char *cgroup_of(const struct record_options *options, enum role role, size_t event)
 {
 	const struct record_scope *scope = &options->scope;
-	/* Those that serve go with the first; but a thread is woken from anywhere. */
+	/* Those that serve go with the first; but a wait may end anywhere. */
 	size_t index = role == ROLE_STORED ? event : 0;
+	bool is_bound = role != ROLE_WAKEUPS && role != ROLE_RETURNS;
 
-	return role != ROLE_WAKEUPS && index < scope->cgroups.count && *scope->cgroups.items[index]
+	return is_bound && index < scope->cgroups.count && *scope->cgroups.items[index]
 		       ? scope->cgroups.items[index]
 		       : NULL;
 }
@@ -149,6 +150,9 @@ static void mention_fallbacks(const struct capture *capture, const struct choice
 	if (choice->fell_back_to_clock)
 		notice(notices,
 		       "this machine cannot sample cycles (no PMU); sampling cpu-clock instead");
+	if (choice->lacks_stops)
+		notice(notices, "time off the CPU will have no stacks; they need root or "
+				"kernel.perf_event_paranoid=1");
 	if (is_narrowed)
 		notice(notices, "sampling user mode only; the kernel needs root or "
 				"kernel.perf_event_paranoid=1");
@@ -232,7 +236,10 @@ struct tacho_error *capture_open(struct capture *capture, const struct record_op
 
 	capture->is_event_driven = !needs.rate;
 	capture->wakee_offset = choice.wakee_offset;
-	TRY(say_descriptors_needed(open_all(capture, needs), capture, choice.events.count));
+	struct tacho_error *error = scope_explain_denial(open_all(capture, needs), &choice.events,
+							 &capture->sideband.target);
+
+	TRY(say_descriptors_needed(error, capture, choice.events.count));
 	mention_fallbacks(capture, &choice);
 	mention_reductions(&capture->rings.plan, &needs, options->notices);
 	TRY(describe_capture(capture, &capture->description));
@@ -244,20 +251,31 @@ static bool has_event(const struct source *source, const char *name)
 {
 	array_each(event, &source->set.events)
 		if (starts_with(event->name, name) && strchr(":", event->name[strlen(name)]))
-			return source->role == ROLE_STORED;
+			return true;
 	return false;
 }
 
+bool capture_is_sampling(const struct capture *capture)
+{
+	array_each(source, &capture->sources)
+		if (source->role == ROLE_STORED && source->is_enabled)
+			return true;
+	return false;
+}
+
+/* The events that serve come last, and are enabled as long as any other is. */
 static struct tacho_error *enable_once(struct capture *capture, const char *name, bool enabled)
 {
 	bool found = false;
 
 	array_each(source, &capture->sources) {
-		if (name && !has_event(source, name))
+		bool serves = source->role != ROLE_STORED;
+
+		if (!serves && name && !has_event(source, name))
 			continue;
-		found = true;
-		source->is_enabled = enabled;
-		TRY(event_set_enable(&source->set, enabled));
+		found |= !serves;
+		source->is_enabled = serves ? capture_is_sampling(capture) : enabled;
+		TRY(event_set_enable(&source->set, source->is_enabled));
 	}
 	return found ? NULL : error_new(ENOENT, "no event is called '%s'", name);
 }
@@ -265,12 +283,18 @@ static struct tacho_error *enable_once(struct capture *capture, const char *name
 struct tacho_error *capture_enable(struct capture *capture, const char *name, bool enabled)
 {
 	TRY(enable_once(capture, name, enabled));
+	if (capture->channel) {
+		channel_set_paused(capture->channel, !enabled);
+		return NULL;
+	}
 	let_forks_finish();
 	return enable_once(capture, name, enabled);
 }
 
 struct tacho_error *capture_stop(struct capture *capture)
 {
+	if (capture->channel)
+		capture->channel->header->is_paused = true;
 	TRY(enable_once(capture, NULL, false));
 	return event_set_enable(&capture->sideband.set, false);
 }
@@ -316,7 +340,7 @@ bool capture_is_hung_up(struct capture *capture)
 
 uint64_t capture_lost(const struct capture *capture)
 {
-	uint64_t lost = 0;
+	uint64_t lost = capture->channel ? capture->channel->header->lost : 0;
 
 	array_each(source, &capture->sources)
 		lost += event_set_lost(&source->set);

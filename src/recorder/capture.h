@@ -5,6 +5,7 @@
 
 #include "event/planted.h"
 #include "recorder/attrs.h"
+#include "recorder/channel.h"
 #include "recorder/rings.h"
 
 /* One group of events, or one lone event. */
@@ -32,6 +33,8 @@ struct origin_index {
 /* A zeroed one can be closed. */
 struct capture {
 	const struct record_options *options;
+	const struct channel
+		*channel; /* if agents sample; its one source then has no descriptors */
 	ARRAY(struct source) sources;
 	struct source sideband;
 	struct rings rings;
@@ -55,6 +58,7 @@ void capture_close(struct capture *capture);
 
 /* The group of the event with that name, or with NULL all. ENOENT if there is none. */
 struct tacho_error *capture_enable(struct capture *capture, const char *name, bool enabled);
+bool capture_is_sampling(const struct capture *capture);
 /* The side-band too. */
 struct tacho_error *capture_stop(struct capture *capture);
 /* For a CPU that is online again. */

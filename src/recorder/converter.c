@@ -97,6 +97,10 @@ static struct tacho_error *add_sample(struct converter *converter, struct tacho_
 
 	if (!view)
 		return error_no_memory();
+	/* An agent has walked the stack, and says how it ends. */
+	if (converter->capture->channel)
+		return packer_add_sample(packer, view, record, origin->stored,
+					 (int)MIN(sample->weight, NO_USER_STACK));
 	int end = complete_stack(converter, record, &origin->attr, view);
 
 	if (origin->role == ROLE_STOPS) {
@@ -124,6 +128,15 @@ static void add_wakeup(struct converter *converter, struct tacho_record *record)
 	wait_note(&converter->packer.parcel.notes, NOTE_WOKEN, record);
 }
 
+static void add_label(struct parcel *parcel, const struct tacho_record *record)
+{
+	struct cursor body =
+		cursor_over(record->header + 1, record->size - sizeof(*record->header));
+	uint64_t number = cursor_u64(&body);
+
+	names_add_label(&parcel->names, number, cursor_string(&body));
+}
+
 static void add_other(struct converter *converter, struct tacho_record *record,
 		      const struct origin *origin)
 {
@@ -144,11 +157,16 @@ static void add_other(struct converter *converter, struct tacho_record *record,
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
+		if (origin->role == ROLE_RETURNS && (record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+			return;
 		if (options->off_cpu)
 			wait_note_switch(&parcel->notes, record);
-		if (!options->stores_switches)
+		if (!options->stores_switches || origin->role == ROLE_RETURNS)
 			return;
 		break;
+	case CHANNEL_RECORD_LABEL:
+		add_label(parcel, record);
+		return;
 	default:
 		return;
 	}

@@ -5,8 +5,15 @@ struct tacho_error *crew_plan(struct crew *crew, const struct capture *capture)
 {
 	const struct record_options *options = crew->options = capture->options;
 
-	return placement_make("", options->threads ?: "cpu", &capture->sources.items->target.cpus,
-			      options->notices, &crew->placement);
+	const struct cpus *rings = &capture->sources.items->target.cpus;
+
+	/* Agents have done the unwinding, so one reader is enough. */
+	if (capture->channel)
+		return array_add(&crew->placement, (struct place){ .rings = *rings })
+			       ? NULL
+			       : error_no_memory();
+	return placement_make("", options->threads ?: "cpu", rings, options->notices,
+			      &crew->placement);
 }
 
 static struct tacho_error *open_lane(const struct crew *crew, struct writer *directory,

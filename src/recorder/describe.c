@@ -7,8 +7,8 @@
 /* Above any that the kernel gives. */
 #define OWN_IDS BIT(62)
 
-static struct tacho_error *add_event(struct description *out, struct described_event event,
-				     uint64_t id)
+struct tacho_error *describe_event(struct description *out, struct described_event event,
+				   uint64_t id)
 {
 	if (!event.name || !array_add(&out->events, event) ||
 	    !array_add(&out->events.items[out->events.count - 1].ids, id))
@@ -51,32 +51,37 @@ static struct tacho_error *add_group(const struct record_options *options,
 	const struct event *leader = set->events.items;
 
 	for (size_t i = 0; i < set->events.count; i++)
-		TRY(add_event(out,
-			      (struct described_event){
-				      .attr = attrs_as_stored(options, leader + i, leader),
-				      .name = name_of(&options->scope, leader + i, out),
-				      .group_size = i ? 0 : (uint32_t)set->events.count },
-			      first_id(set, i)));
+		TRY(describe_event(out,
+				   (struct described_event){
+					   .attr = attrs_as_stored(options, leader + i, leader),
+					   .name = name_of(&options->scope, leader + i, out),
+					   .group_size = i ? 0 : (uint32_t)set->events.count },
+				   first_id(set, i)));
 	return NULL;
 }
 
 static struct tacho_error *add_wait(struct description *out, enum wait_kind kind, const char *name)
 {
-	return add_event(
+	return describe_event(
 		out,
 		(struct described_event){ .attr = attrs_of_wait(kind, &out->events.items->attr),
 					  .name = name },
 		OWN_IDS + kind);
 }
 
+struct tacho_error *describe_run(const struct record_options *options, struct description *out)
+{
+	for (char *const *word = options->command_line; *word; word++)
+		if (!array_add(&out->command_line, *word))
+			return error_no_memory();
+	return description_of_here(out, options->clock);
+}
+
 struct tacho_error *describe_capture(const struct capture *capture, struct description *out)
 {
 	const struct record_options *options = capture->options;
 
-	TRY(description_of_here(out, options->clock));
-	for (char *const *word = options->command_line; *word; word++)
-		if (!array_add(&out->command_line, *word))
-			return error_no_memory();
+	TRY(describe_run(options, out));
 	array_each(source, &capture->sources)
 		if (source->role == ROLE_STORED)
 			TRY(add_group(options, &source->set, out));

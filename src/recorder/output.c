@@ -61,6 +61,8 @@ void output_close(struct output *output)
 	array_each(path, &output->kept)
 		free(*path);
 	free(output->kept.items);
+	buffer_deinit(&output->last_path);
+	buffer_deinit(&output->lasting_names);
 }
 
 void output_describe(struct output *output, struct description *description,
@@ -90,13 +92,14 @@ struct tacho_error *output_begin(struct output *output)
 	description->binaries.count = 0;
 	namer_restart(&output->namer, &writer->names, description);
 	TRY(writer_begin(writer, description));
+	buffer_add(&writer->names, output->lasting_names.bytes, output->lasting_names.size);
 	if (output->has_kernel)
 		TRY(kernel_maps_add(&output->namer.kernel, description, &writer->records));
 	replay_processes(output->processes, description->events.items, &writer->records);
-	return records_data_mappings(output->options)
-		       ? replay_data_mappings(output->processes, description->events.items,
-					      &writer->records)
-		       : NULL;
+	if (records_data_mappings(output->options))
+		TRY(replay_data_mappings(output->processes, description->events.items,
+					 &writer->records));
+	return writer_flush(writer);
 }
 
 struct tacho_error *output_publish(struct output *output)
@@ -105,19 +108,34 @@ struct tacho_error *output_publish(struct output *output)
 }
 
 struct tacho_error *output_write(struct output *output, const struct parcel *parcel,
-				 struct lane *lane, size_t *stored)
+				 struct lane *lane)
 {
-	struct writer *writer = &output->current->writer;
-	uint64_t before = writer_size(writer);
+	size_t stored;
 
 	for (size_t i = 0; stores_names(output) && i < parcel->hits.count; i++)
 		TRY(namer_add(&output->namer, parcel->hits.items[i]));
 	counts_add(&output->current->counts, &parcel->counts);
-	if (lane)
-		return lane_write(lane, &parcel->records, stored);
-	TRY(writer_add(writer, parcel->records.bytes, parcel->records.size));
-	*stored = writer_size(writer) - before;
+	if (!lane)
+		return writer_add(&output->current->writer, parcel->records.bytes,
+				  parcel->records.size);
+	TRY(lane_write(lane, &parcel->records, &stored));
+	output->size += stored;
 	return NULL;
+}
+
+struct tacho_error *output_keep_names(struct output *output, const struct buffer *entries)
+{
+	if (!entries->size)
+		return buffer_error(entries);
+	if (output->current)
+		buffer_add(&output->current->writer.names, entries->bytes, entries->size);
+	buffer_add(&output->lasting_names, entries->bytes, entries->size);
+	return buffer_error(&output->lasting_names);
+}
+
+uint64_t output_size(const struct output *output)
+{
+	return output->size + (output->current ? writer_size(&output->current->writer) : 0);
 }
 
 struct tacho_error *output_end_round(struct output *output)
@@ -160,13 +178,14 @@ static struct tacho_error *keep_only_latest(struct output *output, const char *p
 static struct tacho_error *stamp(struct output *output, struct piece *piece)
 {
 	struct destination *destination = &piece->writer.destination;
-	scoped_buffer path = { 0 };
+	struct buffer *path = &output->last_path;
 
-	for (;; path.size = 0) {
-		buffer_text(&path, destination->path);
-		add_stamp(output, &path);
-		TRY(buffer_error(&path));
-		struct tacho_error *error = destination_rename(destination, buffer_string(&path));
+	for (;;) {
+		path->size = 0;
+		buffer_text(path, destination->path);
+		add_stamp(output, path);
+		TRY(buffer_error(path));
+		struct tacho_error *error = destination_rename(destination, buffer_string(path));
 
 		if (!error)
 			break;
@@ -174,8 +193,8 @@ static struct tacho_error *stamp(struct output *output, struct piece *piece)
 			return error;
 		tacho_error_free(error);
 	}
-	notice(output->options->notices, "wrote %s", buffer_string(&path));
-	return output->options->rotation.most_files ? keep_only_latest(output, buffer_string(&path))
+	notice(output->options->notices, "wrote %s", buffer_string(path));
+	return output->options->rotation.most_files ? keep_only_latest(output, buffer_string(path))
 						    : NULL;
 }
 
@@ -186,10 +205,10 @@ struct tacho_error *output_finish(struct output *output, uint64_t sideband_lost,
 	TRY(namer_flush(&output->namer));
 	if (sideband_lost)
 		names_add_sideband_loss(&piece->writer.names, sideband_lost);
-	namer_restart(&output->namer, NULL, NULL);
 	output->description->first_sample_time = piece->counts.first_time;
 	output->description->last_sample_time = piece->counts.last_time;
 	TRY(writer_finish(&piece->writer));
+	namer_restart(&output->namer, NULL, NULL);
 	TRY(is_stamped ? stamp(output, piece) : NULL);
 	counts_add(&output->counts, &piece->counts);
 	output->size += piece->writer.file_size;

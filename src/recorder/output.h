@@ -24,6 +24,7 @@ struct output {
 	uint64_t files, size;
 	ARRAY(char *) kept; /* their paths, oldest first, if only so many are to be kept */
 	uint64_t last_stamp;
+	struct buffer last_path, lasting_names;
 };
 
 /* Prepares the first file, which finds out whether it can be written. */
@@ -41,9 +42,13 @@ void output_abandon(struct output *output);
 struct tacho_error *output_begin(struct output *output);
 /* Gives it the name that was asked for. */
 struct tacho_error *output_publish(struct output *output);
-/* The records go to `lane` if there is one. Gives the bytes by which the files grew. */
+/* The records go to `lane` if there is one. */
 struct tacho_error *output_write(struct output *output, const struct parcel *parcel,
-				 struct lane *lane, size_t *stored);
+				 struct lane *lane);
+/* Adds entries to the names of this file and of every later one. */
+struct tacho_error *output_keep_names(struct output *output, const struct buffer *entries);
+/* Of all the files so far, but for what readers wrote themselves. */
+uint64_t output_size(const struct output *output);
 struct tacho_error *output_end_round(struct output *output);
 /* Completes it. If `is_stamped`, its name gets the time as a suffix. */
 struct tacho_error *output_finish(struct output *output, uint64_t sideband_lost, bool is_stamped);

@@ -5,6 +5,7 @@ void parcel_deinit(struct parcel *parcel)
 {
 	buffer_deinit(&parcel->records);
 	buffer_deinit(&parcel->notes);
+	buffer_deinit(&parcel->names);
 	free(parcel->hits.items);
 	*parcel = (struct parcel){ 0 };
 }

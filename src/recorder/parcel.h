@@ -20,6 +20,7 @@ struct parcel {
 	struct buffer records;
 	ARRAY(struct hit) hits;
 	struct buffer notes;	     /* for waits.h */
+	struct buffer names;	     /* entries that every file from now on is to have */
 	struct sample_counts counts; /* also of records that its reader has written itself */
 	bool is_sideband;
 	int reader;
@@ -34,7 +35,7 @@ void parcel_free(struct parcel *parcel);
 
 static inline size_t parcel_size(const struct parcel *parcel)
 {
-	return parcel->records.size + parcel->notes.size;
+	return parcel->records.size + parcel->notes.size + parcel->names.size;
 }
 
 static inline bool parcel_is_empty(const struct parcel *parcel)

@@ -8,6 +8,8 @@
 #include "base/scoped.h"
 #include "process/control.h"
 #include "process/workload.h"
+#include "recorder/capture_agent.h"
+#include "recorder/engine.h"
 #include "recorder/pipeline.h"
 #include "system/hotplug.h"
 
@@ -20,6 +22,7 @@ struct recording {
 	struct workload workload;
 	struct control control;
 	int hotplug;
+	struct channel channel; /* open unless the kernel engine samples */
 	struct output output;
 	struct capture capture;
 	struct pipeline pipeline;
@@ -66,8 +69,10 @@ static bool should_stop(struct recording *recording)
 		       capture_is_hung_up(&recording->capture);
 	if (workload->pid)
 		return false;
-	return workload->was_interrupted || capture_is_hung_up(&recording->capture) ||
-	       has_had_enough_of_orphans(recording);
+	bool is_all_over = recording->channel.header ? !workload_has_orphans()
+						     : capture_is_hung_up(&recording->capture);
+
+	return workload->was_interrupted || is_all_over || has_had_enough_of_orphans(recording);
 }
 
 static void ask_for_switch(struct recording *recording, const char *how)
@@ -95,7 +100,8 @@ static struct tacho_error *enable(struct recording *recording, const char *event
 {
 	struct tacho_error *error = pipeline_enable(&recording->pipeline, event, enabled);
 
-	recording->enable_at = FOREVER;
+	if (!event)
+		recording->enable_at = FOREVER;
 	if (!error || !event || tacho_error_errno(error) != ENOENT)
 		return error;
 	notice(recording->options->notices, "%s; evlist lists them", tacho_error_message(error));
@@ -109,8 +115,10 @@ static struct tacho_error *obey(struct recording *recording, enum control_comman
 		return enable(recording, recording->control.argument, command == CONTROL_ENABLE);
 	if (command == CONTROL_STOP)
 		recording->end_at = 0;
-	if (command == CONTROL_SNAPSHOT)
+	if (command == CONTROL_SNAPSHOT) {
 		ask_for_switch(recording, "snapshot");
+		return pipeline_await_switch(&recording->pipeline);
+	}
 	if (command == CONTROL_EVLIST)
 		array_each(event, &recording->capture.description.events)
 			notice(recording->options->answers, "%s", event->name);
@@ -215,6 +223,31 @@ static struct tacho_error *follow_to_the_end(struct recording *recording)
 	return NULL;
 }
 
+static struct tacho_error *open_capture(struct recording *recording)
+{
+	if (recording->channel.header)
+		return capture_open_channel(&recording->capture, recording->options,
+					    &recording->channel);
+	recording->hotplug = hotplug_listen();
+	return capture_open(&recording->capture, recording->options, recording->workload.pid);
+}
+
+static void explain_gaps_of_agents(const struct recording *recording)
+{
+	const struct notices *notices = recording->options->notices;
+	struct rusage usage;
+
+	getrusage(RUSAGE_CHILDREN, &usage);
+	if (!recording->channel.header->processes)
+		notice(notices,
+		       "the agent did not get into %s; it needs glibc 2.35, and to read its "
+		       "library and /proc",
+		       recording->workload.name);
+	else
+		channel_explain_gaps(&recording->channel, timeval_ns(usage.ru_utime),
+				     timeval_ns(usage.ru_stime), notices);
+}
+
 /* Everything that can fail on bad input comes before the command runs or an old file is moved. */
 static struct tacho_error *record(struct recording *recording, struct record_summary *summary)
 {
@@ -225,10 +258,12 @@ static struct tacho_error *record(struct recording *recording, struct record_sum
 	TRY(workload_init(workload));
 	workload_take_usr2(workload);
 	workload->prints_to_stderr = !options->output;
+	TRY(engine_prepare(options, &recording->channel));
+	if (recording->channel.header)
+		workload_adopt_orphans(workload);
 	TRY(*options->command ? workload_prepare(workload, options->command) : NULL);
 	TRY(output_open(&recording->output, options));
-	recording->hotplug = hotplug_listen();
-	TRY(capture_open(&recording->capture, options, workload->pid));
+	TRY(open_capture(recording));
 	TRY(pipeline_start(&recording->pipeline, &recording->capture, &recording->output));
 	if (!records_command(options) && !options->delay)
 		TRY(pipeline_enable(&recording->pipeline, NULL, true));
@@ -240,7 +275,10 @@ static struct tacho_error *record(struct recording *recording, struct record_sum
 	}
 	TRY(options->overwrites ? NULL : output_publish(&recording->output));
 	TRY(follow_to_the_end(recording));
-	return pipeline_finish(&recording->pipeline, summary);
+	TRY(pipeline_finish(&recording->pipeline, summary));
+	if (recording->channel.header)
+		explain_gaps_of_agents(recording);
+	return NULL;
 }
 
 struct tacho_error *record_run(const struct record_options *options, struct record_summary *summary)
@@ -253,6 +291,7 @@ struct tacho_error *record_run(const struct record_options *options, struct reco
 	pipeline_deinit(&recording.pipeline);
 	output_close(&recording.output);
 	capture_close(&recording.capture);
+	channel_close(&recording.channel);
 	control_close(&recording.control);
 	fd_release(&recording.hotplug);
 	if (!error) {

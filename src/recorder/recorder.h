@@ -14,6 +14,20 @@ enum stack_mode {
 	STACKS_BY_FRAME_POINTER,
 };
 
+enum engine {
+	ENGINE_AUTO,
+	ENGINE_KERNEL,
+	ENGINE_AGENT,
+	ENGINE_TIMER,
+};
+
+#define BROKER_VARIABLE "TACHO_BROKER"
+
+enum {
+	/* With the kernel's frames, about what fits in a record. */
+	AGENT_MOST_FRAMES = 7000
+};
+
 /* What is recorded. With none of these, it is the command. */
 struct record_scope {
 	struct thread_ids processes, threads;
@@ -48,10 +62,14 @@ struct record_options {
 	const struct tacho_events *events;
 	struct record_scope scope;
 	bool inherits;
+	enum engine engine;
+	const char *broker; /* its socket, or NULL */
+	bool wall, has_agent_cpu;
+	int agent_cpu;		    /* the only one on which the agent samples */
 	uint64_t frequency, period; /* one or both are 0 */
 	enum stack_mode stacks;
 	size_t stack_copy, ring_size; /* bytes; 0 to choose */
-	bool keeps_stacks, off_cpu, stores_switches;
+	bool user_stacks_only, keeps_stacks, off_cpu, stores_switches;
 	uint64_t fields, branches; /* further PERF_SAMPLE_*, and PERF_SAMPLE_BRANCH_* */
 	clockid_t clock;
 	const char *threads; /* the layout of readers that write files of their own, or NULL */
@@ -96,12 +114,19 @@ struct escapes {
 	char first_name[16];
 };
 
+/* Those that ended. Where the wake-up was not seen, a sleep lasts until the thread runs again. */
+struct sleeps {
+	uint64_t with_wakeup, without_wakeup;
+};
+
 struct record_summary {
 	struct sample_counts counts; /* of all that was written */
 	uint64_t overwritten, sideband_lost;
 	struct escapes escapes;
+	struct sleeps sleeps;
 	uint64_t files, size;
 	size_t stack_copy;
+	bool by_agent;
 	/* As a shell gives it. On failure, 127 or 126 if the command could not be run, else 0. */
 	int exit_status;
 };

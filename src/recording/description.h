@@ -16,6 +16,9 @@ struct described_event {
 	uint32_t group_size; /* of a group's leader, with itself; else 0 or 1 */
 };
 
+/* A clock of this name runs while threads sleep, too. */
+#define WALL_CLOCK_NAME "wall-clock"
+
 /* Time off the CPU is stored as dummy events, with one of these in config1. */
 enum wait_kind {
 	WAIT_NONE,

@@ -6,6 +6,7 @@ enum entry_kind {
 	ENTRY_EXTENT,
 	ENTRY_OWNER,
 	ENTRY_SIDEBAND_LOSS,
+	ENTRY_LABEL,
 	ENTRY_FEATURE = 7,
 	ENTRY_JIT_FUNCTION,
 };
@@ -90,6 +91,15 @@ void names_add_sideband_loss(struct buffer *entries, uint64_t records)
 	add_number_entry(entries, ENTRY_SIDEBAND_LOSS, records);
 }
 
+void names_add_label(struct buffer *entries, uint64_t number, const char *text)
+{
+	scoped_buffer body = { 0 };
+
+	buffer_uleb(&body, number);
+	buffer_add(&body, text, strlen(text) + 1);
+	add_entry(entries, ENTRY_LABEL, &body);
+}
+
 void names_add_feature(struct buffer *entries, unsigned feature, const struct buffer *section)
 {
 	scoped_buffer body = { .failed = section->failed };
@@ -145,6 +155,14 @@ static bool parse_jit_function(struct names *names, struct cursor *c)
 	return c->failed || jit_table_add(&names->objects.items[object].generated, function);
 }
 
+static bool parse_label(struct names *names, struct cursor *c)
+{
+	uint64_t number = cursor_uleb(c);
+	const char *text = cursor_string(c);
+
+	return c->failed || map_put(&names->labels, number, (void *)text);
+}
+
 static bool parse_feature(struct names *names, struct cursor *c)
 {
 	uint64_t number = cursor_uleb(c);
@@ -179,6 +197,8 @@ struct tacho_error *names_parse(struct names *names)
 			has_memory = parse_extent(names, &body);
 		else if (kind == ENTRY_JIT_FUNCTION)
 			has_memory = parse_jit_function(names, &body);
+		else if (kind == ENTRY_LABEL)
+			has_memory = parse_label(names, &body);
 		else if (kind == ENTRY_FEATURE)
 			has_memory = parse_feature(names, &body);
 		else if (kind == ENTRY_OWNER)
@@ -205,6 +225,7 @@ void names_deinit(struct names *names)
 	}
 	free(names->objects.items);
 	free(names->features.items);
+	map_deinit(&names->labels);
 	buffer_deinit(&names->entries);
 	*names = (struct names){ 0 };
 }

@@ -35,6 +35,7 @@ void names_add_jit_function(struct buffer *entries, uint32_t object,
 			    const struct jit_function *function);
 void names_add_owner(struct buffer *entries, uint32_t attrs_checksum);
 void names_add_sideband_loss(struct buffer *entries, uint64_t records);
+void names_add_label(struct buffer *entries, uint64_t number, const char *text);
 void names_add_feature(struct buffer *entries, unsigned feature, const struct buffer *section);
 
 struct named_object {
@@ -57,6 +58,7 @@ struct names {
 	struct buffer entries; /* what the strings point into */
 	ARRAY(struct named_object) objects;
 	ARRAY(struct early_feature) features;
+	struct map labels; /* texts, by number */
 	uint32_t owner;
 	uint64_t sideband_lost;
 };

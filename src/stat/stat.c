@@ -154,8 +154,9 @@ static struct tacho_error *wait_for_next_step(struct run *run)
 		MIN(deadline - MIN(deadline, time),
 		    is_watching_liveness(session->options) ? LIVENESS_PERIOD : 3600 * SECOND);
 
-	ppoll(polled, COUNT_OF(polled),
-	      &(struct timespec){ (time_t)(wait / SECOND), (long)(wait % SECOND) }, NULL);
+	struct timespec timeout = timespec_of(wait);
+
+	ppoll(polled, COUNT_OF(polled), &timeout, NULL);
 	if (polled[0].revents)
 		workload_poll(&session->workload);
 	if (session->workload.was_interrupted)

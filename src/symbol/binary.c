@@ -2,6 +2,7 @@
 #include "symbol/binary.h"
 
 #include "symbol/debug_file.h"
+#include "symbol/debug_section.h"
 
 static void load_debug_frame(struct binary *binary)
 {

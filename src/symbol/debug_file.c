@@ -1,18 +1,12 @@
-/* Separate debug files, and the debug sections of any image. */
+/* Separate debug files. */
 #include "symbol/debug_file.h"
 
-#include <zlib.h>
-#include <zstd.h>
-
+#include "base/checksum.h"
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/scoped.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
-
-enum {
-	COMPRESSED_BY_ZSTD = 2
-};
 
 struct debug_link {
 	const char *name; /* NULL if there is no link */
@@ -22,14 +16,14 @@ struct debug_link {
 static bool has_checksum(const struct elf_image *file, uint32_t expected)
 {
 	uint8_t block[32 * KIB];
-	uLong crc = 0;
+	uint32_t crc = 0;
 
 	for (uint64_t offset = 0; offset < file->size; offset += sizeof(block)) {
 		size_t size = MIN(sizeof(block), file->size - offset);
 
 		if (!elf_read(file, offset, block, size))
 			return false;
-		crc = crc32(crc, block, (uInt)size);
+		crc = checksum(crc, block, size);
 	}
 	return crc == expected;
 }
@@ -80,8 +74,9 @@ static struct elf_image *find_under(const struct elf_image *elf, const struct de
 
 struct elf_image *debug_file_find(const struct elf_image *elf, const char *root, const char *path)
 {
-	size_t size = 0;
-	scoped_memory void *section = debug_section_load(elf, ".gnu_debuglink", &size);
+	const Elf64_Shdr *header = elf_section(elf, ".gnu_debuglink");
+	size_t size = header ? header->sh_size : 0;
+	scoped_memory void *section = header ? elf_load(elf, header->sh_offset, size) : NULL;
 	struct cursor c = cursor_over(section, size);
 	struct debug_link link = { .name = cursor_string(&c) };
 
@@ -92,38 +87,4 @@ struct elf_image *debug_file_find(const struct elf_image *elf, const char *root,
 	struct elf_image *debug = find_under(elf, &link, root, path);
 
 	return debug || !*root ? debug : find_under(elf, &link, "", path);
-}
-
-static void *expand(struct cursor stored, size_t *size)
-{
-	Elf64_Chdr header;
-
-	cursor_copy(&stored, &header, sizeof(header));
-	/* Real sections shrink far less, so a larger claim is not worth the memory. */
-	if (stored.failed || header.ch_size / 1024 > stored.left)
-		return NULL;
-	scoped_memory uint8_t *plain = malloc(header.ch_size + 1);
-	uLongf plain_size = header.ch_size;
-
-	*size = header.ch_size;
-	if (plain && header.ch_type == ELFCOMPRESS_ZLIB &&
-	    uncompress(plain, &plain_size, stored.at, stored.left) == Z_OK && plain_size == *size)
-		return take(plain);
-	if (plain && header.ch_type == COMPRESSED_BY_ZSTD &&
-	    ZSTD_decompress(plain, *size, stored.at, stored.left) == *size)
-		return take(plain);
-	return NULL;
-}
-
-void *debug_section_load(const struct elf_image *elf, const char *name, size_t *size)
-{
-	const Elf64_Shdr *section = elf_section(elf, name);
-	scoped_memory void *stored =
-		section ? elf_load(elf, section->sh_offset, section->sh_size) : NULL;
-
-	if (!stored)
-		return NULL;
-	*size = section->sh_size;
-	return section->sh_flags & SHF_COMPRESSED ? expand(cursor_over(stored, *size), size)
-						  : take(stored);
 }

@@ -12,7 +12,7 @@ static uint64_t next_number(char **at, int base)
 	return number;
 }
 
-static bool parse_line(char *at, struct maps_entry *entry)
+bool maps_parse_line(char *at, struct maps_entry *entry)
 {
 	entry->start = next_number(&at, 16);
 	entry->end = next_number(&at, 16);
@@ -37,7 +37,7 @@ bool maps_read(const char *root, int pid, struct maps *out)
 	for (char *rest = (char *)out->text.bytes, *line; (line = strsep(&rest, "\n"));) {
 		struct maps_entry entry;
 
-		if (parse_line(line, &entry) && !array_add(&out->entries, entry))
+		if (maps_parse_line(line, &entry) && !array_add(&out->entries, entry))
 			return false;
 	}
 	return true;

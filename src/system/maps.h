@@ -19,3 +19,5 @@ struct maps {
 /* False if the process is gone or is not ours to read. */
 bool maps_read(const char *root, int pid, struct maps *out);
 void maps_deinit(struct maps *maps);
+/* The path points into the line. Signal-safe. */
+bool maps_parse_line(char *at, struct maps_entry *entry);

@@ -194,8 +194,12 @@ static void load_header(struct cfi_table *table, const struct elf_image *elf)
 
 	if (c.failed || index_encoding != (PE_FROM_DATA | PE_S32))
 		return;
-	table->index =
-		elf_load(elf, segment->p_offset + size - c.left, count * sizeof(*table->index));
+	size_t index_at = size - c.left, index_size = count * sizeof(*table->index);
+
+	if (!elf->is_loaded)
+		table->index = elf_load(elf, segment->p_offset + index_at, index_size);
+	else if (index_at + index_size <= segment->p_filesz)
+		table->index = (void *)(elf->load_bias + segment->p_vaddr + index_at);
 	table->count = table->index ? count : 0;
 	table->start_base = segment->p_vaddr;
 	table->fde_base = segment->p_vaddr - frame_address;
@@ -220,6 +224,20 @@ void cfi_table_load_eh_frame(struct cfi_table *table, const struct elf_image *el
 		cfi_table_deinit(table);
 	else if (!table->index)
 		build_index(table, elf);
+}
+
+void cfi_table_view_loaded(struct cfi_table *table, const struct elf_image *elf)
+{
+	*table = (struct cfi_table){ 0 };
+	load_header(table, elf);
+	const Elf64_Phdr *segment = table->index ? elf_segment_at(elf, table->elf_address) : NULL;
+
+	if (!segment) {
+		*table = (struct cfi_table){ 0 };
+		return;
+	}
+	table->bytes = (uint8_t *)(elf->load_bias + table->elf_address);
+	table->size = segment->p_filesz - (table->elf_address - segment->p_vaddr);
 }
 
 void cfi_table_adopt_debug_frame(struct cfi_table *table, const struct elf_image *elf, void *bytes,

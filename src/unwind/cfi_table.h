@@ -34,6 +34,9 @@ void cfi_table_load_eh_frame(struct cfi_table *table, const struct elf_image *el
 /* Takes `bytes`, the uncompressed contents of a .debug_frame section that describes `elf`. */
 void cfi_table_adopt_debug_frame(struct cfi_table *table, const struct elf_image *elf, void *bytes,
 				 size_t size);
+/* The .eh_frame of an image from elf_view_loaded(), if it has an index. Never deinitialized.
+ * Signal-safe. */
+void cfi_table_view_loaded(struct cfi_table *table, const struct elf_image *elf);
 void cfi_table_deinit(struct cfi_table *table);
 
 bool cfi_table_find(const struct cfi_table *table, uint64_t elf_address, struct cfi_entry *out);

@@ -24,13 +24,18 @@ struct code_region {
 struct code_map {
 	const struct code_region *regions;
 	size_t count;
+	/* For an address in none of them. May be NULL. */
+	const struct code_region *(*discover)(void *context, uint64_t address);
+	void *context;
 };
 
 static inline const struct code_region *code_map_find(const struct code_map *map, uint64_t address)
 {
 	size_t below = count_up_to(map->regions, map->count, start, address);
 
-	return below && address < map->regions[below - 1].end ? &map->regions[below - 1] : NULL;
+	if (below && address < map->regions[below - 1].end)
+		return &map->regions[below - 1];
+	return map->discover ? map->discover(map->context, address) : NULL;
 }
 
 static inline uint64_t region_file_offset(const struct code_region *region, uint64_t address)

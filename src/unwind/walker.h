@@ -21,6 +21,7 @@ enum walk_end {
 	WALK_IN_GENERATED_CODE, /* that keeps no frame pointer */
 	WALK_IN_UNREADABLE_CODE,
 	WALK_ON_OTHER_STACK, /* Go switched stacks, and only one is copied */
+	WALK_TOO_LATE,	     /* the thread had moved on */
 	WALK_END_COUNT,
 };
 
@@ -28,6 +29,7 @@ struct walker {
 	const struct arch *arch;
 	uint64_t address_mask;
 	struct rule_cache *cache;
+	size_t most_frames; /* WALK_MOST_FRAMES, unless its owner has room for more */
 };
 
 struct walk_input {

@@ -43,7 +43,7 @@ static void walk_at_random(struct victim *victim, const struct code *code)
 	struct code_region region = { LOAD_ADDRESS, LOAD_ADDRESS + code->elf->size, 0, code };
 	struct registers registers = { .known = BIT(ARCH_NATIVE->pc + 1) - 1 };
 	uint64_t words[256], entries[WALK_MOST_ENTRIES];
-	struct walk_input input = { &(struct code_map){ &region, 1 },
+	struct walk_input input = { &(struct code_map){ .regions = &region, .count = 1 },
 				    &registers,
 				    { STACK_START, (uint8_t *)words, sizeof(words) },
 				    0 };

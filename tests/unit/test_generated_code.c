@@ -35,7 +35,7 @@ static uint64_t caller_at(struct moment moment)
 	const struct code_region region = { start, start + sizeof(text), start, &code };
 	uint64_t words[RECORD + 4] = { [RECORD] = FP + 16, start + FAR };
 	struct registers registers = { 0 };
-	struct walk_input input = { &(struct code_map){ &region, 1 },
+	struct walk_input input = { &(struct code_map){ .regions = &region, .count = 1 },
 				    &registers,
 				    { STACK_START, (uint8_t *)words, sizeof(words) },
 				    moment.pid };
@@ -63,8 +63,10 @@ TEST(prologues_keep_the_caller)
 	assert_int_equal(caller_at(AT("\xe8\1\0\0\0\xcc\x41\x5f\x55", NEAR)), NEAR);
 	/* mov %rsp, %rbp */
 	assert_int_equal(caller_at(AT("\x48\x8b\xec", FP, NEAR)), NEAR);
-	/* mov %rbp, 16(%rsp) */
-	assert_int_equal(caller_at(AT("\x48\x89\x6c\x24\x10", 0, 0, 0, NEAR)), NEAR);
+	/* mov %rbp, 16(%rsp); mov %rsp, %rbp; add $16, %rbp */
+	assert_int_equal(
+		caller_at(AT("\x48\x89\x6c\x24\x10\x48\x8b\xec\x48\x83\xc5\x10", 0, 0, 0, NEAR)),
+		NEAR);
 	/* mov %rsp, %rbp; add $16, %rbp */
 	assert_int_equal(caller_at(AT("\x48\x8b\xec\x48\x83\xc5\x10", 0, 0, FP, NEAR)), NEAR);
 }

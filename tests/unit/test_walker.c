@@ -37,7 +37,7 @@ static void assert_walk(size_t stack_size, enum walk_end expected_end, size_t ex
 
 	for (size_t a = 0; a < COUNT_OF(arches); a++) {
 		struct registers registers = { 0 };
-		struct walk_input input = { &(struct code_map){ &region, 1 },
+		struct walk_input input = { &(struct code_map){ .regions = &region, .count = 1 },
 					    &registers,
 					    { STACK_START, (uint8_t *)records, stack_size },
 					    0 };

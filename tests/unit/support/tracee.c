@@ -228,7 +228,8 @@ uint64_t tracee_peek(const struct tracee *tracee, uint64_t address)
 
 static struct code_map code_of(const struct tracee *tracee)
 {
-	return (struct code_map){ tracee->regions.items, tracee->regions.count };
+	return (struct code_map){ .regions = tracee->regions.items,
+				  .count = tracee->regions.count };
 }
 
 void tracee_walk(struct tracee *tracee, struct backtrace *out)

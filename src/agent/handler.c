@@ -1,0 +1,198 @@
+/* Taking a sample, in the signal handler. */
+#include "agent/handler.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include "agent/labels.h"
+#include "agent/own_stack.h"
+#include "agent/state.h"
+#include "agent/threads.h"
+#include "base/clock.h"
+#include "recording/encode.h"
+#include "unwind/callchain.h"
+#include "unwind/sample.h"
+
+struct visit {
+	struct sampled_thread *thread;
+	const siginfo_t *info;
+	const ucontext_t *context;
+	/* Filled in as it goes. */
+	struct booth *booth;
+	struct code_map code;
+	uint64_t pc;
+	size_t depth;
+	int walk_end;
+};
+
+static void announce_new_name(struct sampled_thread *thread)
+{
+	char name[sizeof(thread->name)] = "";
+
+	prctl(PR_GET_NAME, name);
+	if ((!thread->is_announced || memcmp(name, thread->name, sizeof(name)) != 0) &&
+	    announce_name(thread->tid, name, false)) {
+		memcpy(thread->name, name, sizeof(name));
+		thread->is_announced = true;
+	}
+}
+
+static void walk(struct visit *visit)
+{
+	announce_new_name(visit->thread);
+	visit->pc = own_stack_pc(visit->context);
+	visit->code = modules_begin_walk(&visit->booth->modules, visit->pc);
+	code_map_find(&visit->code, visit->pc);
+	visit->walk_end = agent.plan.stacks == STACKS_NONE
+				  ? NO_USER_STACK
+				  : (int)own_stack_walk(visit->booth, visit->context, &visit->code,
+							agent.plan.stacks, &visit->depth);
+}
+
+/* Takes a record with its mode, address, period, callchain and how that ends. */
+static void emit(const struct visit *visit, struct tacho_record *record)
+{
+	static const struct perf_event_attr layout = { .sample_type = CHANNEL_SAMPLE_FIELDS };
+	struct buffer bytes = { .bytes = (uint8_t *)visit->booth->record,
+				.capacity = sizeof(visit->booth->record) };
+	struct channel_header *header = agent.channel.header;
+
+	record->pid = (uint32_t)agent.pid;
+	record->tid = (uint32_t)visit->thread->tid;
+	record->cpu = (uint32_t)sched_getcpu();
+	record->sample.transaction = labels_current();
+	/* After all that was announced for it. */
+	record->time = clock_ns(CLOCK_MONOTONIC);
+	encode_sample(&bytes, record, &layout, 0);
+	if (channel_write(&agent.channel, CHANNEL_SAMPLES, &bytes))
+		atomic_fetch_add_explicit(&header->weight, record->sample.period,
+					  memory_order_relaxed);
+	else
+		header->lost++;
+}
+
+static void emit_with_stack(const struct visit *visit, uint16_t mode,
+			    const struct tacho_sample *given)
+{
+	size_t in_kernel = MIN(given->callchain_length, KERNEL_ENTRIES);
+	uint64_t *entries = visit->booth->entries + KERNEL_ENTRIES - in_kernel;
+	struct tacho_record record = { .misc = mode,
+				       .sample = { .ip = given->ip,
+						   .period = given->period,
+						   .callchain = entries,
+						   .callchain_length = in_kernel + visit->depth,
+						   .weight = (uint64_t)visit->walk_end } };
+
+	if (in_kernel)
+		memcpy(entries, given->callchain, in_kernel * sizeof(*entries));
+	emit(visit, &record);
+}
+
+/* The signal was held up, so the stack of that moment is gone. */
+static void emit_without_stack(const struct visit *visit, const struct tacho_sample *given)
+{
+	uint64_t entries[] = { PERF_CONTEXT_USER, given->ip, CALLCHAIN_TRUNCATED };
+	bool wants_stack = visit->walk_end != NO_USER_STACK;
+	struct tacho_record record = {
+		.misc = PERF_RECORD_MISC_USER,
+		.sample = { .ip = given->ip,
+			    .period = given->period,
+			    .callchain = entries,
+			    .callchain_length = wants_stack ? COUNT_OF(entries) : 0,
+			    .weight = wants_stack ? WALK_TOO_LATE : NO_USER_STACK }
+	};
+
+	code_map_find(&visit->code, given->ip);
+	emit(visit, &record);
+}
+
+static bool is_on_counter(const struct perf_event_attr *attr)
+{
+	return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
+	       attr->type != PERF_TYPE_BREAKPOINT && !*agent.plan.probe;
+}
+
+/* On one CPU, most of the time that it did not run is the thread's time on the others. */
+static uint64_t correct_for_multiplexing(uint64_t period, const struct perf_event_mmap_page *page)
+{
+	uint64_t enabled = page->time_enabled, running = page->time_running;
+
+	if (!is_on_counter(&agent.plan.attr) || agent.plan.cpu >= 0 || !running ||
+	    enabled <= running)
+		return period;
+	return (uint64_t)((unsigned __int128)period * enabled / running);
+}
+
+static void emit_from_ring(struct visit *visit, struct tacho_record *record, bool is_latest)
+{
+	struct tacho_sample *sample = &record->sample;
+	/* Only a clock stops the thread at the very address that it reports. */
+	bool is_late = event_is_clock(&agent.plan.attr) ? sample->ip != visit->pc
+							: !is_latest && sample->ip != visit->pc;
+
+	sample->period = correct_for_multiplexing(sample->period, visit->thread->ring);
+	if (!record_in_kernel(record) && is_late)
+		emit_without_stack(visit, sample);
+	else
+		emit_with_stack(visit, record->misc & PERF_RECORD_MISC_CPUMODE_MASK, sample);
+}
+
+/* All the samples of one system call have the same user stack. */
+static void empty_ring(struct visit *visit)
+{
+	struct perf_event_mmap_page *page = visit->thread->ring;
+	struct ring ring = { .control = page,
+			     .data = (uint8_t *)page + page->data_offset,
+			     .size = page->data_size,
+			     .position = page->data_tail,
+			     .joined = visit->booth->from_ring };
+	struct tacho_record record;
+
+	if (!ring_begin(&ring))
+		return;
+	walk(visit);
+	for (const struct perf_event_header *header; (header = ring_next(&ring));) {
+		if (!record_decode(header, &agent.plan.attr, &record))
+			continue;
+		if (record.type == PERF_RECORD_LOST)
+			agent.channel.header->lost += record.lost.count;
+		else if (record.type == PERF_RECORD_SAMPLE)
+			emit_from_ring(visit, &record, ring.position == ring.end);
+	}
+}
+
+static void work(struct booth *booth, void *context)
+{
+	struct visit *visit = context;
+
+	visit->booth = booth;
+	if (visit->thread->ring) {
+		empty_ring(visit);
+	} else if (visit->info->si_code == SI_TIMER &&
+		   (agent.plan.cpu < 0 || agent.plan.cpu == sched_getcpu())) {
+		walk(visit);
+		emit_with_stack(visit, PERF_RECORD_MISC_USER,
+				&(struct tacho_sample){
+					.ip = visit->pc,
+					.period = agent.plan.timer_period *
+						  (1 + (uint64_t)visit->info->si_overrun) });
+	}
+}
+
+void handler_take_sample(const siginfo_t *info, const ucontext_t *context)
+{
+	struct sampled_thread *thread = threads_hold_own();
+
+	if (!thread)
+		return;
+	if (!agent.channel.header->is_paused &&
+	    !booths_visit(work,
+			  &(struct visit){ .thread = thread, .info = info, .context = context }))
+		agent.channel.header->lost++;
+	/* What has come since is of our own work, such as its page faults. */
+	if (thread->ring)
+		__atomic_store_n(&thread->ring->data_tail,
+				 __atomic_load_n(&thread->ring->data_head, __ATOMIC_ACQUIRE),
+				 __ATOMIC_RELEASE);
+	threads_let_go(thread);
+}

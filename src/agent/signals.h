@@ -1,0 +1,35 @@
+/*
+ * The signals that bring samples. The program keeps seeing the handlers and masks that it asked
+ * for, and gets those of the signals that are its own.
+ */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* Ignored by default, so one that is still pending after an exec does no harm. */
+enum {
+	QUIET_SIGNAL = SIGURG
+};
+
+/* For good. */
+void signals_take(int number);
+bool signals_is_sigtrap_free(void);
+
+/* Which of them the calling thread believes to be blocked, for a new thread to inherit. */
+unsigned signals_believed_blocked(void);
+void signals_unblock_here(unsigned believed_blocked);
+
+/* Around an exec, which keeps masks and what is ignored. The thread's event must be gone. */
+void signals_hand_back(void);
+void signals_take_again(void);
+
+/* While they are all blocked, no handler can call a hook that needs a lock that we hold. */
+void signals_block_all(sigset_t *before);
+void signals_restore(const sigset_t *before);
+
+int hooked_sigaction(int number, const struct sigaction *action, struct sigaction *old);
+sighandler_t hooked_signal(int number, sighandler_t handler);
+sighandler_t hooked_sysv_signal(int number, sighandler_t handler);
+int hooked_pthread_sigmask(int how, const sigset_t *set, sigset_t *old);
+int hooked_sigprocmask(int how, const sigset_t *set, sigset_t *old);

@@ -1,0 +1,266 @@
+/* The threads that are sampled. */
+#include "agent/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "agent/announce.h"
+#include "agent/arming.h"
+#include "agent/signals.h"
+#include "agent/state.h"
+#include "base/map.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "system/sysfile.h"
+#include "system/threads.h"
+
+static struct {
+	pthread_mutex_t lock;
+	sigset_t mask_before; /* of the lock's holder */
+	_Atomic(struct sampled_thread *) all;
+	struct sampled_thread *free;
+	struct map by_tid, ending;
+	bool is_armed;
+} threads = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+static THREAD_LOCAL struct sampled_thread *own;
+static THREAD_LOCAL int own_tid;
+
+static void lock(void)
+{
+	sigset_t before;
+
+	signals_block_all(&before);
+	pthread_mutex_lock(&threads.lock);
+	threads.mask_before = before;
+}
+
+static void unlock(void)
+{
+	sigset_t before = threads.mask_before;
+
+	pthread_mutex_unlock(&threads.lock);
+	signals_restore(&before);
+}
+
+struct sampled_thread *threads_hold_own(void)
+{
+	enum thread_state expected = THREAD_ARMED;
+
+	own_tid = own_tid ?: gettid();
+	if (!own || own->tid != own_tid)
+		for (own = threads.all; own && own->tid != own_tid;)
+			own = own->next;
+	if (!own || !atomic_compare_exchange_strong(&own->state, &expected, THREAD_IN_HANDLER))
+		return NULL;
+	if (own->tid == own_tid)
+		return own;
+	threads_let_go(own);
+	return NULL;
+}
+
+void threads_let_go(struct sampled_thread *thread)
+{
+	thread->state = THREAD_ARMED;
+}
+
+static void disarm(struct sampled_thread *thread)
+{
+	for (enum thread_state seen = THREAD_ARMED;
+	     !atomic_compare_exchange_strong(&thread->state, &seen, THREAD_UNARMED);
+	     seen = THREAD_ARMED) {
+		if (seen == THREAD_UNARMED)
+			return;
+		usleep(20);
+	}
+	arming_end(thread);
+}
+
+static void dismiss(struct sampled_thread *thread)
+{
+	disarm(thread);
+	/* Without its first thread, the recording would take the process for ended. */
+	if (thread->is_announced && thread->tid != agent.pid)
+		announce_exit(thread->tid);
+	map_remove(&threads.by_tid, (uint64_t)thread->tid);
+	thread->tid = 0;
+	thread->next_free = threads.free;
+	threads.free = thread;
+}
+
+static struct sampled_thread *spare_thread(void)
+{
+	struct sampled_thread *thread = threads.free;
+
+	if (thread) {
+		threads.free = thread->next_free;
+	} else if ((thread = calloc(1, sizeof(*thread)))) {
+		thread->next = threads.all;
+		threads.all = thread;
+	}
+	return thread;
+}
+
+static struct sampled_thread *enlist(int tid)
+{
+	struct sampled_thread *thread = spare_thread();
+
+	if (!thread || !map_put(&threads.by_tid, (uint64_t)tid, thread)) {
+		channel_miss_thread(&agent.channel, "out of memory");
+		return NULL;
+	}
+	thread->is_announced = false;
+	thread->tid = tid;
+	if (threads.is_armed)
+		arming_begin(thread);
+	return thread;
+}
+
+/* One that is there may be of an earlier thread with this id, so it is replaced. */
+static void dismiss_by_tid(int tid)
+{
+	struct sampled_thread *thread = map_get(&threads.by_tid, (uint64_t)tid).pointer;
+
+	if (thread)
+		dismiss(thread);
+}
+
+void threads_enlist_own(void)
+{
+	lock();
+	own_tid = gettid();
+	map_remove(&threads.ending, (uint64_t)own_tid);
+	dismiss_by_tid(own_tid);
+	own = agent.pid ? enlist(own_tid) : NULL;
+	unlock();
+}
+
+void threads_dismiss_own(bool remembers)
+{
+	lock();
+	dismiss_by_tid(gettid());
+	if (remembers)
+		map_put_number(&threads.ending, (uint64_t)gettid(), 1);
+	unlock();
+}
+
+/* The agent's own threads block every signal. */
+static bool is_programs_thread(int tid)
+{
+	scoped_buffer storage = { 0 };
+	const char *status = sysfile_text(&storage, "", "/proc/self/task/%d/status", tid);
+	const char *name = sysfile_field(status, "Name"), *state = sysfile_field(status, "State"),
+		   *blocked = sysfile_field(status, "SigBlk");
+
+	return name && state && blocked && !strchr("ZX", *state) &&
+	       !(starts_with(name, "tacho-") &&
+		 (strtoull(blocked, NULL, 16) & BIT(QUIET_SIGNAL - 1)));
+}
+
+static void forget_those_gone(const struct map *listed)
+{
+	struct map ending = { 0 };
+
+	for (struct sampled_thread *thread = threads.all; thread; thread = thread->next)
+		if (thread->tid && !map_get(listed, (uint64_t)thread->tid).number)
+			dismiss(thread);
+	map_each(slot, &threads.ending)
+		if (map_get(listed, slot->key).number)
+			map_put_number(&ending, slot->key, 1);
+	map_deinit(&threads.ending);
+	threads.ending = ending;
+}
+
+static bool survey(void)
+{
+	scoped(thread_ids_deinit) struct thread_ids ids = { 0 };
+	scoped(map_deinit) struct map listed = { 0 };
+	struct tacho_error *error = threads_of_process("", getpid(), &ids);
+	bool is_whole = !error, any_alive = !is_whole;
+
+	tacho_error_free(error);
+	array_each(tid, &ids) {
+		bool is_known = map_get(&threads.by_tid, (uint64_t)*tid).number;
+
+		/* The first thread stays listed after it has ended. */
+		if (is_known && *tid == agent.pid && !is_programs_thread(*tid))
+			continue;
+		is_whole &= map_put_number(&listed, (uint64_t)*tid, 1);
+		if (!is_known &&
+		    (map_get(&threads.ending, (uint64_t)*tid).number || !is_programs_thread(*tid)))
+			continue;
+		any_alive = true;
+		if (!is_known)
+			enlist(*tid);
+	}
+	/* A listing may skip a live thread while others end. */
+	for (struct sampled_thread *thread = threads.all; thread; thread = thread->next)
+		if (thread->tid && thread->tid != agent.pid &&
+		    !map_get(&listed, (uint64_t)thread->tid).number &&
+		    tgkill(agent.pid, thread->tid, 0) == 0)
+			is_whole &= any_alive = map_put_number(&listed, (uint64_t)thread->tid, 1);
+	if (is_whole)
+		forget_those_gone(&listed);
+	return any_alive;
+}
+
+bool threads_survey(void)
+{
+	lock();
+	bool any_alive = !agent.pid || survey();
+
+	unlock();
+	return any_alive;
+}
+
+void threads_set_armed(bool is_armed)
+{
+	lock();
+	for (struct sampled_thread *thread = threads.all; thread && is_armed != threads.is_armed;
+	     thread = thread->next)
+		if (thread->tid)
+			(is_armed ? arming_begin : disarm)(thread);
+	threads.is_armed = is_armed;
+	unlock();
+}
+
+void threads_dismiss_all(void)
+{
+	lock();
+	for (struct sampled_thread *thread = threads.all; thread; thread = thread->next)
+		if (thread->tid)
+			dismiss(thread);
+	threads.is_armed = false;
+	agent.pid = 0;
+	unlock();
+}
+
+void threads_announce_exit(void)
+{
+	for (struct sampled_thread *thread = threads.all; thread; thread = thread->next)
+		if (thread->tid && thread->tid != agent.pid && thread->is_announced)
+			announce_exit(thread->tid);
+	announce_exit(agent.pid);
+}
+
+void threads_before_fork(void)
+{
+	lock();
+}
+
+void threads_after_fork(bool in_child)
+{
+	if (in_child) {
+		threads.free = NULL;
+		for (struct sampled_thread *thread = threads.all; thread; thread = thread->next) {
+			*thread = (struct sampled_thread){ .next = thread->next,
+							   .next_free = threads.free };
+			threads.free = thread;
+		}
+		map_deinit(&threads.by_tid);
+		map_deinit(&threads.ending);
+		threads.is_armed = false;
+		own_tid = 0;
+	}
+	unlock();
+}

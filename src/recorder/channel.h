@@ -1,0 +1,71 @@
+/*
+ * The memory through which agents hand over their records: rings laid out as the kernel's are, so
+ * that the same threads read them. A recorder shares it with every process that it starts, and so
+ * keeps what a killed one had written.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+#include "recorder/agent_plan.h"
+#include "ring/ring_set.h"
+
+/* Holds the path at which a process finds the channel. */
+#define CHANNEL_VARIABLE "TACHO_CHANNEL"
+
+enum {
+	MOST_CHANNEL_RINGS = 32,
+	/* A label's number, then its text. */
+	CHANNEL_RECORD_LABEL = 63,
+};
+
+enum channel_lane {
+	CHANNEL_SAMPLES,
+	CHANNEL_SIDEBAND,
+	CHANNEL_LANE_COUNT
+};
+
+/* A sample's weight is how its stack ends, and its transaction is its label. */
+#define CHANNEL_SAMPLE_FIELDS                                                    \
+	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | \
+	 PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_WEIGHT |       \
+	 PERF_SAMPLE_TRANSACTION)
+
+struct channel_header {
+	char version[32];
+	uint32_t ring_count;
+	struct agent_plan plan;
+	atomic_bool is_paused, was_paused;
+	_Atomic uint64_t lost, weight, processes, missed_threads;
+	char why_missed[256]; /* of the first */
+};
+
+/* A zeroed one can be closed. */
+struct channel {
+	struct channel_header *header;
+	size_t size;
+	uint32_t ring_count;
+	int fd; /* -1 unless it is shared */
+};
+
+/* Unless `is_shared`, a forked child does not get it. */
+struct tacho_error *channel_create(struct channel *channel, const struct agent_plan *plan,
+				   bool is_shared);
+/* False if there is none of this version at the path. */
+bool channel_attach(struct channel *channel, const char *path);
+void channel_close(struct channel *channel);
+
+/* Takes whole records, and never waits. False if there is no room. Signal-safe. */
+bool channel_write(const struct channel *channel, enum channel_lane lane,
+		   const struct buffer *records);
+void channel_miss_thread(const struct channel *channel, const char *why);
+void channel_set_paused(const struct channel *channel, bool is_paused);
+
+/* The reading ends, numbered as if they were CPUs. */
+struct tacho_error *channel_open_rings(const struct channel *channel, enum channel_lane lane,
+				       struct ring_set *out);
+bool channel_has_samples(const struct channel *channel);
+/* Says if the samples fall well short of the CPU time that the target used. */
+void channel_explain_gaps(const struct channel *channel, uint64_t user_time, uint64_t system_time,
+			  const struct notices *notices);
