@@ -123,6 +123,14 @@ static uint64_t correct_for_multiplexing(uint64_t period, const struct perf_even
 	return (uint64_t)((unsigned __int128)period * enabled / running);
 }
 
+static bool is_own_code(uint64_t address)
+{
+	extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+	extern const char own_end[] __asm__("_etext") __attribute__((visibility("hidden")));
+
+	return (uintptr_t)own_start <= address && address < (uintptr_t)own_end;
+}
+
 static void emit_from_ring(struct visit *visit, struct tacho_record *record, bool is_latest)
 {
 	struct tacho_sample *sample = &record->sample;
@@ -130,6 +138,9 @@ static void emit_from_ring(struct visit *visit, struct tacho_record *record, boo
 	bool is_late = event_is_clock(&agent.plan.attr) ? sample->ip != visit->pc
 							: !is_latest && sample->ip != visit->pc;
 
+	/* It was taken as a handler began or ended. */
+	if (sample->ip != visit->pc && is_own_code(sample->ip))
+		return;
 	sample->period = correct_for_multiplexing(sample->period, visit->thread->ring);
 	if (!record_in_kernel(record) && is_late)
 		emit_without_stack(visit, sample);

@@ -61,7 +61,7 @@ static void begin_sampling(bool is_paused)
 	char name[16] = "";
 
 	agent.pid = getpid();
-	agent.channel.header->processes++;
+	channel_join(&agent.channel);
 	modules_start_afresh();
 	labels_start_afresh();
 	prctl(PR_GET_NAME, name);

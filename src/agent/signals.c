@@ -1,6 +1,8 @@
 /* The signals that bring samples. */
 #include "agent/signals.h"
 
+#include <link.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 
 #include "agent/handler.h"
@@ -23,7 +25,10 @@ static struct taken_signal {
 /* The process whose handlers those are. A child of vfork() shares them, but has handlers of its
  * own. */
 static _Atomic int owner;
+static bool has_go_runtime;
 static THREAD_LOCAL unsigned believed_blocked;
+/* The signals that were really blocked when that was last set. */
+static THREAD_LOCAL uint64_t blocked_with_them;
 
 #define each_taken(signal)                                                                    \
 	for (struct taken_signal *signal = taken; signal < taken + COUNT_OF(taken); signal++) \
@@ -38,6 +43,22 @@ static struct taken_signal *find_taken(int number)
 {
 	each_taken(signal) if (signal->number == number) return signal;
 	return NULL;
+}
+
+/* Without ours, those that cannot be blocked, and the C library's two. */
+static uint64_t others_in(const sigset_t *mask)
+{
+	uint64_t bits;
+
+	memcpy(&bits, mask, sizeof(bits));
+	return bits & ~(BIT(QUIET_SIGNAL - 1) | BIT(SIGTRAP - 1) | BIT(SIGKILL - 1) |
+			BIT(SIGSTOP - 1) | BIT(__SIGRTMIN - 1) | BIT(__SIGRTMIN));
+}
+
+/* No hook sees siglongjmp(), a handler's return or a bare system call lift a mask. */
+static unsigned belief_under(const sigset_t *real_mask)
+{
+	return blocked_with_them & ~others_in(real_mask) ? 0 : believed_blocked;
 }
 
 static bool is_sample(int number, const siginfo_t *info)
@@ -87,7 +108,9 @@ __attribute__((noinline)) static void pass_on(struct taken_signal *signal, sigin
 					      ucontext_t *context)
 {
 	sighandler_t handler = signal->wanted.sa_handler;
-	bool is_blocked = believed_blocked & bit_of(signal);
+	/* If it is in the mask that will be restored, a call such as sigsuspend() let it in. */
+	bool is_blocked = (belief_under(&context->uc_sigmask) & bit_of(signal)) &&
+			  !sigismember(&context->uc_sigmask, signal->number);
 	/* The kernel lets no program block or ignore the trap of an instruction. */
 	bool is_forced = signal->number == SIGTRAP && info->si_code > 0 &&
 			 (is_blocked || handler == SIG_IGN);
@@ -112,6 +135,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	}
 	handler_take_sample(info, context);
 	errno = kept_errno;
+	/* A request to preempt may have merged with it. Go never repeats one, and ignores extras. */
+	if (has_go_runtime && number == QUIET_SIGNAL && !belief_under(&((ucontext_t *)context)->uc_sigmask))
+		pass_on(taken, info, context);
 }
 
 /* A runtime whose own stacks are small, as Go's, asks for the alternate one. */
@@ -146,6 +172,20 @@ static void adjust_present_handlers(void)
 	}
 }
 
+static int has_note_of_go(struct dl_phdr_info *info, __attribute__((unused)) size_t size,
+			  __attribute__((unused)) void *context)
+{
+	static const char type_and_owner[] = "\4\0\0\0Go\0";
+
+	for (const Elf64_Phdr *segment = info->dlpi_phdr;
+	     segment < info->dlpi_phdr + info->dlpi_phnum; segment++)
+		if (segment->p_type == PT_NOTE && segment->p_vaddr &&
+		    memmem((const void *)(info->dlpi_addr + segment->p_vaddr), segment->p_memsz,
+			   type_and_owner, sizeof(type_and_owner)))
+			return true;
+	return false;
+}
+
 void signals_take(int number)
 {
 	struct taken_signal *signal = &taken[number == SIGTRAP];
@@ -153,13 +193,14 @@ void signals_take(int number)
 	owner = getpid();
 	if (signal->is_taken)
 		return;
+	has_go_runtime = dl_iterate_phdr(has_note_of_go, NULL);
 	sigaction(number, NULL, &signal->wanted);
 	install(signal);
 	signal->is_taken = true;
 	adjust_present_handlers();
 }
 
-/* A debugger would stop at every sample. */
+/* A debugger would stop at every sample, and Go may set its handlers by bare system calls. */
 bool signals_is_sigtrap_free(void)
 {
 	scoped_buffer storage = { 0 };
@@ -167,13 +208,15 @@ bool signals_is_sigtrap_free(void)
 		sysfile_field(sysfile_text(&storage, "", "/proc/self/status"), "TracerPid");
 	struct sigaction action;
 
-	return tracer && *tracer == '0' && hooked_sigaction(SIGTRAP, NULL, &action) == 0 &&
+	return tracer && *tracer == '0' && !dl_iterate_phdr(has_note_of_go, NULL) && hooked_sigaction(SIGTRAP, NULL, &action) == 0 &&
 	       (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN);
 }
 
 unsigned signals_believed_blocked(void)
 {
-	return believed_blocked;
+	sigset_t mask;
+
+	return believed_blocked && pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 ? belief_under(&mask) : 0;
 }
 
 void signals_unblock_here(unsigned inherited)
@@ -183,6 +226,7 @@ void signals_unblock_here(unsigned inherited)
 	sigemptyset(&ours);
 	pthread_sigmask(SIG_BLOCK, NULL, &before);
 	believed_blocked = inherited;
+	blocked_with_them = others_in(&before);
 	each_taken(signal)
 	{
 		sigaddset(&ours, signal->number);
@@ -193,6 +237,7 @@ void signals_unblock_here(unsigned inherited)
 
 void signals_hand_back(void)
 {
+	believed_blocked = signals_believed_blocked();
 	each_taken(signal)
 	{
 		sigset_t alone;
@@ -269,30 +314,40 @@ sighandler_t hooked_sysv_signal(int number, sighandler_t handler)
 				  : sysv_signal(number, handler);
 }
 
-int hooked_pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+static int change_mask_and_belief(int how, const sigset_t *set, unsigned named, sigset_t *old)
 {
-	unsigned before = believed_blocked, named = 0;
-	sigset_t copy;
+	sigset_t real, copy = *set;
 
-	if (set) {
-		copy = *set;
-		each_taken(signal)
-		{
-			named |= sigismember(&copy, signal->number) ? bit_of(signal) : 0;
-			if (how != SIG_UNBLOCK)
-				sigdelset(&copy, signal->number);
-		}
-		/* First, since a signal that was put back comes as soon as it is unblocked. */
-		believed_blocked = how == SIG_BLOCK	? before | named
-				   : how == SIG_UNBLOCK ? before & ~named
-				   : how == SIG_SETMASK ? named
-							: before;
-	}
-	int errnum = pthread_sigmask(how, set ? &copy : NULL, old);
+	pthread_sigmask(SIG_BLOCK, NULL, &real);
+	unsigned before = belief_under(&real);
+	uint64_t others = how == SIG_BLOCK     ? others_in(&real) | others_in(set)
+			  : how == SIG_UNBLOCK ? others_in(&real) & ~others_in(set)
+					       : others_in(set);
 
+	each_taken(signal) if (how != SIG_UNBLOCK) sigdelset(&copy, signal->number);
+	/* First, since a signal that was put back comes as soon as it is unblocked. */
+	blocked_with_them = others & others_in(&real);
+	believed_blocked = how == SIG_BLOCK ? before | named : how == SIG_UNBLOCK ? before & ~named : named;
+	int errnum = pthread_sigmask(how, &copy, old);
+
+	blocked_with_them = others;
 	each_taken(signal) if (!errnum && old && (before & bit_of(signal)))
 		sigaddset(old, signal->number);
 	return errnum;
+}
+
+int hooked_pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+{
+	bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
+	unsigned named = 0;
+	sigset_t none;
+
+	each_taken(signal) if (set && sigismember(set, signal->number)) named |= bit_of(signal);
+	/* A child of vfork() must leave its parent's belief alone, and has no samples to miss. */
+	if ((!named && !believed_blocked) || (set && (!is_valid || owner != getpid())))
+		return pthread_sigmask(how, set, old);
+	sigemptyset(&none);
+	return change_mask_and_belief(set ? how : SIG_BLOCK, set ?: &none, named, old);
 }
 
 int hooked_sigprocmask(int how, const sigset_t *set, sigset_t *old)
@@ -302,4 +357,34 @@ int hooked_sigprocmask(int how, const sigset_t *set, sigset_t *old)
 	if (errnum)
 		errno = errnum;
 	return errnum ? -1 : 0;
+}
+
+/* Only the wall clock's signals come while a thread waits, and it would take them for its own. */
+static const sigset_t *without_samples(const sigset_t *set, sigset_t *copy)
+{
+	if (!set || agent.plan.way != BY_WALL_TIMERS)
+		return set;
+	*copy = *set;
+	sigdelset(copy, QUIET_SIGNAL);
+	return copy;
+}
+
+int hooked_sigwait(const sigset_t *set, int *number)
+{
+	return sigwait(without_samples(set, &(sigset_t){ 0 }), number);
+}
+
+int hooked_sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
+{
+	return sigtimedwait(without_samples(set, &(sigset_t){ 0 }), info, timeout);
+}
+
+int hooked_sigwaitinfo(const sigset_t *set, siginfo_t *info)
+{
+	return hooked_sigtimedwait(set, info, NULL);
+}
+
+int hooked_signalfd(int fd, const sigset_t *set, int flags)
+{
+	return signalfd(fd, without_samples(set, &(sigset_t){ 0 }), flags);
 }

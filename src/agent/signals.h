@@ -33,3 +33,7 @@ sighandler_t hooked_signal(int number, sighandler_t handler);
 sighandler_t hooked_sysv_signal(int number, sighandler_t handler);
 int hooked_pthread_sigmask(int how, const sigset_t *set, sigset_t *old);
 int hooked_sigprocmask(int how, const sigset_t *set, sigset_t *old);
+int hooked_sigwait(const sigset_t *set, int *number);
+int hooked_sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout);
+int hooked_sigwaitinfo(const sigset_t *set, siginfo_t *info);
+int hooked_signalfd(int fd, const sigset_t *set, int flags);

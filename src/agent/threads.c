@@ -17,6 +17,7 @@
 static struct {
 	pthread_mutex_t lock;
 	sigset_t mask_before; /* of the lock's holder */
+	int cancel_state_before;
 	_Atomic(struct sampled_thread *) all;
 	struct sampled_thread *free;
 	struct map by_tid, ending;
@@ -29,18 +30,23 @@ static THREAD_LOCAL int own_tid;
 static void lock(void)
 {
 	sigset_t before;
+	int cancel_state;
 
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	signals_block_all(&before);
 	pthread_mutex_lock(&threads.lock);
 	threads.mask_before = before;
+	threads.cancel_state_before = cancel_state;
 }
 
 static void unlock(void)
 {
 	sigset_t before = threads.mask_before;
+	int cancel_state = threads.cancel_state_before;
 
 	pthread_mutex_unlock(&threads.lock);
 	signals_restore(&before);
+	pthread_setcancelstate(cancel_state, NULL);
 }
 
 struct sampled_thread *threads_hold_own(void)

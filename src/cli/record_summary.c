@@ -62,15 +62,17 @@ static void explain_losses(const struct record_options *options,
 
 	if (percent(counts->lost, counts->lost + counts->samples) >= NOTABLE_PERCENT)
 		notice(options->notices,
-		       "%s of samples were lost; sample less often, or raise -m (and `ulimit -l` "
-		       "to allow it)",
-		       share_text(counts->lost, counts->lost + counts->samples).text);
+		       "%s of samples were lost; sample less often%s",
+		       share_text(counts->lost, counts->lost + counts->samples).text,
+		       summary->by_agent ? ", or use --all-user if system calls are long"
+					 : ", or raise -m (and `ulimit -l` to allow it)");
 	if (summary->sideband_lost)
 		notice(options->notices,
 		       "%s records of mappings and threads were lost, so some names and stacks may "
 		       "be missing or wrong",
 		       grouped(summary->sideband_lost).text);
-	if (summary->escapes.count)
+	/* The agent announces no mapping of a program that it never samples. */
+	if (summary->escapes.count && !summary->by_agent)
 		notice(options->notices,
 		       "%s%s is missing from the profile: only root may sample a setuid or "
 		       "unreadable program",

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -121,10 +122,22 @@ static bool append(struct perf_event_mmap_page *control, size_t ring_size,
 	return true;
 }
 
-/* A ring that is taken or full is passed over, so a writer that is stopped midway holds up nobody.
- */
-bool channel_write(const struct channel *channel, enum channel_lane lane,
-		   const struct buffer *records)
+void channel_join(struct channel *channel)
+{
+	struct stat namespace = { 0 };
+
+	stat("/proc/self/ns/pid", &namespace);
+	channel->writer = (uint64_t)namespace.st_ino << 32 | (uint32_t)getpid();
+	channel->header->processes++;
+}
+
+static bool has_died(const struct channel *channel, uint64_t writer)
+{
+	return writer >> 32 == channel->writer >> 32 && kill((pid_t)writer, 0) && errno == ESRCH;
+}
+
+static bool write_to_any(const struct channel *channel, enum channel_lane lane,
+			 const struct buffer *records, bool takes_from_the_dead)
 {
 	size_t first = (unsigned)sched_getcpu();
 	bool is_written = false;
@@ -132,13 +145,24 @@ bool channel_write(const struct channel *channel, enum channel_lane lane,
 	for (size_t i = 0; !is_written && i < channel->ring_count; i++) {
 		struct perf_event_mmap_page *control =
 			control_of(channel, lane, (first + i) % channel->ring_count);
+		_Atomic uint64_t *holder = (void *)(control + 1);
+		uint64_t seen = *holder;
 
-		if (__atomic_exchange_n(&control->lock, 1, __ATOMIC_ACQUIRE))
+		if ((seen && !(takes_from_the_dead && has_died(channel, seen))) ||
+		    !atomic_compare_exchange_strong(holder, &seen, channel->writer))
 			continue;
 		is_written = append(control, ring_sizes[lane], records);
-		__atomic_store_n(&control->lock, 0, __ATOMIC_RELEASE);
+		atomic_store_explicit(holder, 0, memory_order_release);
 	}
 	return is_written;
+}
+
+/* A ring that is taken or full is passed over, so a writer that is stopped midway holds up nobody.
+ */
+bool channel_write(const struct channel *channel, enum channel_lane lane,
+		   const struct buffer *records)
+{
+	return write_to_any(channel, lane, records, false) || write_to_any(channel, lane, records, true);
 }
 
 void channel_miss_thread(const struct channel *channel, const char *why)
@@ -196,7 +220,7 @@ void channel_explain_gaps(const struct channel *channel, uint64_t user_time, uin
 	else if (is_comparable && header->weight < used * 3 / 4)
 		notice(notices,
 		       "samples were missed: they cover %.0f%% of the CPU time. The agent does not "
-		       "see static programs, very short threads, or those that block its signal by "
-		       "system call",
+		       "see static programs, the start of a program, very short threads, or those that "
+		       "block or take its signal by system call",
 		       percent(header->weight, used));
 }

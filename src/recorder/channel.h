@@ -47,6 +47,7 @@ struct channel {
 	size_t size;
 	uint32_t ring_count;
 	int fd; /* -1 unless it is shared */
+	uint64_t writer; /* this process: its pid namespace, then its pid */
 };
 
 /* Unless `is_shared`, a forked child does not get it. */
@@ -56,6 +57,8 @@ struct tacho_error *channel_create(struct channel *channel, const struct agent_p
 bool channel_attach(struct channel *channel, const char *path);
 void channel_close(struct channel *channel);
 
+/* Each process calls this before it writes. */
+void channel_join(struct channel *channel);
 /* Takes whole records, and never waits. False if there is no room. Signal-safe. */
 bool channel_write(const struct channel *channel, enum channel_lane lane,
 		   const struct buffer *records);

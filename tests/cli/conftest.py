@@ -26,7 +26,9 @@ def scratch():
 
 @pytest.fixture(scope="session")
 def programs(scratch):
-    return Programs(scratch)
+    programs = Programs(scratch)
+    programs.from_build("libtacho-agent.so.0")
+    return programs
 
 
 @contextmanager

@@ -71,7 +71,9 @@ def test_the_advised_descriptor_limit_is_enough(tacho):
 @pytest.mark.parametrize("denial", DENIALS)
 def test_a_filter_that_forbids_is_blamed(anyone, denial):
     findings = examine(anyone, prepare=seccomp(DENIALS[denial]))
-    for title in "Seccomp", *OPENING:
+    assert re.match("limited a seccomp filter forbids.*timer engine.*tacho broker",
+                    findings["Timer sampling"])
+    for title in "Seccomp", *OPENING[1:]:
         assert findings[title].startswith("no a seccomp filter forbids")
 
 
