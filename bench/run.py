@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import agent
 import counting
 import library
 import recording
@@ -11,7 +12,8 @@ import streaming
 from harness import Setting, row
 
 FIGURES = {figure.__name__: figure
-           for module in (recording, streaming, library, counting) for figure in module.FIGURES}
+           for module in (recording, streaming, agent, library, counting)
+           for figure in module.FIGURES}
 
 
 def main() -> None:
