@@ -24,3 +24,6 @@ endforeach()
 add_dependencies(test_stepping traced-programs)
 target_link_options(test_sampler PRIVATE
 	LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray)
+
+add_executable(borrower programs/borrower.c)
+target_link_libraries(borrower PRIVATE tacho-core)

@@ -12,6 +12,8 @@
 #include "ring/ring.h"
 
 #define PATIENCE (2 * SECOND)
+/* Mapping takes a lock for which all the threads of a busy client may be queueing. */
+#define PATIENCE_FOR_MAPPING (60 * SECOND)
 
 void service_log_omissions(struct service *service, struct account *account)
 {
@@ -62,7 +64,8 @@ static void refuse_if(struct service *service, struct connection *connection,
 static void move_to(struct connection *connection, enum connection_stage stage)
 {
 	connection->stage = stage;
-	connection->deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE;
+	connection->deadline = clock_ns(CLOCK_MONOTONIC) +
+			       (stage == AWAITS_HANG_UP ? PATIENCE_FOR_MAPPING : PATIENCE);
 }
 
 static struct tacho_error *say(struct connection *connection, int fd, enum connection_stage next)

@@ -12,23 +12,23 @@
 #include "event/broker_wire.h"
 #include "event/signalled.h"
 
-#define EVENT_PATIENCE (4 * SECOND)
+/* For each answer. */
+#define EVENT_PATIENCE (3 * SECOND)
 #define SYMBOLS_PATIENCE (30 * SECOND)
+/* For a broker that keeps saying that it is busy. */
+#define BUSY_PATIENCE (10 * SECOND)
 #define LONGEST_PAUSE (64 * MILLISECOND)
 
 struct call {
 	const char *path;
-	uint64_t deadline;
+	uint64_t patience;
 	int connection, granted;
 	int cancel_state;
 };
 
 static struct call call_begin(const char *path, uint64_t patience)
 {
-	struct call call = { .path = path,
-			     .deadline = clock_ns(CLOCK_MONOTONIC) + patience,
-			     .connection = -1,
-			     .granted = -1 };
+	struct call call = { .path = path, .patience = patience, .connection = -1, .granted = -1 };
 
 	/* A cancelled thread would leave its descriptors behind. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &call.cancel_state);
@@ -50,9 +50,10 @@ static void call_end(struct call *call)
 	pthread_setcancelstate(call->cancel_state, NULL);
 }
 
-/* False once it is `deadline`. With -1 it only waits for that. */
-static bool await(int fd, uint64_t deadline)
+/* False if nothing comes in time. With -1 it only sleeps. */
+static bool await(int fd, uint64_t patience)
 {
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + patience;
 	struct pollfd wanted = { .fd = fd, .events = POLLIN };
 
 	for (;;) {
@@ -110,7 +111,7 @@ static struct tacho_error *receive(struct call *call, struct broker_reply *reply
 				 .msg_control = control,
 				 .msg_controllen = CMSG_LEN(sizeof(int)) };
 
-	if (!await(call->connection, call->deadline))
+	if (!await(call->connection, call->patience))
 		return error_advise(
 			error_new(ETIMEDOUT, "the broker at %s does not answer", call->path),
 			"check that it is not stopped, and restart it");
@@ -151,17 +152,18 @@ static struct tacho_error *ask_once(struct call *call, struct broker_request *re
 
 static struct tacho_error *ask(struct call *call, struct broker_request request)
 {
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + BUSY_PATIENCE;
+
 	request.version = BROKER_VERSION;
 	for (uint64_t pause = MILLISECOND;; pause = MIN(2 * pause, LONGEST_PAUSE)) {
 		struct tacho_error *error = ask_once(call, &request);
-		uint64_t again = clock_ns(CLOCK_MONOTONIC) + pause;
 
 		if (!error || tacho_error_errno(error) != EAGAIN ||
-		    again + LONGEST_PAUSE >= call->deadline)
+		    clock_ns(CLOCK_MONOTONIC) >= deadline)
 			return error;
 		tacho_error_free(error);
 		hang_up(call);
-		await(-1, again);
+		await(-1, pause);
 	}
 }
 

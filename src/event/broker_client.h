@@ -8,6 +8,7 @@
  * ring of signalled_ring_size() bytes, writable. `cpu` is -1 for all. A tracepoint or a probe goes
  * by its name alone. EACCES means that only user mode would be granted; an event that the machine
  * lacks gives the kernel's error.
+ * A broker that cannot be reached gives ECONNREFUSED or ETIMEDOUT, and the user's limit EDQUOT.
  *
  * From a broker without --allow-kernel, a sample has the event's id in the place of its address.
  */

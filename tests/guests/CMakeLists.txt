@@ -4,7 +4,7 @@ add_custom_target(guest-programs)
 add_dependencies(guest-programs tacho deep faults split)
 
 # Each commands/NAME.c is a program of its own.
-file(GLOB sources CONFIGURE_DEPENDS commands/*.c ../programs/family.c)
+file(GLOB sources CONFIGURE_DEPENDS commands/*.c ../programs/family.c ../programs/borrower.c)
 foreach(source ${sources})
 	get_filename_component(name ${source} NAME_WE)
 	add_executable(guest-${name} ${source})
