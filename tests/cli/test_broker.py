@@ -218,7 +218,7 @@ def test_user_that_is_not_allowed(start, users):
     assert re.fullmatch(f"EPERM: .* is not allowed\n.* --allow-uid {NOBODY.pw_uid}\n",
                         broker.refusal("cpu-clock:u"))
     [line] = broker.stop()
-    assert re.fullmatch(rf"tacho: refused process \d+ of user {NOBODY.pw_uid}: .* not allowed", line)
+    assert re.fullmatch(rf"tacho: refused process \d+ of user {NOBODY.pw_uid}: .*not allowed", line)
 
 
 @pytest.mark.parametrize("event, expected", [
@@ -414,7 +414,7 @@ def test_privileges(start, flags):
 
 
 def test_broker_without_privilege(unprivileged):
-    assert_one_message(unprivileged.run("broker", "--socket=socket", status=1), "needs CAP_", "root")
+    assert_one_message(unprivileged.run("broker", "--socket=s", status=1), "needs CAP_", "root")
     assert unprivileged.files() == []
 
 
