@@ -61,23 +61,21 @@ struct record_progress {
 struct record_options {
 	const struct tacho_events *events;
 	struct record_scope scope;
-	bool inherits;
-	enum engine engine;
-	const char *broker; /* its socket, or NULL */
-	bool wall, has_agent_cpu;
-	int agent_cpu;		    /* the only one on which the agent samples */
-	uint64_t frequency, period; /* one or both are 0 */
-	enum stack_mode stacks;
+	uint64_t frequency, period;   /* one or both are 0 */
 	size_t stack_copy, ring_size; /* bytes; 0 to choose */
-	bool user_stacks_only, keeps_stacks, off_cpu, stores_switches;
-	uint64_t fields, branches; /* further PERF_SAMPLE_*, and PERF_SAMPLE_BRANCH_* */
+	uint64_t fields, branches;    /* further PERF_SAMPLE_*, and PERF_SAMPLE_BRANCH_* */
+	enum stack_mode stacks;
 	clockid_t clock;
-	const char *threads; /* the layout of readers that write files of their own, or NULL */
-	bool allow_realtime, is_verbose;
-	const char *output;    /* NULL for standard output */
+	enum engine engine;
+	int agent_cpu; /* the only one on which the agent samples */
+	bool has_agent_cpu, wall, inherits, off_cpu, stores_switches, user_stacks_only,
+		keeps_stacks;
+	bool allow_realtime, is_verbose, overwrites;
 	int compression_level; /* 0 for none */
+	const char *broker;    /* its socket, or NULL */
+	const char *threads;   /* the layout of readers that write files of their own, or NULL */
+	const char *output;    /* NULL for standard output */
 	struct rotation rotation;
-	bool overwrites;
 	uint64_t delay, duration, most_bytes; /* 0 for none */
 	const char *control;
 	char *const *command;

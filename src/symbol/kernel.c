@@ -46,6 +46,14 @@ static void note_landmark(struct kernel_symbols *symbols, const char *name,
 	}
 }
 
+/* Such a name shares its address with a function, and would be shown in its place. */
+static bool is_bound_of_section(const char *name)
+{
+	const char *suffix = starts_with(name, "__") ? strstr(name, "_text_") : NULL;
+
+	return suffix && (same_string(suffix, "_text_start") || same_string(suffix, "_text_end"));
+}
+
 /* "ADDRESS TYPE NAME", and for a module a tab and "[MODULE]". */
 static void parse_line(struct kernel_symbols *symbols, char *line, size_t length)
 {
@@ -62,6 +70,9 @@ static void parse_line(struct kernel_symbols *symbols, char *line, size_t length
 	if (*module == '$' || starts_with(module, "__pfx_") || starts_with(module, "__cfi_"))
 		return;
 	const char *name = strsep(&module, "\t");
+
+	if (is_bound_of_section(name))
+		return;
 
 	for (size_t i = 0; i < 16; i++)
 		symbol.address = symbol.address << 4 | ((line[i] & 15U) + (line[i] > '9' ? 9 : 0));

@@ -49,6 +49,7 @@ TEST(the_kernel_and_its_modules)
 		       "ffffffff81000100 t local\n"
 		       "ffffffff81000180 t $x\n"
 		       "ffffffff81000200 W weak\n"
+		       "ffffffff81000200 T __cpuidle_text_start\n"
 		       "ffffffff81003000 T _etext\n"
 		       "ffffffff82000000 D data\n"
 		       "\n"
