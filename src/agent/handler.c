@@ -131,6 +131,17 @@ static bool is_own_code(uint64_t address)
 	return (uintptr_t)own_start <= address && address < (uintptr_t)own_end;
 }
 
+/* A broker may withhold the address, and then only the latest sample can be placed. */
+static void emit_without_address(const struct visit *visit, struct tacho_sample *sample,
+				 bool is_latest)
+{
+	sample->ip = visit->pc;
+	if (is_latest)
+		emit_with_stack(visit, PERF_RECORD_MISC_USER, sample);
+	else
+		agent.channel.header->lost++;
+}
+
 static void emit_from_ring(struct visit *visit, struct tacho_record *record, bool is_latest)
 {
 	struct tacho_sample *sample = &record->sample;
@@ -142,7 +153,9 @@ static void emit_from_ring(struct visit *visit, struct tacho_record *record, boo
 	if (sample->ip != visit->pc && is_own_code(sample->ip))
 		return;
 	sample->period = correct_for_multiplexing(sample->period, visit->thread->ring);
-	if (!record_in_kernel(record) && is_late)
+	if (agent.plan.way == BY_BROKER && agent.plan.attr.exclude_kernel)
+		emit_without_address(visit, sample, is_latest);
+	else if (!record_in_kernel(record) && is_late)
 		emit_without_stack(visit, sample);
 	else
 		emit_with_stack(visit, record->misc & PERF_RECORD_MISC_CPUMODE_MASK, sample);

@@ -1,7 +1,10 @@
 /* What the agent does as the process and its threads begin, fork, exec and end. */
 #include "agent/lifecycle.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/single_threaded.h>
 
@@ -13,6 +16,7 @@
 #include "agent/state.h"
 #include "agent/threads.h"
 #include "base/scoped.h"
+#include "elf/go_table.h"
 
 struct agent agent;
 
@@ -127,8 +131,20 @@ static void after_fork_in_child(void)
 	unlock();
 }
 
+/* Its runtime takes the thread pointer, which our handler needs, and then the signals. */
+static bool is_go_without_cgo(void)
+{
+	struct elf_image program;
+
+	elf_view_loaded(&program, (const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM), _r_debug.r_map->l_addr, 0);
+	return go_has_marked_loaded(&program) && !dlsym(RTLD_DEFAULT, "_cgo_topofstack");
+}
+
 static struct tacho_error *settle_in(void)
 {
+	if (is_go_without_cgo())
+		return error_advise(error_new(ENOTSUP, "a Go program without cgo needs the kernel engine"),
+			"use that, or build it with cgo");
 	TRY(booths_prepare());
 	if (!life.has_fork_handlers &&
 	    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child))

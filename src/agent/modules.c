@@ -5,9 +5,11 @@
 #include <link.h>
 #include <stdatomic.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include "base/map.h"
 #include "base/text.h"
+#include "process/sleeper.h"
 
 enum {
 	MOST_ANNOUNCED = 512,
@@ -71,6 +73,16 @@ static uint64_t ensure_announced(struct modules *modules, const struct maps_entr
 	return epoch;
 }
 
+/* dlclose() unmaps an object before it forgets it, and a stale word on the stack may point there.
+ */
+static bool is_still_mapped(const void *start)
+{
+	uint8_t byte;
+
+	return _r_debug.r_state != RT_DELETE ||
+	       memory_copy_until_hole(gettid(), (uintptr_t)start, &byte, 1);
+}
+
 /* Gives a fingerprint that tells it from whatever else is loaded there at other times, or 0. */
 static uint64_t view_object(uint64_t address, struct elf_image *elf)
 {
@@ -85,7 +97,7 @@ static uint64_t view_object(uint64_t address, struct elf_image *elf)
 	if (!*object->l_name && !object->l_prev)
 		elf_view_loaded(elf, (const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM),
 				object->l_addr, getauxval(AT_ENTRY) - object->l_addr);
-	else if (memcmp(header->e_ident, ELFMAG, SELFMAG) == 0)
+	else if (is_still_mapped(header) && memcmp(header->e_ident, ELFMAG, SELFMAG) == 0)
 		elf_view_loaded(elf, (const void *)((const uint8_t *)header + header->e_phoff),
 				header->e_phnum, object->l_addr, header->e_entry);
 	else
@@ -117,8 +129,10 @@ static void fill_in(struct search *search, const struct maps_entry *entry)
 							      (!entry->inode ||
 							       starts_with(entry->path, "/memfd:")),
 					      .elf = search->fingerprint ? &module->elf : NULL };
-		if (search->fingerprint)
+		if (search->fingerprint) {
 			cfi_table_view_loaded(&module->code.eh_frame, &module->elf);
+			go_table_view_loaded(&module->code.go, &module->elf);
+		}
 	}
 	module->fingerprint = search->fingerprint;
 	module->region =

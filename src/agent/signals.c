@@ -7,6 +7,7 @@
 
 #include "agent/handler.h"
 #include "agent/state.h"
+#include "elf/go_table.h"
 #include "event/signalled.h"
 #include "system/sysfile.h"
 
@@ -135,8 +136,10 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	}
 	handler_take_sample(info, context);
 	errno = kept_errno;
-	/* A request to preempt may have merged with it. Go never repeats one, and ignores extras. */
-	if (has_go_runtime && number == QUIET_SIGNAL && !belief_under(&((ucontext_t *)context)->uc_sigmask))
+	/* A request to preempt may have merged with it. Go never repeats one, and ignores extras.
+	 */
+	if (has_go_runtime && number == QUIET_SIGNAL &&
+	    !belief_under(&((ucontext_t *)context)->uc_sigmask))
 		pass_on(taken, info, context);
 }
 
@@ -175,15 +178,10 @@ static void adjust_present_handlers(void)
 static int has_note_of_go(struct dl_phdr_info *info, __attribute__((unused)) size_t size,
 			  __attribute__((unused)) void *context)
 {
-	static const char type_and_owner[] = "\4\0\0\0Go\0";
+	struct elf_image elf;
 
-	for (const Elf64_Phdr *segment = info->dlpi_phdr;
-	     segment < info->dlpi_phdr + info->dlpi_phnum; segment++)
-		if (segment->p_type == PT_NOTE && segment->p_vaddr &&
-		    memmem((const void *)(info->dlpi_addr + segment->p_vaddr), segment->p_memsz,
-			   type_and_owner, sizeof(type_and_owner)))
-			return true;
-	return false;
+	elf_view_loaded(&elf, info->dlpi_phdr, info->dlpi_phnum, info->dlpi_addr, 0);
+	return go_has_marked_loaded(&elf);
 }
 
 void signals_take(int number)
@@ -200,7 +198,7 @@ void signals_take(int number)
 	adjust_present_handlers();
 }
 
-/* A debugger would stop at every sample, and Go may set its handlers by bare system calls. */
+/* A debugger would stop at every sample, and Go execs by a bare system call. */
 bool signals_is_sigtrap_free(void)
 {
 	scoped_buffer storage = { 0 };
@@ -208,7 +206,8 @@ bool signals_is_sigtrap_free(void)
 		sysfile_field(sysfile_text(&storage, "", "/proc/self/status"), "TracerPid");
 	struct sigaction action;
 
-	return tracer && *tracer == '0' && !dl_iterate_phdr(has_note_of_go, NULL) && hooked_sigaction(SIGTRAP, NULL, &action) == 0 &&
+	return tracer && *tracer == '0' && !dl_iterate_phdr(has_note_of_go, NULL) &&
+	       hooked_sigaction(SIGTRAP, NULL, &action) == 0 &&
 	       (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN);
 }
 
@@ -216,7 +215,9 @@ unsigned signals_believed_blocked(void)
 {
 	sigset_t mask;
 
-	return believed_blocked && pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 ? belief_under(&mask) : 0;
+	return believed_blocked && pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0
+		       ? belief_under(&mask)
+		       : 0;
 }
 
 void signals_unblock_here(unsigned inherited)
@@ -327,7 +328,9 @@ static int change_mask_and_belief(int how, const sigset_t *set, unsigned named, 
 	each_taken(signal) if (how != SIG_UNBLOCK) sigdelset(&copy, signal->number);
 	/* First, since a signal that was put back comes as soon as it is unblocked. */
 	blocked_with_them = others & others_in(&real);
-	believed_blocked = how == SIG_BLOCK ? before | named : how == SIG_UNBLOCK ? before & ~named : named;
+	believed_blocked = how == SIG_BLOCK	? before | named
+			   : how == SIG_UNBLOCK ? before & ~named
+						: named;
 	int errnum = pthread_sigmask(how, &copy, old);
 
 	blocked_with_them = others;

@@ -61,8 +61,7 @@ static void explain_losses(const struct record_options *options,
 	const struct sample_counts *counts = &summary->counts;
 
 	if (percent(counts->lost, counts->lost + counts->samples) >= NOTABLE_PERCENT)
-		notice(options->notices,
-		       "%s of samples were lost; sample less often%s",
+		notice(options->notices, "%s of samples were lost; sample less often%s",
 		       share_text(counts->lost, counts->lost + counts->samples).text,
 		       summary->by_agent ? ", or use --all-user if system calls are long"
 					 : ", or raise -m (and `ulimit -l` to allow it)");

@@ -30,13 +30,19 @@ static struct finding check_seccomp(struct trials *trials)
 
 static struct finding check_clock_sampling(struct trials *trials)
 {
-	struct finding finding = finding_of(try_sampling(trials, "cpu-clock:u"), "cpu-clock can be sampled");
+	struct finding finding =
+		finding_of(try_sampling(trials, "cpu-clock:u"), "cpu-clock can be sampled");
 
 	if (finding.health != HEALTH_MISSING)
 		return finding;
-	return (struct finding){ HEALTH_LIMITED,
-		trials_text(trials, "%s; `tacho record -- COMMAND` still works, with the timer engine", finding.detail),
-		trials_text(trials, "for the full rate, record through `tacho broker`, or %s", finding.remedy ?: "allow perf_event_open") };
+	return (struct finding){
+		HEALTH_LIMITED,
+		trials_text(trials,
+			    "%s; `tacho record -- COMMAND` still works, with the timer engine",
+			    finding.detail),
+		trials_text(trials, "for the full rate, record through `tacho broker`, or %s",
+			    finding.remedy ?: "allow perf_event_open")
+	};
 }
 
 static struct finding check_pmu_counting(struct trials *trials)

@@ -64,8 +64,14 @@ static bool load_part(const struct elf_image *elf, struct slice where, struct go
 {
 	uint64_t file_offset;
 
-	if (elf_offset_of(elf, where.address - elf->load_bias, &file_offset))
+	if (!elf_offset_of(elf, where.address - elf->load_bias, &file_offset))
+		return false;
+	const Elf64_Phdr *segment = elf_segment_at(elf, where.address - elf->load_bias);
+
+	if (!elf->is_loaded)
 		out->bytes = elf_load(elf, file_offset, where.size);
+	else if (where.size <= segment->p_offset + segment->p_filesz - file_offset)
+		out->bytes = (uint8_t *)where.address;
 	out->size = out->bytes ? where.size : 0;
 	return out->bytes;
 }
@@ -102,7 +108,9 @@ static bool load_module(struct go_table *table, const struct elf_image *elf,
 	    load_part(elf, module->names, &table->names) &&
 	    load_part(elf, module->programs, &table->programs))
 		return true;
-	go_table_deinit(table);
+	if (!elf->is_loaded)
+		go_table_deinit(table);
+	*table = (struct go_table){ 0 };
 	return false;
 }
 
@@ -123,7 +131,7 @@ static bool load_from_data(struct go_table *table, const struct elf_image *elf, 
 			return true;
 		tries++;
 	}
-	go_table_deinit(table);
+	*table = (struct go_table){ 0 };
 	return false;
 }
 
@@ -170,6 +178,32 @@ void go_table_load(struct go_table *table, const struct elf_image *elf)
 
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
 		    load_from_segment(table, elf, segment))
+			return;
+	}
+}
+
+bool go_has_marked_loaded(const struct elf_image *elf)
+{
+	static const char type_and_owner[] = "\4\0\0\0Go\0";
+
+	for (const Elf64_Phdr *note = elf->segments; note < elf->segments + elf->segment_count;
+	     note++)
+		if (note->p_type == PT_NOTE && elf_segment_at(elf, note->p_vaddr) &&
+		    memmem((const void *)(elf->load_bias + note->p_vaddr), note->p_filesz,
+			   type_and_owner, sizeof(type_and_owner)))
+			return true;
+	return false;
+}
+
+void go_table_view_loaded(struct go_table *table, const struct elf_image *elf)
+{
+	*table = (struct go_table){ 0 };
+	for (size_t i = go_has_marked_loaded(elf) ? elf->segment_count : 0; i--;) {
+		const Elf64_Phdr *segment = &elf->segments[i];
+
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
+		    load_from_data(table, elf, (const void *)(elf->load_bias + segment->p_vaddr),
+				   segment->p_filesz))
 			return;
 	}
 }

@@ -36,5 +36,9 @@ struct go_function {
 
 /* Leaves the table empty if the image has none, or one that does not fit its code. */
 void go_table_load(struct go_table *table, const struct elf_image *elf);
+/* For an image from elf_view_loaded(). Such a table needs no deinitializing. Signal-safe. */
+void go_table_view_loaded(struct go_table *table, const struct elf_image *elf);
+/* Whether such an image has the note that Go's linker leaves. */
+bool go_has_marked_loaded(const struct elf_image *elf);
 void go_table_deinit(struct go_table *table);
 bool go_table_find(const struct go_table *table, uint64_t elf_address, struct go_function *out);

@@ -181,6 +181,9 @@ static struct tacho_error *refusal_of_all_events(const struct event *event, int 
 	struct event in_user_mode = *event;
 
 	in_user_mode.attr.exclude_kernel = 1;
+	/* Up to this level, the kernel itself lets anyone sample in user mode. */
+	if (obstacle == EACCES && allowance.under_seccomp && allowance.paranoid <= 2)
+		obstacle = EPERM;
 	return explain_refusal(&in_user_mode, (struct event_place){ 0, -1, -1, -1 }, obstacle,
 			       &allowance);
 }

@@ -127,7 +127,7 @@ void channel_join(struct channel *channel)
 	struct stat namespace = { 0 };
 
 	stat("/proc/self/ns/pid", &namespace);
-	channel->writer = (uint64_t)namespace.st_ino << 32 | (uint32_t)getpid();
+	channel->writer = (uint64_t) namespace.st_ino << 32 | (uint32_t)getpid();
 	channel->header->processes++;
 }
 
@@ -162,7 +162,8 @@ static bool write_to_any(const struct channel *channel, enum channel_lane lane,
 bool channel_write(const struct channel *channel, enum channel_lane lane,
 		   const struct buffer *records)
 {
-	return write_to_any(channel, lane, records, false) || write_to_any(channel, lane, records, true);
+	return write_to_any(channel, lane, records, false) ||
+	       write_to_any(channel, lane, records, true);
 }
 
 void channel_miss_thread(const struct channel *channel, const char *why)
@@ -220,7 +221,8 @@ void channel_explain_gaps(const struct channel *channel, uint64_t user_time, uin
 	else if (is_comparable && header->weight < used * 3 / 4)
 		notice(notices,
 		       "samples were missed: they cover %.0f%% of the CPU time. The agent does not "
-		       "see static programs, the start of a program, very short threads, or those that "
+		       "see static programs, the start of a program, very short threads, or those "
+		       "that "
 		       "block or take its signal by system call",
 		       percent(header->weight, used));
 }

@@ -46,7 +46,7 @@ struct channel {
 	struct channel_header *header;
 	size_t size;
 	uint32_t ring_count;
-	int fd; /* -1 unless it is shared */
+	int fd;		 /* -1 unless it is shared */
 	uint64_t writer; /* this process: its pid namespace, then its pid */
 };
 

@@ -238,7 +238,7 @@ static void explain_gaps_of_agents(const struct recording *recording)
 	struct rusage usage;
 
 	getrusage(RUSAGE_CHILDREN, &usage);
-	if (!recording->channel.header->processes)
+	if (!recording->channel.header->processes && !recording->channel.header->missed_threads)
 		notice(notices,
 		       "the agent did not get into %s; it needs glibc 2.35, and to read its "
 		       "library and /proc",

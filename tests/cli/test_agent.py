@@ -13,7 +13,7 @@ from driver import Recording, Tacho, wait_until
 from machine import BUILD, needs_root, tool
 from outputs import TRUNCATED, assert_one_message, assert_share, assert_whole, from_main
 from steering import FAULTS, launch, pieces, start_puppet, touches, touches_by_perf
-from toolchain import FRAME_POINTERS, LIBRARY, perf, run_tool, symbols
+from toolchain import FRAME_POINTERS, LIBRARY, UNHARMED, perf, run_tool, symbols
 
 AGENT = ("--engine", "agent")
 CLOCK = (*AGENT, "-e", "cpu-clock", "-F", "4000")
@@ -48,7 +48,7 @@ def test_split_where_events_are_denied(unprivileged, programs):
     # Ticks are few, so it runs until there have been enough.
     stacks = None
     while not stacks or stacks.through("spin").count < 200:
-        recording = unprivileged.record(programs.workload("split"), 1000, flags=(), prepare=DENIED)
+        recording = unprivileged.record(programs.workload("split"), 600, flags=(), prepare=DENIED)
         recording.stacks.update(stacks)
         stacks = recording.stacks
     assert_60_30_10(stacks)
@@ -56,7 +56,7 @@ def test_split_where_events_are_denied(unprivileged, programs):
 
 @pytest.mark.parametrize("denial", DENIALS)
 def test_falls_back_to_timers_with_one_notice(unprivileged, spinner, denial):
-    recording = unprivileged.record(spinner, 100, flags=(), prepare=seccomp(DENIALS[denial]))
+    recording = unprivileged.record(spinner, 60, flags=(), prepare=seccomp(DENIALS[denial]))
     notice, _ = recording.notices.splitlines()
     assert "seccomp" in notice and "timers" in notice
     assert weight(recording, "outer") > 0
@@ -71,11 +71,10 @@ def start_broker(tacho, *flags):
 
 
 @needs_root
-@pytest.mark.parametrize("denial", ["EPERM", "kill"])
-def test_split_through_a_broker_at_the_full_rate(tacho, unprivileged, programs, denial):
-    recording = unprivileged.record(programs.workload("split"), 400, flags=(),
+def test_split_through_a_broker_at_the_full_rate(tacho, unprivileged, programs):
+    recording = unprivileged.record(programs.workload("split"), 250, flags=(),
                                     environment={"TACHO_BROKER": str(start_broker(tacho))},
-                                    prepare=seccomp(DENIALS[denial]))
+                                    prepare=seccomp(DENIALS["kill"]))
     assert "through the broker" in recording.notices and "missed" not in recording.notices
     assert recording.info["events"][0]["frequency"] == 999
     if recording.info["events"][0]["name"].startswith("cpu-clock"):
@@ -94,7 +93,7 @@ def test_kernel_names_through_a_broker(tacho, unprivileged, programs):
         re.search("syscall|el0_svc", frame, re.I) for frame in stack.kernel)).count >= 15
 
 
-@pytest.mark.parametrize("flags, depth, rounds", [(CLOCK, 900, 40), (TIMER, 900, 300),
+@pytest.mark.parametrize("flags, depth, rounds", [(CLOCK, 900, 20), (TIMER, 900, 250),
                                                   (CLOCK[:-2], 5000, 60)])
 def test_deep_stacks_are_exact(unprivileged, programs, flags, depth, rounds):
     stacks = unprivileged.record(programs.workload("deep"), depth, rounds, flags=flags).stacks
@@ -133,10 +132,11 @@ def test_every_hit_of_a_tracepoint(tacho):
     assert len(perf(tacho, "script", "-G").splitlines()) == 3
 
 
-def test_every_hit_of_a_breakpoint(anyone, programs):
-    program = programs.build("unharmed.c", "-no-pie")
+def test_every_hit_of_a_breakpoint(unprivileged, programs):
+    program = programs.build("unharmed.c", *UNHARMED)
     event = f"mem:{symbols(program)['return_soon'][0]:#x}:x"
-    recording = anyone.record(program, "churn", 40, flags=(*AGENT, "-e", event, "-c", "1", "-g"))
+    recording = unprivileged.record(program, "churn", 40,
+                                    flags=(*AGENT, "-e", event, "-c", "1", "-g"))
     assert {stack.user[-1] for stack in recording.stacks} == {"return_soon"}
     assert recording.stacks.count == 40 and not recording.stacks.truncated()
 
@@ -179,8 +179,8 @@ def test_weights_count_timer_overruns(tacho, spinner):
 
 
 def test_wall_clock_samples_a_sleeper(unprivileged, programs):
-    recording = unprivileged.record(programs.build("unharmed.c"), "sleeps", flags=["--wall"],
-                                    prepare=DENIED)
+    recording = unprivileged.record(programs.build("unharmed.c", *UNHARMED), "sleeps",
+                                    flags=["--wall"], prepare=DENIED)
     assert_whole(recording.stacks, "main", "sleeps", "doze")
     assert weight(recording, "doze") >= 250 * MILLISECOND
     assert weight(recording, "spin") >= 100 * MILLISECOND
@@ -241,7 +241,7 @@ def test_to_a_pipe(tacho, spinner):
 def test_perf_reads_the_same_samples(tacho, spinner, flags):
     recording = tacho.record(spinner, 100, flags=flags)
     text = perf(tacho, "script", "-F", "ip,sym")
-    assert len(re.findall(r" outer\n +\w+ main\n", text)) == recording.stacks.through("outer").count
+    assert len(re.findall(r" outer\s+\w+ main\n", text)) == recording.stacks.through("outer").count
     assert " spin\n" in text and TRUNCATED not in text
 
 

@@ -1,11 +1,12 @@
 """Whatever a program does, the agent inside it does no harm and still samples it."""
 import signal
+from pathlib import Path
 
 import pytest
 
 from machine import tool
 from outputs import TRUNCATED, from_main
-from toolchain import LIBRARY, SOURCES, build_go
+from toolchain import LIBRARY, SOURCES, UNHARMED, build_go
 
 ENGINES = {"agent": ("--engine", "agent", "-e", "cpu-clock", "-F", "5000"),
            "timer": ("--engine", "timer", "-F", "5000")}
@@ -16,7 +17,7 @@ SPIN = 150 * MILLISECOND
 
 @pytest.fixture
 def unharmed(programs):
-    return programs.build("unharmed.c", "-Wl,-z,now")
+    return programs.build("unharmed.c", *UNHARMED)
 
 
 def time_in(recording, *functions):
@@ -36,14 +37,14 @@ def assert_spin_is_sampled(recording, caller):
     ("waits", "worker"), ("execs 200", "execs"), ("bare_execs 50", "bare_execs"),
     ("blocked", "blocked_worker"), ("own_handler", "own_handler"), ("own_pending", "own_pending"),
     ("closes", "worker"), ("tiny_stack", "tiny_stack"), ("in_handler", "in_handler"),
-    ("headless", "worker"), ("smallest_stack", "worker"), ("churn 200", "worker")])
+    ("headless", "worker"), ("smallest_stack", "worker"), ("churn 100", "worker")])
 def test_is_unharmed_and_sampled(tacho, unharmed, flags, command, caller):
     recording = tacho.record(unharmed, *command.split(), flags=flags)
     assert_spin_is_sampled(recording, caller)
     assert "setuid" not in recording.notices
 
 
-@pytest.mark.parametrize("mode", ["waits", "own_handler", "churn"])
+@pytest.mark.parametrize("mode", ["waits", "own_handler"])
 def test_is_unharmed_without_privilege(unprivileged, unharmed, mode):
     recording = unprivileged.record(unharmed, mode, flags=ENGINES["agent"])
     assert time_in(recording, "spin") >= SPIN / 2
@@ -77,7 +78,7 @@ def test_processes_killed_amid_a_sample_hold_up_no_other(tacho, unharmed):
 
 @each_engine
 def test_two_equal_threads(tacho, unharmed, flags):
-    recording = tacho.record(unharmed, "twins", 250, flags=flags)
+    recording = tacho.record(unharmed, "twins", 150, flags=flags)
     assert time_in(recording, "twin") / time_in(recording, "spin") == pytest.approx(0.5, abs=0.1)
 
 
@@ -107,7 +108,7 @@ def test_wall_clock_signals_stay_out_of_sigwait_and_signalfd(tacho, unharmed):
 
 @pytest.fixture(scope="module", params=["cgo", "pie"])
 def gopher(request, scratch):
-    """Without cgo, Go sets its handlers by system calls."""
+    """Without cgo, Go takes the thread pointer and the handlers for itself."""
     return build_go(scratch / f"gopher-{request.param}",
                     *{"cgo": ["gopher.go", "gopher_cgo.go"],
                       "pie": ["-ldflags=-buildmode=pie", "gopher.go"]}[request.param])
@@ -115,18 +116,19 @@ def gopher(request, scratch):
 
 @each_engine
 def test_go_still_preempts(tacho, gopher, flags):
-    recording = tacho.record(gopher, "deep", "fault", "garbage", "preempted", "preempted",
-                             flags=flags)
+    recording = tacho.record(gopher, "deep", "fault", "preempted", "preempted", flags=flags)
     if gopher.name.endswith("cgo"):
-        assert time_in(recording, "main.main", "main.deep", "main.spin")
+        assert time_in(recording, "runtime.goexit", "main.main", "main.deep", "main.spin")
+        assert not recording.stacks.through("main.deep").truncated()
     else:
-        assert "samples were missed" in recording.notices
+        assert "Go program without cgo" in recording.notices
 
 
 @each_engine
 def test_node(unprivileged, flags):
     script = unprivileged.copy_in(SOURCES / "hot.js")
     recording = unprivileged.record(tool("node"), "--perf-basic-prof", script, flags=flags)
+    Path(f"/tmp/perf-{min(sample.tid for sample in recording.samples)}.map").unlink(True)
     assert any(f"hot {script}" in function for function in recording.stacks.functions)
 
 

@@ -13,6 +13,8 @@ NO_EH_FRAME = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 FRAME_POINTERS = ["-fno-omit-frame-pointer"]
 NO_BUILD_ID = "-Wl,--build-id=none"
 BUILD_ID = "-Wl,--build-id"
+# For unharmed.c: fixed addresses for breakpoints, and no lazy binding on its tiny stacks.
+UNHARMED = ["-no-pie", "-Wl,-z,now"]
 
 
 def run_tool(name, *arguments, cwd=None):

@@ -31,7 +31,8 @@ def test_user_reads_follow_the_setting(arm64, setting, line):
 
 def test_the_remedy_at_level_3(x86):
     with x86.setting(PARANOID, 3):
-        assert re.search(r"no +Timer sampling: .* is 3.*paranoid=2`", examine(x86, user=USER))
+        assert re.search(r"limited +Timer sampling: .* is 3.*timer engine.*paranoid=2`",
+                         examine(x86, user=USER))
 
 
 def test_probes_need_privilege(x86):

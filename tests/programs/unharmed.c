@@ -29,12 +29,12 @@
 
 #include "burn.h"
 
-#define CHECK(condition)                                                                   \
-	do {                                                                               \
-		if (!(condition)) {                                                        \
+#define CHECK(condition)                                                                         \
+	do {                                                                                     \
+		if (!(condition)) {                                                              \
 			dprintf(STDERR_FILENO, "harmed at line %d: %s\n", __LINE__, #condition); \
-			_exit(1);                                                          \
-		}                                                                          \
+			_exit(1);                                                                \
+		}                                                                                \
 	} while (0)
 #define MODE FRAME static void
 
@@ -182,7 +182,8 @@ static void exec_again(int by_system_call)
 
 	CHECK(!is_blocked(SIGURG) && !is_blocked(SIGTRAP));
 	CHECK(execv("/", next) < 0 && errno == EACCES);
-	CHECK((by_system_call ? syscall(SYS_execve, *next, next, environ) : execv(*next, next)) == 0);
+	CHECK((by_system_call ? syscall(SYS_execve, *next, next, environ) : execv(*next, next)) ==
+	      0);
 }
 
 MODE execs(void)
@@ -479,7 +480,10 @@ MODE sleeps(void)
 	spin(SPIN);
 }
 
-#define ROW(name, default_argument) { #name, name, default_argument }
+#define ROW(name, default_argument)           \
+	{                                     \
+#name, name, default_argument \
+	}
 
 static const struct {
 	const char *name;
@@ -490,23 +494,12 @@ static const struct {
 	ROW(big_fork, "1024"),	/* megabytes */
 	ROW(twins, "500"),	/* milliseconds */
 	ROW(execs, "200"),	/* rounds, as for the next three */
-	ROW(bare_execs, "200"),
-	ROW(churn, "200"),
-	ROW(kills_children, "200"),
-	ROW(waits, ""),
-	ROW(blocked, ""),
-	ROW(own_handler, ""),
-	ROW(own_pending, ""),
-	ROW(awaits_signals, ""),
-	ROW(bare_block, ""),
-	ROW(closes, ""),
-	ROW(tiny_stack, ""),
-	ROW(in_handler, ""),
-	ROW(headless, ""),
-	ROW(killed, ""),
-	ROW(coroutine, ""),
-	ROW(smallest_stack, ""),
-	ROW(sleeps, ""),
+	ROW(bare_execs, "200"),	 ROW(churn, "200"),	  ROW(kills_children, "200"),
+	ROW(waits, ""),		 ROW(blocked, ""),	  ROW(own_handler, ""),
+	ROW(own_pending, ""),	 ROW(awaits_signals, ""), ROW(bare_block, ""),
+	ROW(closes, ""),	 ROW(tiny_stack, ""),	  ROW(in_handler, ""),
+	ROW(headless, ""),	 ROW(killed, ""),	  ROW(coroutine, ""),
+	ROW(smallest_stack, ""), ROW(sleeps, ""),
 };
 
 int main(int argc, char **argv)
