@@ -87,23 +87,20 @@ enum control_command control_next(struct control *control, const struct notices 
 		[CONTROL_EVLIST] = "evlist", [CONTROL_SNAPSHOT] = "snapshot"
 	};
 
-	while (read_line(control)) {
-		if (!*buffer_string(&control->pending))
-			continue;
-		char *rest = (char *)control->pending.bytes;
-		const char *word = strsep(&rest, " ");
+	if (!read_line(control) || !*buffer_string(&control->pending))
+		return CONTROL_NOTHING;
+	char *rest = (char *)control->pending.bytes;
+	const char *word = strsep(&rest, " ");
 
-		control->pending.size = 0;
-		control->argument = rest && *rest ? rest : NULL;
-		for (enum control_command command = CONTROL_ENABLE; command < COUNT_OF(names);
-		     command++)
-			if (same_string(word, names[command]))
-				return command;
-		notice(notices,
-		       "unknown control command '%s'; there are enable, disable, stop, ping, "
-		       "evlist and snapshot",
-		       word);
-	}
+	control->pending.size = 0;
+	control->argument = rest && *rest ? rest : NULL;
+	for (enum control_command command = CONTROL_ENABLE; command < COUNT_OF(names); command++)
+		if (same_string(word, names[command]))
+			return command;
+	notice(notices,
+	       "unknown control command '%s'; there are enable, disable, stop, ping, evlist and "
+	       "snapshot",
+	       word);
 	return CONTROL_NOTHING;
 }
 

@@ -24,6 +24,6 @@ struct control {
 /* `spec` is "fd:CTL[,ACK]", "fifo:CTL[,ACK]" or NULL. Close it even if this fails. */
 struct tacho_error *control_open(struct control *control, const char *spec);
 void control_close(struct control *control);
-/* The next command that has arrived. It does not wait. */
+/* The command in the next line that has arrived, if it has one. It does not wait. */
 enum control_command control_next(struct control *control, const struct notices *notices);
 void control_acknowledge(struct control *control);

@@ -69,7 +69,8 @@ static struct process *find_or_add(struct process_table *table, uint32_t pid)
 
 static uint64_t announce_change(struct process_table *table, uint32_t pid)
 {
-	return *process_generation(table, pid) = ++table->changes;
+	*process_generation(table, pid) = ++table->changes;
+	return table->changes;
 }
 
 static bool begin_mapping(struct process *process, struct code_region region, uint64_t time)

@@ -96,8 +96,11 @@ static struct tacho_error *fall_back_from_cycles(struct choice *choice, struct e
 
 static uint64_t extra_fields(const struct record_options *options, const struct event *event)
 {
+	/* A probe may become a tracepoint, and `perf report` crashes on one without its payload. */
+	bool has_payload = event->attr.type == PERF_TYPE_TRACEPOINT || event->probe;
+
 	return options->fields | (options->scope.cpus ? PERF_SAMPLE_CPU : 0) |
-	       (event->attr.type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW | PERF_SAMPLE_CPU : 0);
+	       (has_payload ? PERF_SAMPLE_RAW | PERF_SAMPLE_CPU : 0);
 }
 
 bool attrs_clamp_rate(struct perf_event_attr *attr, uint64_t most, const struct notices *notices)
@@ -227,7 +230,7 @@ struct tacho_error *attrs_choose(const struct record_options *options,
 		TRY(choose_switches(out, ROLE_RETURNS));
 	if (options->off_cpu && options->stacks != STACKS_NONE)
 		TRY(choose_stops(options, allowance, out));
-	if (options->off_cpu)
+	if (options->off_cpu && clock_suits_any_event(options->clock))
 		TRY(choose_wakeups(allowance, out));
 	array_each(event, &out->events) {
 		event->attr.clockid = options->clock;
@@ -262,6 +265,11 @@ static void spell_out_group_read(struct perf_event_attr *attr, const struct even
 
 	attr->sample_type = (leader->attr.sample_type | PERF_SAMPLE_PERIOD) &
 			    ~(PERF_SAMPLE_READ | (event == leader ? 0 : leaders_alone));
+	/* Such a sample has no payload, without which it must not pass for a tracepoint's. */
+	if (event != leader && attr->type == PERF_TYPE_TRACEPOINT) {
+		attr->type = PERF_TYPE_SOFTWARE;
+		attr->config = PERF_COUNT_SW_DUMMY;
+	}
 	attr->freq = leader->attr.freq;
 	attr->sample_period = leader->attr.sample_period;
 	attr->sample_regs_user = leader->attr.sample_regs_user;

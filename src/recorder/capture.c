@@ -97,6 +97,10 @@ static struct tacho_error *open_source(struct capture *capture, struct source *s
 		return error_advise(error_wrap(error, "cannot record branches"),
 				    "-b and -j need a hardware event, on a processor that records "
 				    "branches (LBR or BRBE); virtual machines seldom have one");
+	if (error && tacho_error_errno(error) == EINVAL &&
+	    !clock_suits_any_event(capture->options->clock))
+		return error_advise(error, "only software events can have that clock; drop -k, or "
+					   "give monotonic_raw");
 	return error ?: rings_connect(&capture->rings.samples, set, -1);
 }
 

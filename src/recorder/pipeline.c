@@ -294,6 +294,7 @@ static void check_for_switch(struct pipeline *pipeline)
 
 	pipeline->wants_switch |= atomic_exchange(&pipeline->outbox.is_triggered, false);
 	pipeline->wants_switch |= size && !pipeline->is_switching &&
+				  !outbox_is_at_limit(&pipeline->outbox) &&
 				  pipeline->outbox.stored - pipeline->stored_before_piece >= size;
 }
 
@@ -380,6 +381,8 @@ static struct tacho_error *drain(struct pipeline *pipeline)
 {
 	TRY(note_pause(pipeline, true, now(pipeline)));
 	TRY(capture_stop(pipeline->capture));
+	/* The last piece ends in any case, and another would be empty. */
+	pipeline->wants_switch &= !records_in_pieces(pipeline->options);
 	while (pipeline->wants_switch || pipeline->is_switching)
 		TRY(pipeline_await_switch(pipeline));
 	TRY(sideband_stop(pipeline->sideband));

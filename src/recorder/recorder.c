@@ -125,13 +125,16 @@ static struct tacho_error *obey(struct recording *recording, enum control_comman
 	return NULL;
 }
 
+/* One at a time, so that no stream of them can hold up the writing. */
 static struct tacho_error *obey_control(struct recording *recording)
 {
-	for (enum control_command command;
-	     (command = control_next(&recording->control, recording->options->notices));) {
-		TRY(obey(recording, command));
-		control_acknowledge(&recording->control);
-	}
+	enum control_command command =
+		control_next(&recording->control, recording->options->notices);
+
+	if (!command)
+		return NULL;
+	TRY(obey(recording, command));
+	control_acknowledge(&recording->control);
 	return NULL;
 }
 
@@ -153,7 +156,7 @@ static struct tacho_error *obey_timers(struct recording *recording)
 {
 	uint64_t period = recording->options->rotation.period, time = now();
 
-	if (time >= recording->switch_at) {
+	if (period && time >= recording->switch_at) {
 		recording->pipeline.wants_switch = true;
 		recording->switch_at += ((time - recording->switch_at) / period + 1) * period;
 	}
@@ -281,12 +284,21 @@ static struct tacho_error *record(struct recording *recording, struct record_sum
 	return NULL;
 }
 
+/* Any step may be the one that finds no descriptor left, and its own advice would mislead. */
+static struct tacho_error *advise_on_descriptors(struct tacho_error *error)
+{
+	if (!error || tacho_error_errno(error) != EMFILE ||
+	    strstr(tacho_error_remedy(error) ?: "", "ulimit -n"))
+		return error;
+	return error_advise(error, "raise `ulimit -n`");
+}
+
 struct tacho_error *record_run(const struct record_options *options, struct record_summary *summary)
 {
 	struct recording recording = { .options = options, .hotplug = -1 };
 
 	*summary = (struct record_summary){ 0 };
-	struct tacho_error *error = record(&recording, summary);
+	struct tacho_error *error = advise_on_descriptors(record(&recording, summary));
 
 	pipeline_deinit(&recording.pipeline);
 	output_close(&recording.output);

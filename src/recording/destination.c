@@ -20,8 +20,6 @@ struct tacho_error *write_error(const char *path, int errnum)
 
 	if (errnum == EPIPE)
 		return error_advise(error, "keep its reader running, or use -o to name a file");
-	if (errnum == EMFILE)
-		return error_advise(error, "raise `ulimit -n`");
 	if (errnum == ENOSPC || errnum == EDQUOT || errnum == EFBIG)
 		return error_advise(error, "free some space, record to another disk with -o, or "
 					   "write less with -z or a lower -F");

@@ -33,11 +33,26 @@ struct tacho_error *compressor_apply(struct compressor *compressor, const void *
 	return NULL;
 }
 
+/*
+ * The parts are written ahead of the mappings and names that they need, and may fill the disk.
+ * False if it is full already.
+ */
+static bool keep_spare_room(const struct writer *writer, int fd, uint64_t end)
+{
+	return writer->destination.form != FORM_DIRECTORY ||
+	       fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)end, SPARE_ROOM) == 0 ||
+	       (errno != ENOSPC && errno != EDQUOT);
+}
+
 struct tacho_error *writer_open(struct writer *writer, const char *path, enum recording_form form,
 				struct compressor *compressor)
 {
 	*writer = (struct writer){ .compressor = compressor };
-	return destination_open(&writer->destination, path, form);
+	TRY(destination_open(&writer->destination, path, form));
+	if (keep_spare_room(writer, writer->destination.fd, 0) &&
+	    keep_spare_room(writer, writer->destination.journal_fd, 0))
+		return NULL;
+	return destination_error(&writer->destination, errno);
 }
 
 void writer_close(struct writer *writer)
@@ -71,13 +86,6 @@ static struct tacho_error *check(struct writer *writer, bool succeeded)
 static bool put(const struct writer *writer, const void *bytes, size_t size, uint64_t offset)
 {
 	return file_write_at(writer->destination.fd, bytes, size, offset);
-}
-
-/* The parts are written ahead of the mappings and names that they need, and may fill the disk. */
-static void keep_spare_room(const struct writer *writer, int fd, uint64_t end)
-{
-	if (writer->destination.form == FORM_DIRECTORY)
-		fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)end, SPARE_ROOM);
 }
 
 static struct file_header header_with(const struct writer *writer, uint64_t features)
@@ -269,7 +277,6 @@ struct tacho_error *writer_begin(struct writer *writer, struct description *desc
 	TRY(buffer_error(&out));
 	TRY(check(writer,
 		  put(writer, out.bytes, out.size, sizeof(struct file_header)) && commit(writer)));
-	keep_spare_room(writer, writer->destination.fd, data_end(writer));
 	return update_journal(writer);
 }
 

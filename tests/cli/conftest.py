@@ -60,6 +60,16 @@ def unprivileged(programs):
         yield tacho
 
 
+@pytest.fixture
+def loner(programs):
+    """As a user with no other processes, for limits that all of a user's processes share."""
+    if not IS_ROOT or PARANOID > 2:
+        pytest.skip("needs root, and a kernel that lets other users record")
+    number = 2 ** 30 + os.getpid()
+    with tacho_as(pwd.struct_passwd(("", "", number, number, "", "", "")), programs) as tacho:
+        yield tacho
+
+
 @pytest.fixture(params=["root", "unprivileged"])
 def anyone(request):
     """Once as root and once without privilege."""

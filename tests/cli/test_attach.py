@@ -152,15 +152,15 @@ def test_node_that_compiled_its_code_before(unprivileged, flag):
     node = start_beside(unprivileged, tool("node"), flag, "-e", script)
     try:
         node.stdout.readline()
-        session = Session(unprivileged, "-e", "cpu-clock", "-F", "450", "-p", node.pid)
-        os.write(node.stdin.fileno(), b"\n")
-        node.stdout.readline()
-        stacks = session.stop().stacks
+        session = Session(unprivileged, "-e", "cpu-clock", "-F", "450", "-p", node.pid, "--", "cat")
+        # It holds back the end of its jitdump until it exits.
+        unprivileged.finish(node, typed=b"\n")
+        stacks = session.finish().stacks
     finally:
         Path(f"/tmp/perf-{node.pid}.map").unlink(missing_ok=True)
-    whole = stacks.where(lambda stack: stack.user[:1] == ("_start",) and re.search(
-        r"\brun .*_\[j\];.*\bhot [^;]*_\[j\]$", ";".join(stack.user)))
-    assert whole.count >= ENOUGH_SAMPLES, stacks
+    whole = stacks.where(lambda stack: re.fullmatch(r"_start;.*;node::Start;.*\bhot [^;]*_\[j\]",
+                                                    ";".join(stack.user)))
+    assert whole.count >= ENOUGH_SAMPLES and "[anon]" not in whole.functions, stacks
 
 
 @needs_root
@@ -217,14 +217,14 @@ def test_600_threads_and_the_limit_on_descriptors(unprivileged, programs):
     assert record((1024, needed)).stdout == "1024\n"
 
 
-def test_two_recorders_without_lockable_memory(unprivileged, programs):
-    puppet = start_puppet(unprivileged, programs)
-    sessions = {name: Session(unprivileged, *FAULTS, "-p", puppet.pid, "-o", name, "-g",
+def test_two_recorders_without_lockable_memory(loner, programs):
+    puppet = start_puppet(loner, programs)
+    sessions = {name: Session(loner, *FAULTS, "-p", puppet.pid, "-o", name, "-g",
                               limits={RLIMIT_MEMLOCK: 0}) for name in ("one", "two")}
     puppet.do(first=2)
     for name, session in sessions.items():
         assert re.search(r"rings are .*KiB.*ulimit -l", session.stop().notices)
-        assert touches(Recording(unprivileged, name=name).stacks) == {"puppet first": 2}
+        assert touches(Recording(loner, name=name).stacks) == {"puppet first": 2}
 
 
 def test_recorder_that_is_kept_to_one_cpu(tacho, programs):

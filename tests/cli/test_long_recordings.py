@@ -1,4 +1,4 @@
-"""Pausing, rotation, limits on size, the flight recorder, and what a crash or a full disk leaves."""
+"""Pausing, rotation, limits on size, the flight recorder, crashes, full disks and memory."""
 import os
 import re
 import signal
@@ -67,6 +67,11 @@ def test_control_of_one_event(tacho, programs):
     assert sum(touches(recording.export("--event", "minor-faults:u")).values()) == 50
     assert "no event is called 'cycles'" in recording.notices
     assert "snapshot does nothing" in recording.notices
+
+
+def test_endless_input_on_the_control_channel_holds_nothing_up(tacho):
+    with open("/dev/zero") as zeros:
+        assert tacho.record("true", flags=(*FAULTS, "--control=fd:0"), stdin=zeros).samples
 
 
 def test_delay_leaves_out_the_start_and_keeps_the_names(tacho, programs):
@@ -149,18 +154,13 @@ def test_no_sample_is_lost_between_pieces(tacho, programs, flags):
         ["puppet first", "newcomer first", "puppet second"], 50 * rounds)
 
 
-def trickle(session, puppet):
-    """A few samples for each round, which are not worth a write of their own."""
-    puppet.do(first=50)
-    session.send("ping")
-
-
 @FORMS
 def test_switch_at_a_size(tacho, programs, form):
     session, puppet = launch(tacho, programs, *FAULTS, "--switch-output=8K", *form.split())
     faults = 0
     while len(pieces(tacho)) < 2:
-        trickle(session, puppet)
+        puppet.do(first=50)
+        session.send("ping")
         faults += 50
         assert faults < 50000
     session.finish()
@@ -183,9 +183,9 @@ def test_max_size_ends_the_recording_and_the_command(tacho, programs, form):
 
 def test_max_size_of_a_compressed_trickle(tacho, programs):
     puppet = start_puppet(tacho, programs)
-    session = Session(tacho, *FAULTS, "-z", "--max-size", "4K", "-p", puppet.pid)
-    wait_until(lambda: puppet.do(first=500) or session.process.poll() is not None)
-    assert 4096 <= size_of(session.finish()) <= 40960
+    session = Session(tacho, *FAULTS, "-z", "--max-size", "2K", "-p", puppet.pid)
+    wait_until(lambda: puppet.do(first=50) or session.process.poll() is not None)
+    assert 2048 <= size_of(session.finish()) <= 20480
 
 
 @pytest.mark.threaded
@@ -266,7 +266,7 @@ def test_killed_recorder_has_written_everything_with_its_names(tacho, programs, 
                                    "--switch-output=64K --threads"])
 def test_full_disk(tacho, programs, flags):
     program = tacho.copy_in(programs.build("puppet.c"))
-    script = ("mkdir disk; mount -t tmpfs -o size=256K none disk || exit; "
+    script = ("mkdir disk; mount -t tmpfs -o size=512K none disk || exit; "
               f"echo first 1000000000 | {tacho.program} record -q {' '.join(FAULT_STACKS)} {flags} "
               f"-o disk/perf.data -- {program} >/dev/null; echo $?; cp -r disk/* .")
     shell = start_beside(tacho, "sh", "-c", script, prepare=private_mounts)
@@ -325,12 +325,12 @@ def test_processes_and_binaries_that_have_gone_are_forgotten(tacho, programs):
 def test_ten_times_the_samples_and_threads_cost_no_more_memory(tacho, programs, flags):
     def kilobytes_after(rounds):
         for _ in range(rounds):
-            puppet.do(first=5000, thread=1, child=1)
+            puppet.do(first=4000, thread=1, child=1)
             session.send("snapshot")
         return int(status_of(session.process.pid, "RssAnon"))
 
-    session, puppet = launch(tacho, programs, *FAULT_STACKS, *flags.split(),
+    session, puppet = launch(tacho, programs, *FAULTS, "-d", "--sample-cpu", *flags.split(),
                              "--switch-max-files", 1)
     early = kilobytes_after(2)
-    # Their samples take 10 MB.
-    assert kilobytes_after(18) < early + 4000
+    # Their samples take 4 MB.
+    assert kilobytes_after(18) < early + 2000

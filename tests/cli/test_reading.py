@@ -37,7 +37,7 @@ def share_of(recording, stacks):
 def test_report_is_a_short_table(split):
     report = split.tacho.output("report")
     table = parse_table(report)
-    assert f" {split.info['samples']} samples" in report.splitlines()[0]
+    assert f" {split.info['samples']:,} samples" in report.splitlines()[0]
     assert next(iter(table)) == "spin" and len(report.splitlines()) <= 40
     assert table["spin"].self == share_of(
         split, split.stacks.where(lambda stack: stack.user[-1:] == ("spin",) and not stack.kernel))

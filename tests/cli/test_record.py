@@ -197,8 +197,8 @@ def test_says_when_nothing_was_sampled(tacho):
 
 
 @pytest.mark.threaded
-def test_no_lockable_memory_gives_smaller_rings(unprivileged, spinner):
-    recording = unprivileged.record(*spinner, limits={RLIMIT_MEMLOCK: 0})
+def test_no_lockable_memory_gives_smaller_rings(loner, spinner):
+    recording = loner.record(*spinner, limits={RLIMIT_MEMLOCK: 0})
     assert re.search(r"rings are .*KiB.*ulimit -l", recording.notices)
     assert_whole(recording.stacks, "main", "outer", "spin")
 

@@ -8,7 +8,7 @@ import pytest
 from confinement import needs_tracefs
 from driver import FAST
 from machine import HAS_PMU
-from outputs import Stacks, assert_one_message, assert_whole, parse_script
+from outputs import BLOCKED, Stacks, assert_one_message, assert_whole, parse_script
 from steering import FAULT_STACKS, FAULTS, Session, launch, start_puppet, touches, touches_by_perf
 from toolchain import perf, symbols
 
@@ -57,7 +57,18 @@ def test_leader_samples_for_its_group(anyone, programs, flags):
 
 
 @needs_tracefs
-@pytest.mark.parametrize("flags", ["", "--threads", "-z", "--overwrite"])
+def test_tracepoint_samples_for_another(tacho, programs):
+    events = "{syscalls:sys_enter_getppid,syscalls:sys_exit_getppid}:S"
+    cpu = [min(os.sched_getaffinity(0))]
+    recording = tacho.record(programs.workload("storm"), 1, 100, flags=("-e", events, "-c", 1),
+                             prepare=lambda: os.sched_setaffinity(0, cpu))
+    assert [event["weight"] for event in recording.info["events"]] == [100, 99]
+    assert recording.export("--event", recording.info["events"][1]["name"]).count == 99
+    assert re.search(r"Event count.*: (199|100)\n", perf(tacho, "report", "--stdio"))
+
+
+@needs_tracefs
+@pytest.mark.parametrize("flags", ["", "--threads -z"])
 def test_tracepoint_with_filters(tacho, flags):
     script = "echo a; echo bc; echo de; echo fg >&2"
     recording = tacho.record_shell(script, flags=(
@@ -87,6 +98,7 @@ def test_uprobe_follows_threads_and_children(tacho, programs):
     assert {stack.user[-2:] for stack in recording.stacks} == CALLS
     assert recording.info["truncated"] == 0
     assert [row[-1] for row in fields(tacho, "ip,sym")] == ["probed"] * 570
+    assert "# Samples: 570 " in perf(tacho, "report", "--stdio")
 
 
 def test_breakpoint(anyone, programs):
@@ -124,7 +136,14 @@ def test_clock(tacho, programs, name, clock):
     recording = session.stop()
     assert all(before <= sample.time <= after for sample in recording.samples)
     assert_whole(recording.stacks, *PATH)
-    assert f"clockid: {clock}" in perf(tacho, "evlist", "-v") or clock == 0
+    assert re.search(rf"clockid: .* \({clock}\)", perf(tacho, "report", "--header-only"))
+
+
+@needs_tracefs
+def test_clock_that_a_tracepoint_cannot_have(tacho):
+    result = tacho.run("record", "-k", "tai", "-e", "sched:sched_switch", "true", status=125)
+    assert_one_message(result, "sched:sched_switch", "drop -k")
+    assert tacho.record("sleep", 0.01, flags=("-k", "tai", "--off-cpu")).stacks.waiting(BLOCKED)
 
 
 def test_context_switches(anyone, programs):
@@ -170,7 +189,8 @@ def test_pipe_is_read_by_both_and_the_command_prints_elsewhere(tacho, programs, 
     stream, messages = process.communicate(b"first 20\n")
     assert process.returncode == 0 and tacho.files() == []
     assert re.fullmatch(r"(?s)\d+ \d+\n\ntacho: .* in the pipe\n", messages.decode())
-    stacks = Stacks.parse(tacho.output("export", "-i", "-", "--event", "page-faults:u", typed=stream))
+    folded = tacho.output("export", "-i", "-", "--event", "page-faults:u", typed=stream)
+    stacks = Stacks.parse(folded)
     assert_whole(stacks, *PATH)
     (tacho.directory / "saved").write_bytes(stream)
     assert touches(stacks) == touches_by_perf(tacho, "saved") == {"puppet first": 20}

@@ -80,17 +80,13 @@ def test_whatever_runs_out_at_the_start_nothing_runs_or_is_left(tacho, flags):
     pytest.fail("no limit was enough")
 
 
-@pytest.mark.skipif(IS_SANITIZED or os.geteuid(), reason="needs root, and no sanitizer's threads")
-def test_last_reader_fails_to_start(unprivileged):
-    # The limit counts all of a user's threads, so this user must have no others.
-    stranger = 2 ** 30 + os.getpid()
-    unprivileged.account = type(unprivileged.account)(("", "", stranger, stranger, "", "", ""))
-    unprivileged.own(unprivileged.directory)
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer has threads of its own")
+def test_last_reader_fails_to_start(loner):
     needed = len(["main", "command", "side-band"]) + ONLINE
     line = ("record", "-q", *FAULTS, "--threads", "--", "echo", "ran")
-    result = unprivileged.run(*line, limits={RLIMIT_NPROC: needed - 1}, status=125)
+    result = loner.run(*line, limits={RLIMIT_NPROC: needed - 1}, status=125)
     assert_one_message(result, "cannot start a thread", "ulimit -u")
-    assert unprivileged.files() == []
+    assert loner.files() == []
 
 
 @needs_tracefs
