@@ -23,6 +23,11 @@ static void explain_truncation(const struct record_options *options,
 		       "place",
 		       share_text(by_end[WALK_OUT_OF_STACK], stacks).text,
 		       grouped(summary->stack_copy).text);
+	if (percent(by_end[WALK_WITHOUT_REGISTERS], stacks) >= NOTABLE_PERCENT)
+		notice(options->notices,
+		       "%s of stacks are cut because their thread was asleep before the recording "
+		       "began",
+		       share_text(by_end[WALK_WITHOUT_REGISTERS], stacks).text);
 	if (percent(by_end[WALK_TOO_LATE], stacks) >= NOTABLE_PERCENT)
 		notice(options->notices,
 		       "%s of stacks were gone before the agent's signal could be delivered",

@@ -16,15 +16,15 @@ struct tacho_error *crew_plan(struct crew *crew, const struct capture *capture)
 			      &crew->placement);
 }
 
-static struct tacho_error *open_lane(const struct crew *crew, struct writer *directory,
-				     size_t number, struct lane **out)
+static struct tacho_error *open_outlet(const struct crew *crew, struct writer *directory,
+				       size_t number, struct outlet **out)
 {
 	struct tacho_error *error =
-		directory ? lane_open(directory, number, crew->options->compression_level, out)
+		directory ? outlet_open(directory, number, crew->options->compression_level, out)
 			  : NULL;
 
 	if (error)
-		lane_free(*out);
+		outlet_free(*out);
 	return error;
 }
 
@@ -49,15 +49,15 @@ struct tacho_error *crew_start(struct crew *crew, struct reader_setup setup,
 	tacho_error_free(cpus_read("", "isolated", &isolated));
 	setup.realtime = setup.capture->is_event_driven && crew->options->allow_realtime;
 	array_each(place, &crew->placement) {
-		struct lane *lane = NULL;
+		struct outlet *outlet = NULL;
 
 		setup.number = (int)crew->readers.count;
 		setup.place = *place;
 		setup.pinned = should_pin(setup.capture, place, &isolated);
 		if (!array_add(&crew->readers, NULL))
 			return error_no_memory();
-		TRY(open_lane(crew, directory, (size_t)setup.number, &lane));
-		TRY(reader_start(&setup, lane, &crew->readers.items[setup.number]));
+		TRY(open_outlet(crew, directory, (size_t)setup.number, &outlet));
+		TRY(reader_start(&setup, outlet, &crew->readers.items[setup.number]));
 		all_pinned &= reader_pin(crew->readers.items[setup.number]);
 	}
 	if (!all_pinned && crew->options->threads)
@@ -78,10 +78,10 @@ bool crew_ask_to_flush(struct crew *crew)
 struct tacho_error *crew_ask_to_switch(struct crew *crew, struct writer *directory)
 {
 	for (size_t i = 0; i < crew->readers.count; i++) {
-		struct lane *lane = NULL;
+		struct outlet *outlet = NULL;
 
-		TRY(open_lane(crew, directory, i, &lane));
-		reader_ask_to_switch(crew->readers.items[i], lane);
+		TRY(open_outlet(crew, directory, i, &outlet));
+		reader_ask_to_switch(crew->readers.items[i], outlet);
 	}
 	return NULL;
 }

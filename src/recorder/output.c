@@ -108,17 +108,17 @@ struct tacho_error *output_publish(struct output *output)
 }
 
 struct tacho_error *output_write(struct output *output, const struct parcel *parcel,
-				 struct lane *lane)
+				 struct outlet *outlet)
 {
 	size_t stored;
 
 	for (size_t i = 0; stores_names(output) && i < parcel->hits.count; i++)
 		TRY(namer_add(&output->namer, parcel->hits.items[i]));
 	counts_add(&output->current->counts, &parcel->counts);
-	if (!lane)
+	if (!outlet)
 		return writer_add(&output->current->writer, parcel->records.bytes,
 				  parcel->records.size);
-	TRY(lane_write(lane, &parcel->records, &stored));
+	TRY(outlet_write(outlet, &parcel->records, &stored));
 	output->size += stored;
 	return NULL;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "process/table.h"
-#include "recorder/lane.h"
 #include "recorder/namer.h"
+#include "recorder/outlet.h"
 
 struct piece {
 	struct writer writer;
@@ -42,9 +42,9 @@ void output_abandon(struct output *output);
 struct tacho_error *output_begin(struct output *output);
 /* Gives it the name that was asked for. */
 struct tacho_error *output_publish(struct output *output);
-/* The records go to `lane` if there is one. */
+/* The records go to `outlet` if there is one. */
 struct tacho_error *output_write(struct output *output, const struct parcel *parcel,
-				 struct lane *lane);
+				 struct outlet *outlet);
 /* Adds entries to the names of this file and of every later one. */
 struct tacho_error *output_keep_names(struct output *output, const struct buffer *entries);
 /* Of all the files so far, but for what readers wrote themselves. */

@@ -195,14 +195,15 @@ static struct tacho_error *settle_waits(struct pipeline *pipeline, uint64_t time
 }
 
 /* The side-band records are not among them: the file starts with all that is remembered. */
-static struct tacho_error *write_flight_of(struct pipeline *pipeline, int reader, struct lane *lane)
+static struct tacho_error *write_flight_of(struct pipeline *pipeline, int reader,
+					   struct outlet *outlet)
 {
 	array_each(each, &pipeline->flight.parcels) {
 		const struct parcel *parcel = *each;
 
 		if (parcel->is_sideband || (pipeline->options->threads && parcel->reader != reader))
 			continue;
-		TRY(output_write(pipeline->output, parcel, lane));
+		TRY(output_write(pipeline->output, parcel, outlet));
 	}
 	return NULL;
 }
@@ -215,12 +216,13 @@ static struct tacho_error *write_flight(struct pipeline *pipeline, bool is_stamp
 	TRY(output_begin(output));
 	TRY(is_stamped ? NULL : output_publish(output));
 	for (size_t i = 0; pipeline->options->threads && i < pipeline->crew.readers.count; i++) {
-		struct lane *lane;
-		struct tacho_error *error = lane_open(&output->current->writer, i,
-						      pipeline->options->compression_level, &lane)
-						    ?: write_flight_of(pipeline, (int)i, lane);
+		struct outlet *outlet;
+		struct tacho_error *error =
+			outlet_open(&output->current->writer, i,
+				    pipeline->options->compression_level, &outlet)
+				?: write_flight_of(pipeline, (int)i, outlet);
 
-		lane_free(lane);
+		outlet_free(outlet);
 		TRY(error);
 	}
 	TRY(write_flight_of(pipeline, NO_READER, NULL));

@@ -32,8 +32,8 @@ struct reader {
 	struct backlog backlog;
 	uint64_t flush_seen, flush_position;
 	uint64_t piece;
-	struct lane *lane;
-	struct lane *next_lane; /* the main thread's until it asks for a switch */
+	struct outlet *outlet;
+	struct outlet *next_outlet; /* the main thread's until it asks for a switch */
 	struct reader_totals totals;
 	struct tacho_error *failure;
 	_Atomic uint64_t flush_asked, flush_done, switching_flush;
@@ -53,7 +53,7 @@ static struct tacho_error *write_and_post(struct reader *reader, struct parcel *
 	struct outbox *outbox = reader->setup.outbox;
 	struct buffer records = parcel->records;
 	size_t stored;
-	struct tacho_error *error = lane_write(reader->lane, &records, &stored);
+	struct tacho_error *error = outlet_write(reader->outlet, &records, &stored);
 
 	reader->totals.stored_size += stored;
 	outbox_count_stored(outbox, stored);
@@ -77,8 +77,8 @@ static struct tacho_error *hand_on(struct reader *reader)
 	reader->totals.plain_size += parcel->records.size;
 	parcel->reader = reader->setup.number;
 	parcel->piece = reader->piece;
-	return reader->lane ? write_and_post(reader, parcel)
-			    : outbox_post(reader->setup.outbox, parcel);
+	return reader->outlet ? write_and_post(reader, parcel)
+			      : outbox_post(reader->setup.outbox, parcel);
 }
 
 static struct tacho_error *convert(struct reader *reader, const struct perf_event_header *header)
@@ -156,8 +156,8 @@ static struct tacho_error *finish_flush(struct reader *reader)
 		return NULL;
 	TRY(hand_on(reader));
 	if (reader->flush_seen == reader->switching_flush) {
-		lane_free(reader->lane);
-		reader->lane = take(reader->next_lane);
+		outlet_free(reader->outlet);
+		reader->outlet = take(reader->next_outlet);
 		reader->piece++;
 		packer_forget(&reader->converter.packer);
 	}
@@ -270,18 +270,18 @@ static struct tacho_error *take_rings(struct reader *reader)
 	return NULL;
 }
 
-struct tacho_error *reader_start(const struct reader_setup *setup, struct lane *lane,
+struct tacho_error *reader_start(const struct reader_setup *setup, struct outlet *outlet,
 				 struct reader **out)
 {
 	struct reader *reader = *out = calloc(1, sizeof(*reader));
 	char name[16];
 
 	if (!reader) {
-		lane_free(lane);
+		outlet_free(outlet);
 		return error_no_memory();
 	}
 	reader->setup = *setup;
-	reader->lane = lane;
+	reader->outlet = outlet;
 	snprintf(name, sizeof(name), "tacho-cpu%d", (uint16_t)cpus_next(&setup->place.rings, -1));
 	TRY(take_rings(reader));
 	TRY(converter_init(&reader->converter, setup->capture, setup->processes));
@@ -312,8 +312,8 @@ void reader_free(struct reader *reader)
 	thread_join(&reader->thread);
 	tacho_error_free(reader->failure);
 	fd_release(&reader->doorbell);
-	lane_free(reader->lane);
-	lane_free(reader->next_lane);
+	outlet_free(reader->outlet);
+	outlet_free(reader->next_outlet);
 	free(reader->rings.items);
 	free(reader->polled.polled.items);
 	buffer_deinit(&reader->backlog.records);
@@ -335,9 +335,9 @@ bool reader_ask_to_flush(struct reader *reader)
 	return true;
 }
 
-void reader_ask_to_switch(struct reader *reader, struct lane *lane)
+void reader_ask_to_switch(struct reader *reader, struct outlet *outlet)
 {
-	reader->next_lane = lane;
+	reader->next_outlet = outlet;
 	reader->switching_flush = reader->flush_asked + 1;
 	reader->flush_asked++;
 	doorbell_ring(reader->doorbell);

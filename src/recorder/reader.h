@@ -6,8 +6,8 @@
 
 #include "base/thread.h"
 #include "recorder/converter.h"
-#include "recorder/lane.h"
 #include "recorder/outbox.h"
+#include "recorder/outlet.h"
 #include "recorder/placement.h"
 #include "ring/sideband.h"
 
@@ -31,10 +31,10 @@ struct reader_totals {
 struct reader;
 
 /*
- * Returns once the thread runs. With a `lane`, which it consumes, it writes its samples itself.
+ * Returns once the thread runs. With an `outlet`, which it consumes, it writes its samples itself.
  * Sets *out even if it fails.
  */
-struct tacho_error *reader_start(const struct reader_setup *setup, struct lane *lane,
+struct tacho_error *reader_start(const struct reader_setup *setup, struct outlet *outlet,
 				 struct reader **out);
 /* Moves it to its CPUs, as is needed again after they were offline. False if that is refused. */
 bool reader_pin(struct reader *reader);
@@ -49,7 +49,7 @@ void reader_free(struct reader *reader);
  * false if there is nothing to flush.
  */
 bool reader_ask_to_flush(struct reader *reader);
-/* A flush after which it works for the next file. The last one must be done. Consumes `lane`. */
-void reader_ask_to_switch(struct reader *reader, struct lane *lane);
+/* A flush after which it works for the next file. The last one must be done. Consumes `outlet`. */
+void reader_ask_to_switch(struct reader *reader, struct outlet *outlet);
 bool reader_has_flushed(const struct reader *reader);
 bool reader_has_failed(const struct reader *reader);

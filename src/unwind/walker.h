@@ -21,7 +21,9 @@ enum walk_end {
 	WALK_IN_GENERATED_CODE, /* that keeps no frame pointer */
 	WALK_IN_UNREADABLE_CODE,
 	WALK_ON_OTHER_STACK, /* Go switched stacks, and only one is copied */
+			     /* These two are for callers to give. */
 	WALK_TOO_LATE,	     /* the thread had moved on */
+	WALK_WITHOUT_REGISTERS,
 	WALK_END_COUNT,
 };
 
