@@ -195,14 +195,15 @@ static struct tacho_error *settle_waits(struct pipeline *pipeline, uint64_t time
 }
 
 /* The side-band records are not among them: the file starts with all that is remembered. */
-static struct tacho_error *write_flight_of(struct pipeline *pipeline, int reader, struct lane *lane)
+static struct tacho_error *write_flight_of(struct pipeline *pipeline, int reader,
+					   struct outlet *outlet)
 {
 	array_each(each, &pipeline->flight.parcels) {
 		const struct parcel *parcel = *each;
 
 		if (parcel->is_sideband || (pipeline->options->threads && parcel->reader != reader))
 			continue;
-		TRY(output_write(pipeline->output, parcel, lane));
+		TRY(output_write(pipeline->output, parcel, outlet));
 	}
 	return NULL;
 }
@@ -215,12 +216,13 @@ static struct tacho_error *write_flight(struct pipeline *pipeline, bool is_stamp
 	TRY(output_begin(output));
 	TRY(is_stamped ? NULL : output_publish(output));
 	for (size_t i = 0; pipeline->options->threads && i < pipeline->crew.readers.count; i++) {
-		struct lane *lane;
-		struct tacho_error *error = lane_open(&output->current->writer, i,
-						      pipeline->options->compression_level, &lane)
-						    ?: write_flight_of(pipeline, (int)i, lane);
+		struct outlet *outlet;
+		struct tacho_error *error =
+			outlet_open(&output->current->writer, i,
+				    pipeline->options->compression_level, &outlet)
+				?: write_flight_of(pipeline, (int)i, outlet);
 
-		lane_free(lane);
+		outlet_free(outlet);
 		TRY(error);
 	}
 	TRY(write_flight_of(pipeline, NO_READER, NULL));
@@ -294,6 +296,7 @@ static void check_for_switch(struct pipeline *pipeline)
 
 	pipeline->wants_switch |= atomic_exchange(&pipeline->outbox.is_triggered, false);
 	pipeline->wants_switch |= size && !pipeline->is_switching &&
+				  !outbox_is_at_limit(&pipeline->outbox) &&
 				  pipeline->outbox.stored - pipeline->stored_before_piece >= size;
 }
 
@@ -380,6 +383,8 @@ static struct tacho_error *drain(struct pipeline *pipeline)
 {
 	TRY(note_pause(pipeline, true, now(pipeline)));
 	TRY(capture_stop(pipeline->capture));
+	/* The last piece ends in any case, and another would be empty. */
+	pipeline->wants_switch &= !records_in_pieces(pipeline->options);
 	while (pipeline->wants_switch || pipeline->is_switching)
 		TRY(pipeline_await_switch(pipeline));
 	TRY(sideband_stop(pipeline->sideband));
