@@ -89,43 +89,43 @@ static int hooked_thrd_create(thrd_t *thread, thrd_start_t run, void *argument)
 }
 
 /* A shell tries each directory of its path, and most tries are bound to fail. */
-#define AROUND_EXEC(path, call)                                                                   \
-	({                                                                                        \
-		bool is_ours_ = agent_is_sampling_here() && (!(path) || access(path, F_OK) == 0); \
-		if (is_ours_)                                                                     \
-			lifecycle_before_exec();                                                  \
-		int result_ = (call), errnum_ = errno;                                            \
-		if (is_ours_)                                                                     \
-			lifecycle_after_failed_exec();                                            \
-		errno = errnum_;                                                                  \
-		result_;                                                                          \
+static bool may_exist(const char *path)
+{
+	return access(path, F_OK) == 0;
+}
+
+#define AROUND_EXEC(may_succeed, call)                                     \
+	({                                                                 \
+		bool is_ours_ = agent_is_sampling_here() && (may_succeed); \
+		if (is_ours_)                                              \
+			lifecycle_before_exec();                           \
+		int result_ = (call), errnum_ = errno;                     \
+		if (is_ours_)                                              \
+			lifecycle_after_failed_exec();                     \
+		errno = errnum_;                                           \
+		result_;                                                   \
 	})
 
 static int hooked_execve(const char *path, char *const *words, char *const *environment)
 {
-	return AROUND_EXEC(path, execve(path, words, environment));
+	return AROUND_EXEC(may_exist(path), execve(path, words, environment));
 }
 
 static int hooked_execvpe(const char *name, char *const *words, char *const *environment)
 {
-	const char *path = strchr(name, '/') ? name : NULL;
-
-	return AROUND_EXEC(path, execvpe(name, words, environment));
+	return AROUND_EXEC(!strchr(name, '/') || may_exist(name),
+			   execvpe(name, words, environment));
 }
 
 static int hooked_execveat(int directory, const char *name, char *const *words,
 			   char *const *environment, int flags)
 {
-	const char *unknown = NULL;
-
-	return AROUND_EXEC(unknown, execveat(directory, name, words, environment, flags));
+	return AROUND_EXEC(true, execveat(directory, name, words, environment, flags));
 }
 
 static int hooked_fexecve(int fd, char *const *words, char *const *environment)
 {
-	const char *unknown = NULL;
-
-	return AROUND_EXEC(unknown, fexecve(fd, words, environment));
+	return AROUND_EXEC(true, fexecve(fd, words, environment));
 }
 
 static int hooked_execv(const char *path, char *const *words)

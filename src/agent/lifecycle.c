@@ -1,7 +1,6 @@
 /* What the agent does as the process and its threads begin, fork, exec and end. */
 #include "agent/lifecycle.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
 #include <sys/auxv.h>
@@ -136,14 +135,20 @@ static bool is_go_without_cgo(void)
 {
 	struct elf_image program;
 
-	elf_view_loaded(&program, (const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM), _r_debug.r_map->l_addr, 0);
-	return go_has_marked_loaded(&program) && !dlsym(RTLD_DEFAULT, "_cgo_topofstack");
+	elf_view_loaded(&program, (const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM),
+			_r_debug.r_map->l_addr, 0);
+	for (const Elf64_Dyn *entry = _r_debug.r_map->l_ld; entry && entry->d_tag != DT_NULL;
+	     entry++)
+		if (entry->d_tag == DT_NEEDED)
+			return false;
+	return go_has_marked_loaded(&program);
 }
 
 static struct tacho_error *settle_in(void)
 {
 	if (is_go_without_cgo())
-		return error_advise(error_new(ENOTSUP, "a Go program without cgo needs the kernel engine"),
+		return error_advise(
+			error_new(ENOTSUP, "a Go program without cgo needs the kernel engine"),
 			"use that, or build it with cgo");
 	TRY(booths_prepare());
 	if (!life.has_fork_handlers &&

@@ -18,7 +18,7 @@ bool signals_is_sigtrap_free(void);
 
 /* Which of them the calling thread believes to be blocked, for a new thread to inherit. */
 unsigned signals_believed_blocked(void);
-void signals_unblock_here(unsigned believed_blocked);
+void signals_unblock_here(unsigned inherited);
 
 /* Around an exec, which keeps masks and what is ignored. The thread's event must be gone. */
 void signals_hand_back(void);

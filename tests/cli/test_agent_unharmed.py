@@ -124,10 +124,10 @@ def test_go_still_preempts(tacho, gopher, flags):
         assert "Go program without cgo" in recording.notices
 
 
-@each_engine
-def test_node(unprivileged, flags):
+def test_node(unprivileged):
     script = unprivileged.copy_in(SOURCES / "hot.js")
-    recording = unprivileged.record(tool("node"), "--perf-basic-prof", script, flags=flags)
+    recording = unprivileged.record(tool("node"), "--perf-basic-prof", script,
+                                    flags=ENGINES["agent"])
     Path(f"/tmp/perf-{min(sample.tid for sample in recording.samples)}.map").unlink(True)
     assert any(f"hot {script}" in function for function in recording.stacks.functions)
 

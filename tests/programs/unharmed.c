@@ -359,6 +359,14 @@ FRAME static void touch(volatile char *page)
 	*page = 1;
 }
 
+static void fault_for_ever(char *page)
+{
+	for (;;) {
+		*(volatile char *)page = 1;
+		madvise(page, 1, MADV_DONTNEED);
+	}
+}
+
 /* They die at any point of a sample. Then it takes 100 page faults in touch(). */
 MODE kills_children(void)
 {
@@ -367,10 +375,9 @@ MODE kills_children(void)
 	for (long i = 0; i < amount(); i++) {
 		pid_t child = fork();
 
-		while (!child) {
-			*(volatile char *)page = 1;
-			madvise(page, 1, MADV_DONTNEED);
-		}
+		if (!child)
+			fault_for_ever(page);
+		CHECK(child > 0);
 		usleep(1000);
 		kill(child, SIGKILL);
 		status_of(child);
