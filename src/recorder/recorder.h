@@ -98,6 +98,12 @@ static inline bool records_data_mappings(const struct record_options *options)
 	return options->keeps_stacks || (options->fields & PERF_SAMPLE_ADDR);
 }
 
+/* The kernel allows the others only for events that cannot happen in an NMI. */
+static inline bool clock_suits_any_event(clockid_t clock)
+{
+	return clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW;
+}
+
 static inline bool records_in_pieces(const struct record_options *options)
 {
 	const struct rotation *rotation = &options->rotation;
