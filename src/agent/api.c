@@ -48,7 +48,7 @@ int tacho_agent_start(const struct tacho_agent_options *options)
 	struct buffer lines = { 0 };
 	struct settings *settings;
 	struct tacho_error *error =
-		settings_new(options, &(struct notices){ keep_line, &lines }, &settings);
+		settings_new(options, NULL, &(struct notices){ keep_line, &lines }, &settings);
 
 	return conclude(error ? (settings_free(settings), error) : lifecycle_start(settings),
 			&lines);

@@ -1,32 +1,34 @@
 /* The file of an agent that is on its own. */
 #include "agent/notebook.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "agent/state.h"
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "recorder/capture_agent.h"
 
-#define MOST_UNSAID (16 * KIB)
-
 static void keep_notice(void *context, const char *text)
 {
 	struct notebook *notebook = context;
+	size_t size = strlen(text) + 1;
 
 	pthread_mutex_lock(&notebook->notices_lock);
-	if (notebook->unsaid.size < MOST_UNSAID)
-		buffer_add(&notebook->unsaid, text, strlen(text) + 1);
+	if (size <= sizeof(notebook->unsaid) - notebook->unsaid_size) {
+		memcpy(notebook->unsaid + notebook->unsaid_size, text, size);
+		notebook->unsaid_size += size;
+	}
 	pthread_mutex_unlock(&notebook->notices_lock);
 }
 
 void notebook_pass_on_notices(struct notebook *notebook, const struct notices *notices)
 {
 	pthread_mutex_lock(&notebook->notices_lock);
-	for (size_t at = 0; at < notebook->unsaid.size;
-	     at += strlen((char *)notebook->unsaid.bytes + at) + 1)
-		notice(notices, "%s", (char *)notebook->unsaid.bytes + at);
-	notebook->unsaid.size = 0;
+	for (size_t at = 0; at < notebook->unsaid_size; at += strlen(notebook->unsaid + at) + 1)
+		notice(notices, "%s", notebook->unsaid + at);
+	notebook->unsaid_size = 0;
 	pthread_mutex_unlock(&notebook->notices_lock);
 }
 
@@ -66,7 +68,6 @@ struct tacho_error *notebook_init(struct notebook *notebook, const struct settin
 void notebook_deinit(struct notebook *notebook)
 {
 	buffer_deinit(&notebook->path);
-	buffer_deinit(&notebook->unsaid);
 }
 
 void notebook_keep_failure(struct notebook *notebook, struct tacho_error *error)
@@ -111,6 +112,30 @@ static struct tacho_error *switch_files(struct notebook *notebook)
 	return pipeline_await_switch(&notebook->pipeline);
 }
 
+static bool is_same_file(const char *one, const char *other)
+{
+	struct stat first, second;
+
+	return stat(one, &first) == 0 && stat(other, &second) == 0 &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static struct tacho_error *move_dump(struct notebook *notebook, const char *path)
+{
+	const char *stamped = buffer_string(&notebook->output.last_path);
+
+	if (is_same_file(path, notebook->options.output))
+		return error_advise(
+			error_new(EINVAL, "cannot move the samples to %s, where sampling goes on",
+				  path),
+			"they are in %s", stamped);
+	if (rename(stamped, path))
+		return error_advise(error_os(errno, "cannot move the samples to %s", path),
+				    "they are in %s", stamped);
+	notice(&notebook->notices, "moved it to %s", path);
+	return NULL;
+}
+
 struct tacho_error *notebook_dump(struct notebook *notebook, const char *path)
 {
 	if (notebook->has_failed)
@@ -118,12 +143,17 @@ struct tacho_error *notebook_dump(struct notebook *notebook, const char *path)
 			       ?: error_advise(error_new(EIO, "writing has failed before"),
 					       "stop the agent, and start it again");
 	TRY(give_up_if(notebook, switch_files(notebook)));
-	const char *stamped = buffer_string(&notebook->output.last_path);
+	return path ? move_dump(notebook, path) : NULL;
+}
 
-	if (path && rename(stamped, path))
-		return error_advise(error_os(errno, "cannot move the samples to %s", path),
-				    "they are in %s", stamped);
-	return NULL;
+/* The kernel's own time for it may be from before the run began, and the next program would replace
+ * it. */
+static void date_exactly(const char *path)
+{
+	struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
+				    timespec_of(clock_ns(CLOCK_REALTIME)) };
+
+	utimensat(AT_FDCWD, path, times, 0);
 }
 
 static void mention_totals(struct notebook *notebook, const struct record_summary *summary)
@@ -151,7 +181,9 @@ struct tacho_error *notebook_finish(struct notebook *notebook, bool even_if_empt
 		open_if_need_be(notebook) ?: pipeline_finish(&notebook->pipeline, &summary);
 
 	close_all(notebook);
-	if (!error)
+	if (!error) {
+		date_exactly(notebook->options.output);
 		mention_totals(notebook, &summary);
+	}
 	return error_first(take(notebook->failure), error);
 }

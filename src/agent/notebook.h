@@ -22,7 +22,8 @@ struct notebook {
 	/* Kept for a thread of the program, which has its standard error. */
 	pthread_mutex_t notices_lock;
 	struct notices notices;
-	struct buffer unsaid;
+	char unsaid[16 * KIB];
+	size_t unsaid_size;
 };
 
 struct tacho_error *notebook_init(struct notebook *notebook, const struct settings *settings,
@@ -34,5 +35,5 @@ struct tacho_error *notebook_dump(struct notebook *notebook, const char *path);
 struct tacho_error *notebook_finish(struct notebook *notebook, bool even_if_empty);
 /* Consumes an error, for notebook_finish() to give. Accepts NULL. */
 void notebook_keep_failure(struct notebook *notebook, struct tacho_error *error);
-/* Any thread may call this one. */
+/* Any thread may call this one. It does not allocate. */
 void notebook_pass_on_notices(struct notebook *notebook, const struct notices *notices);

@@ -1,5 +1,6 @@
 /* Starts the agent as it is loaded, if the environment says so. */
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -11,62 +12,89 @@
 #include "recorder/channel.h"
 
 #define OPTIONS_VARIABLE "TACHO_AGENT"
-/* The pid and the time at which the first process with these options started. */
+/* A hash of the options, and then the fields of their `struct origin_of_run`. */
 #define ORIGIN_VARIABLE "TACHO_AGENT_ORIGIN"
 
 static struct stat first_stderr;
 
-/* The program may have closed it, and have a file of its own under that number. */
-static void print_notice(__attribute__((unused)) void *context, const char *text)
+/*
+ * The program may have closed it, and have a file of its own under that number. A pipe that nobody
+ * reads would kill it.
+ */
+static bool is_stderr_usable(void)
 {
-	scoped_buffer line = { 0 };
+	struct pollfd trouble = { .fd = STDERR_FILENO };
 	struct stat status;
 
-	buffer_text(&line, "tacho: ");
-	text_add_printable(&line, text);
-	buffer_char(&line, '\n');
-	if (fstat(STDERR_FILENO, &status) == 0 && status.st_dev == first_stderr.st_dev &&
-	    status.st_ino == first_stderr.st_ino)
-		dprintf(STDERR_FILENO, "%s", buffer_string(&line));
+	return fstat(STDERR_FILENO, &status) == 0 && status.st_dev == first_stderr.st_dev &&
+	       status.st_ino == first_stderr.st_ino && poll(&trouble, 1, 0) == 0;
+}
+
+/* It does not allocate, since a signal handler may be ending the process. */
+static void print_notice(__attribute__((unused)) void *context, const char *text)
+{
+	char line[1024] = "tacho: ";
+	size_t size = strlen(line);
+
+	for (; *text && size < sizeof(line) - 1; text++)
+		line[size++] = (char)((unsigned char)*text < ' ' ? '?' : *text);
+	line[size++] = '\n';
+	if (is_stderr_usable())
+		TEMP_FAILURE_RETRY(write(STDERR_FILENO, line, size));
 }
 
 static const struct notices on_stderr = { .show = print_notice };
 
-/* Gives whether this is the first. */
-static bool find_origin(const char *options, struct settings *settings)
+/* False if this is the first process with these options. */
+static bool inherit_origin(const char *options, struct origin_of_run *origin)
 {
-	uint64_t mark = hash_text(0, options);
-	char *rest = secure_getenv(ORIGIN_VARIABLE), text[64];
+	char *rest = secure_getenv(ORIGIN_VARIABLE);
 
-	if (rest && strtoull(rest, &rest, 16) == mark) {
-		settings->first_pid = (int)strtol(rest, &rest, 10);
-		settings->first_time = strtoull(rest, NULL, 10);
+	if (!rest || strtoull(rest, &rest, 16) != hash_text(0, options))
 		return false;
-	}
-	/* As coarse as the times of files. */
-	settings->first_time = clock_ns(CLOCK_REALTIME_COARSE);
-	snprintf(text, sizeof(text), "%" PRIx64 " %d %" PRIu64, mark, settings->first_pid,
-		 settings->first_time);
-	setenv(ORIGIN_VARIABLE, text, true);
+	origin->pid = (int)strtol(rest, &rest, 10);
+	origin->time = strtoull(rest, &rest, 10);
+	origin->steering_id = (int)strtol(rest, &rest, 10);
+	origin->directory = strchr(rest, '/');
 	return true;
+}
+
+static void bequeath_origin(const char *options, const struct origin_of_run *origin)
+{
+	scoped_buffer text = { 0 };
+
+	buffer_printf(&text, "%" PRIx64 " %d %" PRIu64 " %d %s", hash_text(0, options), origin->pid,
+		      origin->time, origin->steering_id, origin->directory ?: "");
+	setenv(ORIGIN_VARIABLE, buffer_string(&text), true);
+}
+
+/* A program that starts later in the run goes by what has happened since. */
+static uint64_t delay_now(const struct settings *settings, uint64_t delay)
+{
+	if (settings->steering && settings->steering->changes)
+		return settings->steering->is_paused ? DELAY_FOR_EVER : 0;
+	return minus(clock_ns(CLOCK_REALTIME), settings->origin.time) < delay ? delay : 0;
 }
 
 static struct tacho_error *start(const char *options)
 {
 	scoped_memory char *text = strdup(options);
+	struct origin_of_run origin = origin_here();
+	bool is_first = !inherit_origin(options, &origin);
 	struct variable variable;
 	struct settings *settings;
 
 	TRY(text ? variable_parse(text, &variable) : error_no_memory());
-	struct tacho_error *error = settings_new(&variable.options, NULL, &settings);
+	struct tacho_error *error = settings_new(&variable.options, &origin, NULL, &settings);
 
 	if (error) {
 		settings_free(settings);
 		return error;
 	}
 	settings->last_words = variable.is_quiet ? NULL : &on_stderr;
-	settings->options.notices = find_origin(options, settings) ? settings->last_words : NULL;
-	settings->options.delay = variable.delay;
+	settings->options.notices = is_first ? settings->last_words : NULL;
+	settings->options.delay = delay_now(settings, variable.delay);
+	bequeath_origin(options, &settings->origin);
 	return lifecycle_start(settings);
 }
 

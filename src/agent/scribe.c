@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/single_threaded.h>
 
 #include "agent/notebook.h"
@@ -14,10 +15,12 @@
 #include "base/text.h"
 #include "process/control.h"
 
+#define THREAD_NAME "tacho-agent"
 #define TICK (20 * MILLISECOND)
 #define PAUSED_TICK (100 * MILLISECOND)
 #define SURVEY_PERIOD SECOND
 #define PATIENCE (20 * SECOND)
+#define UNFINISHED "the file could not be finished in time"
 
 enum request {
 	ASKED_NOTHING,
@@ -65,7 +68,16 @@ bool scribe_is_paused(const struct scribe *scribe)
 	return scribe->is_paused;
 }
 
-/* Of a family of forked processes, one reads the commands. Another takes over when it is gone. */
+static void stop_listening(struct scribe *scribe)
+{
+	struct steering *steering = scribe->settings->steering;
+
+	control_close(&scribe->control);
+	if (steering)
+		atomic_compare_exchange_strong(&steering->listener, &(int){ getpid() }, 0);
+}
+
+/* Of the processes of a run, one reads the commands. Another takes over when it is gone. */
 static struct tacho_error *listen_if_nobody_does(struct scribe *scribe, bool is_first)
 {
 	const struct settings *settings = scribe->settings;
@@ -80,7 +92,11 @@ static struct tacho_error *listen_if_nobody_does(struct scribe *scribe, bool is_
 	    !atomic_compare_exchange_strong(&settings->steering->listener, &listener, getpid()))
 		return NULL;
 	control_close(&scribe->control);
-	return control_open(&scribe->control, settings->options.control);
+	struct tacho_error *error = control_open(&scribe->control, settings->options.control);
+
+	if (error)
+		stop_listening(scribe);
+	return error;
 }
 
 static void follow_steering(struct scribe *scribe)
@@ -148,7 +164,7 @@ static void close_all_but(int first, int second)
 static struct tacho_error *prepare(struct scribe *scribe)
 {
 	const struct settings *settings = scribe->settings;
-	bool is_first = getpid() == settings->first_pid;
+	bool is_first = getpid() == settings->origin.pid;
 	bool is_apart = close_range(UINT_MAX, UINT_MAX, CLOSE_RANGE_UNSHARE) == 0;
 	struct tacho_error *error = is_first ? listen_if_nobody_does(scribe, true) : NULL;
 
@@ -195,26 +211,50 @@ static void *run(void *argument)
 		serve(scribe);
 		error = notebook_finish(&scribe->notebook,
 					scribe->is_final &&
-						getpid() == scribe->settings->first_pid);
+						getpid() == scribe->settings->origin.pid);
 	}
-	control_close(&scribe->control);
+	stop_listening(scribe);
+	notebook_deinit(&scribe->notebook);
 	answer(scribe, error);
 	return NULL;
 }
 
+/*
+ * No hook tells of the end of a thread that was there before us. If it is the program's last, one
+ * of ours ends the process, and that must have the program's descriptors to flush its streams to.
+ */
+static void *outlast(void *scribe)
+{
+	struct thread inner = { 0 };
+
+	pthread_setname_np(pthread_self(), THREAD_NAME);
+	struct tacho_error *error = thread_start(&inner, THREAD_NAME, run, scribe);
+
+	if (error)
+		answer(scribe, error);
+	thread_join(&inner);
+	return NULL;
+}
+
+/* A signal handler may be the caller, with the allocator's lock held: the thread may be stuck on
+ * it. */
 static void scribe_free(struct scribe *scribe)
 {
-	thread_join(&scribe->thread);
-	notebook_deinit(&scribe->notebook);
-	free(scribe);
+	struct timespec deadline = timespec_of(now() + SECOND);
+
+	if (!scribe->thread.running ||
+	    pthread_clockjoin_np(scribe->thread.handle, NULL, CLOCK_MONOTONIC, &deadline) == 0)
+		munmap(scribe, sizeof(*scribe));
 }
 
 struct tacho_error *scribe_start(struct settings *settings, bool is_paused, struct scribe **out)
 {
-	struct scribe *scribe = calloc(1, sizeof(*scribe));
+	struct scribe *scribe = mmap(NULL, sizeof(*scribe), PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	uint64_t delay = settings->options.delay;
+	bool has_older_threads = !__libc_single_threaded && getpid() == settings->origin.pid;
 
-	if (!scribe)
+	if (scribe == MAP_FAILED)
 		return error_no_memory();
 	scribe->settings = settings;
 	scribe->is_paused = is_paused;
@@ -222,14 +262,15 @@ struct tacho_error *scribe_start(struct settings *settings, bool is_paused, stru
 	scribe->control.fd = scribe->control.ack_fd = -1;
 	scribe->enable_at =
 		is_paused && delay && delay != DELAY_FOR_EVER
-			? clock_convert(settings->first_time, CLOCK_REALTIME, CLOCK_MONOTONIC) +
+			? clock_convert(settings->origin.time, CLOCK_REALTIME, CLOCK_MONOTONIC) +
 				  delay
 			: UINT64_MAX;
 	scribe->survey_at = now() + TICK;
 	scribe->dumps_seen = settings->steering ? settings->steering->dumps : 0;
 	sem_init(&scribe->asked, 0, 0);
 	sem_init(&scribe->answered, 0, 0);
-	struct tacho_error *error = thread_start(&scribe->thread, "tacho-agent", run, scribe);
+	struct tacho_error *error = thread_start(&scribe->thread, THREAD_NAME,
+						 has_older_threads ? outlast : run, scribe);
 
 	if (!error) {
 		TEMP_FAILURE_RETRY(sem_wait(&scribe->answered));
@@ -270,9 +311,12 @@ struct tacho_error *scribe_stop(struct scribe *scribe, bool is_final, const stru
 {
 	scribe->is_final = is_final;
 	*is_stuck = !ask(scribe, ASKED_TO_STOP, PATIENCE);
-	if (*is_stuck)
-		return error_advise(error_new(ETIMEDOUT, "the file could not be finished in time"),
-				    "it opens all the same");
+	if (*is_stuck && notices != scribe->settings->last_words)
+		return error_advise(error_new(ETIMEDOUT, UNFINISHED), "it opens all the same");
+	if (*is_stuck) {
+		notice(notices, UNFINISHED);
+		return NULL;
+	}
 	struct tacho_error *error = take(scribe->answer);
 
 	notebook_pass_on_notices(&scribe->notebook, notices);

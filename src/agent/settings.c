@@ -2,6 +2,7 @@
 #include "agent/settings.h"
 
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -12,6 +13,11 @@
 #include "recorder/agent_plan.h"
 
 _Static_assert(sizeof(struct tacho_agent_options) == 72, "no padding");
+
+struct origin_of_run origin_here(void)
+{
+	return (struct origin_of_run){ getpid(), clock_ns(CLOCK_REALTIME), -1, NULL };
+}
 
 void settings_free(struct settings *settings)
 {
@@ -26,12 +32,10 @@ void settings_free(struct settings *settings)
 }
 
 /* The program may change its directory. */
-static void add_absolute(struct buffer *out, const char *path)
+static void add_absolute(const struct settings *settings, struct buffer *out, const char *path)
 {
-	scoped_memory char *directory = *path == '/' ? NULL : getcwd(NULL, 0);
-
-	if (directory)
-		buffer_printf(out, "%s/", directory);
+	if (*path != '/' && settings->origin.directory)
+		buffer_printf(out, "%s/", settings->origin.directory);
 	buffer_text(out, path);
 }
 
@@ -49,7 +53,7 @@ static const char *keep_control(struct settings *settings, const char *control)
 		return intern(&settings->strings, control);
 	for (char *rest = names + strlen("fifo:"); rest;) {
 		buffer_text(&text, text.size ? "," : "fifo:");
-		add_absolute(&text, strsep(&rest, ","));
+		add_absolute(settings, &text, strsep(&rest, ","));
 	}
 	return keep(settings, &text);
 }
@@ -72,23 +76,69 @@ static struct tacho_error *keep_command_line(struct settings *settings)
 	return NULL;
 }
 
+/* The number may be another program's by now. */
+static struct steering *join_steering(const struct origin_of_run *origin)
+{
+	struct shmid_ds status;
+
+	if (origin->steering_id < 0 || shmctl(origin->steering_id, IPC_STAT, &status) ||
+	    status.shm_segsz != sizeof(struct steering))
+		return NULL;
+	struct steering *steering = shmat(origin->steering_id, NULL, 0);
+
+	if (steering == MAP_FAILED)
+		return NULL;
+	if (steering->origin_time == origin->time)
+		return steering;
+	shmdt(steering);
+	return NULL;
+}
+
+/* A program that is started later can find this memory, and it goes with its last user. */
+static struct steering *make_steering(struct origin_of_run *origin, bool is_for_programs)
+{
+	int id = origin->steering_id =
+		is_for_programs ? shmget(IPC_PRIVATE, sizeof(struct steering), 0600) : -1;
+	struct steering *steering = id >= 0 ? shmat(id, NULL, 0)
+					    : mmap(NULL, sizeof(*steering), PROT_READ | PROT_WRITE,
+						   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (id >= 0)
+		shmctl(id, IPC_RMID, NULL);
+	if (steering == MAP_FAILED)
+		return NULL;
+	steering->origin_time = origin->time;
+	return steering;
+}
+
+static struct tacho_error *keep_origin(struct settings *settings, const struct origin_of_run *given)
+{
+	scoped_memory char *current = getcwd(NULL, 0);
+	struct origin_of_run *origin = &settings->origin;
+
+	*origin = given ? *given : origin_here();
+	const char *directory = origin->directory ?: current;
+
+	origin->directory = directory ? intern(&settings->strings, directory) : NULL;
+	return directory && !origin->directory ? error_no_memory() : NULL;
+}
+
 static struct tacho_error *keep_paths(struct settings *settings,
-				      const struct tacho_agent_options *given)
+				      const struct tacho_agent_options *given, bool is_for_programs)
 {
 	struct record_options *options = &settings->options;
 	const char *broker = given->broker ?: secure_getenv(BROKER_VARIABLE);
-	scoped_buffer output = { 0 };
+	scoped_buffer output = { 0 }, socket = { 0 };
 
-	add_absolute(&output, given->output ?: "perf.data");
+	add_absolute(settings, &output, given->output ?: "perf.data");
+	add_absolute(settings, &socket, broker ?: "");
 	if (!(options->output = keep(settings, &output)) ||
-	    (broker && *broker && !(options->broker = intern(&settings->strings, broker))))
+	    (broker && *broker && !(options->broker = keep(settings, &socket))))
 		return error_no_memory();
 	if (!given->control)
 		return NULL;
-	void *shared = mmap(NULL, sizeof(*settings->steering), PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-
-	settings->steering = shared == MAP_FAILED ? NULL : shared;
+	settings->steering = join_steering(&settings->origin)
+				     ?: make_steering(&settings->origin, is_for_programs);
 	options->control = keep_control(settings, given->control);
 	return settings->steering && options->control ? NULL : error_no_memory();
 }
@@ -103,6 +153,9 @@ static struct tacho_error *check(const struct tacho_agent_options *given)
 		return error_advise(
 			error_new(EINVAL, "a frequency and a period cannot be used together"),
 			"give one of them");
+	if ((given->flags & TACHO_AGENT_ON_ONE_CPU) && given->cpu >= sysconf(_SC_NPROCESSORS_CONF))
+		return error_advise(error_new(EINVAL, "there is no CPU %u", given->cpu),
+				    "`lscpu` lists them");
 	if (given->output && (!*given->output || same_string(given->output, "-")))
 		return error_advise(
 			error_new(EINVAL, "the agent cannot write to '%s'", given->output),
@@ -111,7 +164,8 @@ static struct tacho_error *check(const struct tacho_agent_options *given)
 }
 
 struct tacho_error *settings_new(const struct tacho_agent_options *theirs,
-				 const struct notices *notices, struct settings **out)
+				 const struct origin_of_run *origin, const struct notices *notices,
+				 struct settings **out)
 {
 	static const enum engine engines[] = { [TACHO_AGENT_AUTO] = ENGINE_AUTO,
 					       [TACHO_AGENT_EVENTS] = ENGINE_AGENT,
@@ -123,8 +177,7 @@ struct tacho_error *settings_new(const struct tacho_agent_options *theirs,
 		return error_no_memory();
 	TRY(options_import(&given, sizeof(given), theirs, "tacho_agent_options"));
 	TRY(check(&given));
-	settings->first_pid = getpid();
-	settings->first_time = clock_ns(CLOCK_REALTIME);
+	TRY(keep_origin(settings, origin));
 	settings->options = (struct record_options){
 		.events = &settings->events,
 		.engine = engines[given.engine],
@@ -143,7 +196,7 @@ struct tacho_error *settings_new(const struct tacho_agent_options *theirs,
 		.delay = given.flags & TACHO_AGENT_PAUSED ? DELAY_FOR_EVER : 0,
 		.notices = notices,
 	};
-	TRY(keep_paths(settings, &given));
+	TRY(keep_paths(settings, &given, origin));
 	TRY(keep_command_line(settings));
 	TRY(agent_plan_parse_events(&settings->events, given.event ?: "cycles",
 				    settings->options.broker));
@@ -156,14 +209,19 @@ static bool is_of_this_run(const struct settings *settings, const char *path)
 {
 	struct stat status;
 
-	return stat(path, &status) == 0 && timespec_ns(status.st_mtim) >= settings->first_time;
+	return stat(path, &status) == 0 && timespec_ns(status.st_mtim) >= settings->origin.time;
 }
 
 void settings_choose_output(const struct settings *settings, struct buffer *path)
 {
 	const char *pattern = settings->options.output;
+	struct stat status;
 
 	path->size = 0;
+	if (stat(pattern, &status) == 0 && S_ISCHR(status.st_mode)) {
+		buffer_text(path, pattern);
+		return;
+	}
 	for (const char *at = pattern; *at; at++) {
 		if (starts_with(at, "%p"))
 			buffer_printf(path, "%d", getpid());
@@ -171,7 +229,7 @@ void settings_choose_output(const struct settings *settings, struct buffer *path
 			buffer_char(path, *at);
 		at += starts_with(at, "%p");
 	}
-	if (!strstr(pattern, "%p") && getpid() != settings->first_pid)
+	if (!strstr(pattern, "%p") && getpid() != settings->origin.pid)
 		buffer_printf(path, ".%d", getpid());
 	/* A process keeps its pid through an exec. */
 	for (size_t number = 1, size = path->size; is_of_this_run(settings, buffer_string(path));

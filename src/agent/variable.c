@@ -136,6 +136,9 @@ static struct tacho_error *take_option(struct parser *parser, struct variable *o
 {
 	struct tacho_agent_options *options = &out->options;
 
+	if (is(parser, "-e", "--event") && options->event)
+		return error_advise(error_new(EINVAL, "the agent samples one event"),
+				    "give -e once");
 	if (is(parser, "-e", "--event"))
 		return take_text(parser, &options->event);
 	if (is(parser, "-o", "--output"))
