@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from driver import Tacho
+from driver import Recording, Tacho
 from machine import BUILD, HAS_PMU, IS_SANITIZED, REPOSITORY, needs_user_mode_only, tool
 from toolchain import run_tool
 
@@ -68,6 +68,22 @@ def test_sample_self(unprivileged, libraries):
     text = run_as(unprivileged, build(libraries, "sample_self")).stdout
     long, short = map(int, re.findall(r"phase: (\d+) samples", text))
     assert long > short > 10 and "lost: 0" in text
+
+
+def test_profile_self(unprivileged, libraries):
+    result = run_as(unprivileged, build(libraries, "profile_self", "tacho-agent"))
+    recording = Recording(unprivileged, name="requests.data")
+    search, login = (recording.export("--label", label).count for label in ("search", "login"))
+    assert search > login > 0 and "0 lost" in result.stderr
+
+
+def test_the_agent_exports_only_its_api_and_needs_only_libc(prefix, libraries):
+    library, header = libraries / "libtacho-agent.so", prefix / "include/tacho/agent.h"
+    declared = re.findall(r"^TACHO_API[^;(]*?\b(tacho_agent_\w+)\(", header.read_text(), re.M)
+    exported = re.findall(r" [^A] (\w+)", run_tool("nm", "-D", "--defined-only", library))
+    assert sorted(exported) == sorted(declared) and declared
+    needed = re.findall(r"NEEDED +(\S+)", run_tool("objdump", "-p", library))
+    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
 
 
 def test_watch_sideband(unprivileged, libraries):
