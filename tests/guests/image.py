@@ -84,6 +84,8 @@ def make_image(architecture: Architecture, build: Path) -> Image:
 
     shutil.rmtree(stage, ignore_errors=True)
     shutil.copytree(programs, stage / "usr/bin")
+    (stage / "usr/lib").mkdir()
+    shutil.copy(directory / "libtacho-agent.so.0", stage / "usr/lib")
     add_system(architecture, root, stage)
     paths = [stage, *sorted(stage.rglob("*"))]
     for path in paths:
