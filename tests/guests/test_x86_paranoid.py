@@ -68,8 +68,8 @@ def test_closed_tracefs_is_named(x86):
 
 def test_record(x86, level):
     if level == 3:
-        assert_one_message(x86.run("tacho record --engine kernel true", user=USER, check=False),
-                           "perf_event_paranoid is 3", "perf_event_paranoid=2")
+        result = x86.run("tacho record --engine kernel true", user=USER, check=False)
+        assert_one_message(result, "perf_event_paranoid is 3", "perf_event_paranoid=2")
         return
     recording = record(x86, "-e page-faults -c 1 calls 1", USER)
     assert any(stack.user for stack in recording.stacks)
