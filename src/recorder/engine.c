@@ -93,14 +93,29 @@ static struct tacho_error *prepare_agent(const struct record_options *options, b
 						    : preload_add(buffer_string(&library));
 }
 
+static bool timers_can_sample(const struct record_options *options)
+{
+	struct record_options quietly = *options;
+	struct agent_plan plan;
+
+	quietly.engine = ENGINE_TIMER;
+	quietly.notices = NULL;
+	struct tacho_error *error = agent_plan_make(&quietly, &plan);
+	bool can = !error;
+
+	tacho_error_free(error);
+	return can;
+}
+
 struct tacho_error *engine_prepare(const struct record_options *options, struct channel *channel)
 {
 	bool may_fall_back = options->engine == ENGINE_AUTO && !options->wall;
 
-	/* The agent is no help with a whole machine, and opening the events says best what would
-	 * be. */
+	/* The agent is no help with a whole machine, nor are timers with most events. Opening the
+	 * events says best what would be. */
 	if (options->engine == ENGINE_KERNEL ||
-	    (may_fall_back && (options->scope.cpus || !obstacle_to_any_event())))
+	    (may_fall_back && (options->scope.cpus || !obstacle_to_any_event() ||
+			       (!options->broker && !timers_can_sample(options)))))
 		return NULL;
 	return prepare_agent(options, may_fall_back, channel);
 }

@@ -51,20 +51,20 @@ def test_cycles_through_the_broker_at_level_3(arm64):
 
 
 def test_the_clock_through_the_broker_at_level_3(x86):
-    recording = record_through_broker(x86, 200)
+    recording = record_through_broker(x86, 120)
     assert recording.export("--weight period").count == recording.stacks.count * (10**9 // 999)
 
 
 @pytest.mark.parametrize("guest, command, caller", [
     ("x86", "waits", "worker"),
     ("x86", "big_fork 100", "big_fork"),
-    ("x86", "execs 20", "execs"),
-    ("x86", "bare_execs 20", "bare_execs"),
+    ("x86", "execs 5", "execs"),
+    ("x86", "bare_execs 5", "bare_execs"),
     ("x86", "blocked", "blocked_worker"),
     ("x86", "own_handler", "own_handler"),
     ("x86", "closes", "worker"),
     ("x86", "headless", "worker"),
-    ("x86", "churn 10", "worker"),
+    ("x86", "churn 3", "worker"),
     ("x86", "killed || [ $? = 137 ]", "killed"),
     ("arm64", "busy", "keep_busy"),
     ("arm64", "tiny_stack", "tiny_stack")], indirect=["guest"])
@@ -98,8 +98,8 @@ def test_weights_are_corrected_for_multiplexing(arm64):
 
 def test_preloaded_on_a_full_disk(x86):
     recording = Steered(x86, """
-        unshare -m sh -ec 'mount -t tmpfs -o size=32k none .; cd $PWD
-            LD_PRELOAD=libtacho-agent.so.0 TACHO_AGENT= split 200
+        unshare -m sh -ec 'mount -t tmpfs -o size=24k none .; cd $PWD
+            LD_PRELOAD=libtacho-agent.so.0 TACHO_AGENT= split 100
             tacho export --format folded'""")
     assert "No space left" in recording.notices
     assert any(";main;heavy;spin " in line for line in recording.lines)

@@ -107,5 +107,5 @@ def test_no_level_is_low_enough_for_a_kprobe(x86):
 
 
 def test_no_level_opens_the_process_of_another_user(x86, level):
-    result = x86.run("tacho record -p 1 true", user=USER, check=False)
+    result = x86.run("tacho record --engine kernel -p 1 true", user=USER, check=False)
     assert_one_message(result, "another user's", "as root")
