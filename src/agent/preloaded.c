@@ -81,7 +81,7 @@ static struct tacho_error *start(const char *options)
 	scoped_memory char *text = strdup(options);
 	struct origin_of_run origin = origin_here();
 	bool is_first = !inherit_origin(options, &origin);
-	struct variable variable;
+	struct variable variable = { 0 };
 	struct settings *settings;
 
 	TRY(text ? variable_parse(text, &variable) : error_no_memory());

@@ -35,7 +35,7 @@ struct settings {
 
 struct origin_of_run origin_here(void);
 /* Sets *out even if it fails. Without an `origin`, this process is the first. */
-struct tacho_error *settings_new(const struct tacho_agent_options *given,
+struct tacho_error *settings_new(const struct tacho_agent_options *theirs,
 				 const struct origin_of_run *origin, const struct notices *notices,
 				 struct settings **out);
 void settings_free(struct settings *settings);

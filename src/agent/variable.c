@@ -87,7 +87,7 @@ static struct tacho_error *take_choice(struct parser *parser, const char *const 
 static struct tacho_error *take_call_graph(struct parser *parser, uint64_t *flags)
 {
 	static const uint64_t bits[] = { 0, TACHO_AGENT_FRAME_POINTERS, TACHO_AGENT_NO_STACKS };
-	uint32_t mode;
+	uint32_t mode = 0;
 
 	TRY(take_choice(parser, (const char *[]){ "dwarf", "fp", "none" }, "dwarf, fp or none",
 			&mode));
