@@ -78,9 +78,12 @@ static struct tacho_error *take_choice(struct parser *parser, const char *const 
 	const char *text;
 
 	TRY(take_text(parser, &text));
-	for (*out = 0; *out < 3; ++*out)
-		if (same_string(text, choices[*out]))
+	for (uint32_t i = 0; i < 3; i++) {
+		if (same_string(text, choices[i])) {
+			*out = i;
 			return NULL;
+		}
+	}
 	return bad_value(parser, text, expected);
 }
 

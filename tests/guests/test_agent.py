@@ -66,7 +66,7 @@ def test_the_clock_through_the_broker_at_level_3(x86):
     ("x86", "headless", "worker"),
     ("x86", "churn 3", "worker"),
     ("x86", "killed || [ $? = 137 ]", "killed"),
-    ("arm64", "busy", "keep_busy"),
+    ("x86", "busy", "keep_busy"),
     ("arm64", "tiny_stack", "tiny_stack")], indirect=["guest"])
 def test_is_unharmed_and_sampled(guest, command, caller):
     recording = Steered(guest, f"{RECORD} {UNHARMED} {command}")
