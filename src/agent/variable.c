@@ -78,16 +78,19 @@ static struct tacho_error *take_choice(struct parser *parser, const char *const 
 	const char *text;
 
 	TRY(take_text(parser, &text));
-	for (*out = 0; *out < 3; ++*out)
-		if (same_string(text, choices[*out]))
+	for (uint32_t i = 0; i < 3; i++) {
+		if (same_string(text, choices[i])) {
+			*out = i;
 			return NULL;
+		}
+	}
 	return bad_value(parser, text, expected);
 }
 
 static struct tacho_error *take_call_graph(struct parser *parser, uint64_t *flags)
 {
 	static const uint64_t bits[] = { 0, TACHO_AGENT_FRAME_POINTERS, TACHO_AGENT_NO_STACKS };
-	uint32_t mode;
+	uint32_t mode = 0;
 
 	TRY(take_choice(parser, (const char *[]){ "dwarf", "fp", "none" }, "dwarf, fp or none",
 			&mode));
@@ -136,6 +139,9 @@ static struct tacho_error *take_option(struct parser *parser, struct variable *o
 {
 	struct tacho_agent_options *options = &out->options;
 
+	if (is(parser, "-e", "--event") && options->event)
+		return error_advise(error_new(EINVAL, "the agent samples one event"),
+				    "give -e once");
 	if (is(parser, "-e", "--event"))
 		return take_text(parser, &options->event);
 	if (is(parser, "-o", "--output"))

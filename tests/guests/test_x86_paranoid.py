@@ -68,8 +68,8 @@ def test_closed_tracefs_is_named(x86):
 
 def test_record(x86, level):
     if level == 3:
-        assert_one_message(x86.run("tacho record true", user=USER, check=False),
-                           "perf_event_paranoid is 3", "perf_event_paranoid=2")
+        result = x86.run("tacho record --engine kernel true", user=USER, check=False)
+        assert_one_message(result, "perf_event_paranoid is 3", "perf_event_paranoid=2")
         return
     recording = record(x86, "-e page-faults -c 1 calls 1", USER)
     assert any(stack.user for stack in recording.stacks)
@@ -107,5 +107,5 @@ def test_no_level_is_low_enough_for_a_kprobe(x86):
 
 
 def test_no_level_opens_the_process_of_another_user(x86, level):
-    result = x86.run("tacho record -p 1 true", user=USER, check=False)
+    result = x86.run("tacho record --engine kernel -p 1 true", user=USER, check=False)
     assert_one_message(result, "another user's", "as root")
