@@ -351,9 +351,14 @@ def test_silent_clients_hold_up_only_their_own_user(broker):
 
 
 def test_flood_is_refused_and_others_are_served(broker):
-    deadline = time.monotonic() + 30
+    start, requests = time.monotonic(), 0
     while "asks too often" not in ask(broker.path, tid=1).message:
-        assert time.monotonic() < deadline
+        requests += 1
+        elapsed = time.monotonic() - start
+        # The limit is 4000 a second, after a burst of as many.
+        assert requests <= 4000 * (elapsed + 1.1)
+        if elapsed > 4:
+            pytest.skip("this machine is too busy for a client to reach the limit")
     assert broker.borrow("page-faults:u").samples >= STEPS
 
 

@@ -50,15 +50,15 @@ def test_each_remedy_is_the_smallest(unprivileged):
 
 
 @needs_user_mode_only
-def test_no_locked_memory_shortens_the_stack_copy(unprivileged):
+def test_no_locked_memory_shortens_the_stack_copy(loner):
     if sysctl("perf_event_mlock_kb") != 516:
         pytest.skip("needs the default perf_event_mlock_kb")
     hard = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]
-    finding = examine(unprivileged, limits={resource.RLIMIT_MEMLOCK: 0})["Locked memory"]
+    finding = examine(loner, limits={resource.RLIMIT_MEMLOCK: 0})["Locked memory"]
     assert finding.startswith("limited") and "stacks are cut" in finding
     advised = int(re.search(r"ulimit -l (\d+)", finding)[1]) * 1024
     if hard == resource.RLIM_INFINITY or advised <= hard:
-        after = examine(unprivileged, limits={resource.RLIMIT_MEMLOCK: advised})
+        after = examine(loner, limits={resource.RLIMIT_MEMLOCK: advised})
         assert after["Locked memory"].startswith("ok")
 
 

@@ -53,8 +53,9 @@ def test_other_stacks_are_whole_or_marked(tacho, stripped):
         "runtime.newstack")
     assert (TRUNCATED, "runtime.systemstack") in stacks.paths_to("runtime.systemstack")
     for stack in stacks.through("time.now"):
-        assert stack.user[:2] == (TRUNCATED, "time.now") or stack.user[:3] == (
-            "runtime.goexit", "runtime.main", "main.main")
+        # The garbage collector reads the clock too.
+        assert (stack.user[:2] == (TRUNCATED, "time.now") or "runtime.gcMarkDone" in stack.user
+                or stack.user[:3] == ("runtime.goexit", "runtime.main", "main.main"))
     assert {stack.user[0] for stack in stacks if stack.user and "." in stack.user[0]
             and not stack.user[0].startswith("[")} <= {
         "runtime.goexit", "runtime.mcall", "runtime.mstart", "runtime.rt0_go"}
