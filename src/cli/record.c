@@ -3,6 +3,7 @@
 #include "cli/messages.h"
 #include "cli/record_options.h"
 #include "cli/record_summary.h"
+#include "cli/record_table.h"
 #include "cli/status_line.h"
 
 static int record(struct record_options *options, struct status_line *status)

@@ -1,140 +1,18 @@
-/* The options of `tacho record`. */
+/* Reads the options of `tacho record`. */
 #include "cli/record_options.h"
 
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "cli/record_table.h"
 #include "cli/values.h"
 #include "recorder/agent_plan.h"
 #include "recorder/plan.h"
 #include "system/allowance.h"
 
 enum {
-	OPTION_EVENT = 1,
-	OPTION_FILTER,
-	OPTION_FREQUENCY,
-	OPTION_PERIOD,
-	OPTION_STACKS,
-	OPTION_CALL_GRAPH,
-	OPTION_KEEP_STACKS,
-	OPTION_OFF_CPU,
-	OPTION_DATA,
-	OPTION_SAMPLE_CPU,
-	OPTION_CLOCK,
-	OPTION_SWITCH_EVENTS,
-	OPTION_BRANCHES,
-	OPTION_PID,
-	OPTION_TID,
-	OPTION_USER,
-	OPTION_ALL_CPUS,
-	OPTION_CPUS,
-	OPTION_CGROUP,
-	OPTION_NO_INHERIT,
-	OPTION_DURATION,
-	OPTION_DELAY,
-	OPTION_CONTROL,
-	OPTION_OUTPUT,
-	OPTION_COMPRESS,
-	OPTION_MAX_SIZE,
-	OPTION_SWITCH_OUTPUT,
-	OPTION_SWITCH_EVENT,
-	OPTION_SWITCH_FILES,
-	OPTION_OVERWRITE,
-	OPTION_ENGINE,
-	OPTION_BROKER,
-	OPTION_WALL,
-	OPTION_ALL_USER,
-	OPTION_USER_STACKS,
-	OPTION_THREADS,
-	OPTION_RING,
-	OPTION_NO_REALTIME,
-	OPTION_VERBOSE,
-	OPTION_QUIET,
-};
-
-enum {
 	DEFAULT_COMPRESSION = 3,
 	MOST_COMPRESSION = 22
-};
-
-const struct option record_option_table[] = {
-	{ OPTION_EVENT, 'e', "event", VALUE_REQUIRED, "EVENTS",
-	  "what to sample, separated by commas (default: cycles, or cpu-clock without a PMU)" },
-	{ OPTION_FILTER, 0, "filter", VALUE_REQUIRED, "FILTER",
-	  "for the tracepoints of the -e before it, as in 'fd == 1'" },
-	{ OPTION_FREQUENCY, 'F', "freq", VALUE_REQUIRED, "HZ",
-	  "samples a second, or max (default: 999)" },
-	{ OPTION_PERIOD, 'c', "count", VALUE_REQUIRED, "N",
-	  "sample every Nth event, with stacks only if -g is given" },
-	{ OPTION_STACKS, 'g', NULL, VALUE_NONE, NULL,
-	  "record whole stacks (the default without -c)" },
-	{ OPTION_CALL_GRAPH, 0, "call-graph", VALUE_REQUIRED, "MODE",
-	  "dwarf (as -g; dwarf,BYTES limits the stack that is copied), fp (frame pointers only) or "
-	  "none" },
-	{ OPTION_ALL_USER, 0, "all-user", VALUE_NONE, NULL, "sample user mode only" },
-	{ OPTION_USER_STACKS, 0, "user-callchains", VALUE_NONE, NULL,
-	  "leave the kernel's frames out of stacks" },
-	{ OPTION_ENGINE, 0, "engine", VALUE_REQUIRED, "ENGINE",
-	  "kernel; agent or timer, which sample from inside the command; or auto (the default), "
-	  "the first of them that is allowed" },
-	{ OPTION_BROKER, 0, "broker", VALUE_REQUIRED, "SOCKET",
-	  "where `tacho broker` opens events for the agent (default: " BROKER_VARIABLE ")" },
-	{ OPTION_WALL, 0, "wall", VALUE_NONE, NULL,
-	  "sample sleeping threads too, by timers; it interrupts some system calls" },
-	{ OPTION_KEEP_STACKS, 0, "keep-stacks", VALUE_NONE, NULL,
-	  "store registers and raw stacks, as perf does" },
-	{ OPTION_OFF_CPU, 0, "off-cpu", VALUE_NONE, NULL,
-	  "add the time that threads sleep or wait for a CPU" },
-	{ OPTION_DATA, 'd', "data", VALUE_NONE, NULL, "store each sample's data address" },
-	{ OPTION_SAMPLE_CPU, 0, "sample-cpu", VALUE_NONE, NULL, "store each sample's CPU" },
-	{ OPTION_CLOCK, 'k', "clockid", VALUE_REQUIRED, "CLOCK",
-	  "monotonic (the default), monotonic_raw, realtime, boottime or tai" },
-	{ OPTION_SWITCH_EVENTS, 0, "switch-events", VALUE_NONE, NULL, "store context switches" },
-	{ OPTION_BRANCHES, 'b', "branch-any", VALUE_NONE, NULL, "store the latest branches" },
-	{ OPTION_BRANCHES, 'j', "branch-filter", VALUE_REQUIRED, "KINDS",
-	  "store those of some kinds, as in any_call,u" },
-	{ OPTION_PID, 'p', "pid", VALUE_REQUIRED, "PIDS", "record running processes" },
-	{ OPTION_TID, 't', "tid", VALUE_REQUIRED, "TIDS", "record running threads" },
-	{ OPTION_USER, 'u', "uid", VALUE_REQUIRED, "USER", "record a user's processes" },
-	{ OPTION_ALL_CPUS, 'a', "all-cpus", VALUE_NONE, NULL, "record everything on all CPUs" },
-	{ OPTION_CPUS, 'C', "cpu", VALUE_REQUIRED, "CPUS",
-	  "record everything on these, as in 0,2-3" },
-	{ OPTION_CGROUP, 'G', "cgroup", VALUE_REQUIRED, "NAMES",
-	  "sample the events before it in one cgroup, or in one each" },
-	{ OPTION_NO_INHERIT, 'i', "no-inherit", VALUE_NONE, NULL,
-	  "leave out new threads and children" },
-	{ OPTION_DURATION, 0, "duration", VALUE_REQUIRED, "TIME",
-	  "stop after so many seconds, or a time such as 500ms, 5m or 2h" },
-	{ OPTION_DELAY, 'D', "delay", VALUE_REQUIRED, "MS",
-	  "start sampling later; with -1, when --control says so" },
-	{ OPTION_CONTROL, 0, "control", VALUE_REQUIRED, "CHANNEL",
-	  "take commands from fifo:CONTROL[,ACK] or fd:CONTROL[,ACK]" },
-	{ OPTION_OUTPUT, 'o', "output", VALUE_REQUIRED, "FILE",
-	  "where to record (default: perf.data), or - for a pipe; an existing file becomes "
-	  "FILE.old" },
-	{ OPTION_COMPRESS, 'z', "compression-level", VALUE_ATTACHED, "N",
-	  "compress with zstd, at level 1 to 22 (default: 3)" },
-	{ OPTION_MAX_SIZE, 0, "max-size", VALUE_REQUIRED, "SIZE", "stop at a size such as 100M" },
-	{ OPTION_SWITCH_OUTPUT, 0, "switch-output", VALUE_ATTACHED, "WHEN",
-	  "begin a new file on SIGUSR2 (signal, the default), at a size such as 100M, or after a "
-	  "time such as 10m" },
-	{ OPTION_SWITCH_EVENT, 0, "switch-output-event", VALUE_REQUIRED, "EVENTS",
-	  "begin a new file when one of these happens" },
-	{ OPTION_SWITCH_FILES, 0, "switch-max-files", VALUE_REQUIRED, "N",
-	  "keep only the latest N files" },
-	{ OPTION_OVERWRITE, 0, "overwrite", VALUE_NONE, NULL,
-	  "keep the latest samples in memory (-m for each CPU, default: 4M), and write them on "
-	  "SIGUSR2 and at the end" },
-	{ OPTION_THREADS, 0, "threads", VALUE_ATTACHED, "LAYOUT",
-	  "write a directory, with a thread and a file for each cpu (the default), core, package, "
-	  "numa node, or CPUS/AFFINITY between colons" },
-	{ OPTION_RING, 'm', "mmap-pages", VALUE_REQUIRED, "SIZE",
-	  "each CPU's ring, in pages or as 512K or 8M (default: to suit the rate)" },
-	{ OPTION_NO_REALTIME, 0, "no-realtime", VALUE_NONE, NULL,
-	  "never give the readers real-time priority" },
-	{ OPTION_VERBOSE, 'v', "verbose", VALUE_NONE, NULL, "say what each reader thread did" },
-	{ OPTION_QUIET, 'q', "quiet", VALUE_NONE, NULL, "print nothing but errors" },
-	{ 0 },
 };
 
 void record_settings_deinit(struct record_settings *settings)

@@ -1,4 +1,4 @@
-/* The options of `tacho record`. */
+/* Reads the options of `tacho record`. */
 #pragma once
 
 #include "base/intern.h"
@@ -13,8 +13,6 @@ struct record_settings {
 	struct string_pool strings;
 	bool stacks_chosen, is_user_only;
 };
-
-extern const struct option record_option_table[];
 
 /* Call record_settings_deinit() even if it fails. */
 struct tacho_error *record_settings_read(struct arguments *arguments,

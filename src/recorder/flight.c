@@ -61,3 +61,37 @@ void flight_clear(struct flight *flight)
 	free(take(flight->parcels.items));
 	flight->size = flight->parcels.count = flight->parcels.capacity = 0;
 }
+
+/* The side-band records are left out: the file starts with all that is remembered. */
+static struct tacho_error *write_parcels(const struct flight *flight, struct output *output,
+					 int reader, struct outlet *outlet)
+{
+	array_each(each, &flight->parcels) {
+		const struct parcel *parcel = *each;
+
+		if (!parcel->is_sideband && (!output->options->threads || parcel->reader == reader))
+			TRY(output_write(output, parcel, outlet));
+	}
+	return NULL;
+}
+
+struct tacho_error *flight_write(struct flight *flight, struct output *output, size_t readers,
+				 bool is_stamped)
+{
+	TRY(output_prepare(output));
+	TRY(output_begin(output));
+	TRY(is_stamped ? NULL : output_publish(output));
+	for (size_t i = 0; output->options->threads && i < readers; i++) {
+		struct outlet *outlet;
+		struct tacho_error *error =
+			outlet_open(&output->current->writer, i, output->options->compression_level,
+				    &outlet)
+				?: write_parcels(flight, output, (int)i, outlet);
+
+		outlet_free(outlet);
+		TRY(error);
+	}
+	TRY(write_parcels(flight, output, NO_READER, NULL));
+	flight_clear(flight);
+	return NULL;
+}

@@ -1,7 +1,7 @@
 /* The latest parcels, kept in memory until they are asked for. Each stands alone. */
 #pragma once
 
-#include "recorder/parcel.h"
+#include "recorder/output.h"
 
 /* Zero all but `limit` to start. */
 struct flight {
@@ -17,3 +17,6 @@ void flight_trim(struct flight *flight);
 /* The earliest time of what is kept. */
 uint64_t flight_start(const struct flight *flight);
 void flight_clear(struct flight *flight);
+/* Moves them to a new file, for the caller to finish. Unless `is_stamped`, it is published. */
+struct tacho_error *flight_write(struct flight *flight, struct output *output, size_t readers,
+				 bool is_stamped);

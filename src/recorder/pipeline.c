@@ -194,46 +194,12 @@ static struct tacho_error *settle_waits(struct pipeline *pipeline, uint64_t time
 	return receive_own(pipeline, &waits->packer.parcel);
 }
 
-/* The side-band records are not among them: the file starts with all that is remembered. */
-static struct tacho_error *write_flight_of(struct pipeline *pipeline, int reader,
-					   struct outlet *outlet)
-{
-	array_each(each, &pipeline->flight.parcels) {
-		const struct parcel *parcel = *each;
-
-		if (parcel->is_sideband || (pipeline->options->threads && parcel->reader != reader))
-			continue;
-		TRY(output_write(pipeline->output, parcel, outlet));
-	}
-	return NULL;
-}
-
-static struct tacho_error *write_flight(struct pipeline *pipeline, bool is_stamped)
-{
-	struct output *output = pipeline->output;
-
-	TRY(output_prepare(output));
-	TRY(output_begin(output));
-	TRY(is_stamped ? NULL : output_publish(output));
-	for (size_t i = 0; pipeline->options->threads && i < pipeline->crew.readers.count; i++) {
-		struct outlet *outlet;
-		struct tacho_error *error =
-			outlet_open(&output->current->writer, i,
-				    pipeline->options->compression_level, &outlet)
-				?: write_flight_of(pipeline, (int)i, outlet);
-
-		outlet_free(outlet);
-		TRY(error);
-	}
-	TRY(write_flight_of(pipeline, NO_READER, NULL));
-	flight_clear(&pipeline->flight);
-	return NULL;
-}
-
 static struct tacho_error *finish_file(struct pipeline *pipeline, uint64_t sideband_lost,
 				       bool is_stamped)
 {
-	TRY(pipeline->options->overwrites ? write_flight(pipeline, is_stamped) : NULL);
+	TRY(pipeline->options->overwrites ? flight_write(&pipeline->flight, pipeline->output,
+							 pipeline->crew.readers.count, is_stamped)
+					  : NULL);
 	return output_finish(pipeline->output, sideband_lost, is_stamped);
 }
 
