@@ -27,8 +27,9 @@ with-tests:
 	@tools/setup test
 	@$(call compile,-DTACHO_TESTS=ON)
 
+# Many tests spend their time waiting, so two run for each core.
 test: with-tests
-	TACHO_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests -n $(JOBS) $(PYTEST_FLAGS)
+	TACHO_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests -n $$((2 * $(JOBS))) $(PYTEST_FLAGS)
 
 test-guests:
 	@tools/setup guests

@@ -97,7 +97,7 @@ def test_newest_entry_wins_and_only_hits_are_stored(anyone, jit):
 def test_map_that_is_replaced_and_then_removed(tacho, jit):
     """Each wait lasts until the recorder has read the map."""
     # The journal has this command line too, where a space comes before each name.
-    wait = r"until grep -qaP '[^ ]{}\x00' perf.data.names; do sleep 0.02; done"
+    wait = r"until tr '\0' '\n' <perf.data.names | grep -qa '[^ ]{}$'; do sleep 0.02; done"
     recording = tacho.record(
         jit, "map", f"{A} 100 kept\n{B} 100 outdated\n", *run(B), "sh", wait.format("outdated"),
         "sh", f"rm $MAP; echo {B} 200 replaced >$MAP", *run(C), "sh", wait.format("replaced"),
