@@ -7,6 +7,7 @@
 #include "base/scoped.h"
 #include "event/layout.h"
 #include "event/open.h"
+#include "system/settle.h"
 
 struct opening {
 	struct event_set *set;
@@ -236,6 +237,7 @@ struct tacho_error *event_set_open(struct event_set *set, struct target *target,
 		TRY(open_once(set, target, skips_unsupported));
 		if (!target->inherits || (!target->processes.count && !target->has_all_threads))
 			return NULL;
+		threads_let_forks_finish(&target->threads);
 		TRY(target_refresh(target, &set->may_miss_threads));
 		if (!set->may_miss_threads || clock_ns(CLOCK_MONOTONIC) > deadline)
 			return NULL;

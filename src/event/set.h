@@ -1,8 +1,6 @@
 /* A list of events, open on every thread and CPU of a target, and on every core type. */
 #pragma once
 
-#include <unistd.h>
-
 #include "event/event.h"
 #include "event/target.h"
 
@@ -57,15 +55,6 @@ void event_set_close(struct event_set *set);
 void event_set_deinit(struct event_set *set);
 
 struct tacho_error *event_set_enable(const struct event_set *set, bool enabled);
-/*
- * A fork that is under way copies the old state of inherited events, out of reach of that call. So
- * where the target may be forking, make the call, then this one, then the call again.
- */
-static inline void let_forks_finish(void)
-{
-	usleep(1000);
-}
-
 /* The kernel's own count of records that found no room; 0 without READ_FORMAT_LOST. */
 uint64_t event_set_lost(const struct event_set *set);
 

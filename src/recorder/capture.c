@@ -9,6 +9,7 @@
 #include "recorder/describe.h"
 #include "recorder/scope.h"
 #include "ring/decode.h"
+#include "system/settle.h"
 
 static void source_deinit(struct source *source)
 {
@@ -116,7 +117,7 @@ static struct tacho_error *open_all(struct capture *capture, struct ring_needs n
 	sideband->is_enabled = true;
 	if (!sideband->target.starts_at_exec) {
 		TRY(event_set_enable(&sideband->set, true));
-		let_forks_finish();
+		processes_let_forks_finish(&capture->sideband.target.processes);
 		TRY(event_set_enable(&sideband->set, true));
 	}
 	array_each(source, &capture->sources) {
@@ -291,7 +292,7 @@ struct tacho_error *capture_enable(struct capture *capture, const char *name, bo
 		channel_set_paused(capture->channel, !enabled);
 		return NULL;
 	}
-	let_forks_finish();
+	processes_let_forks_finish(&capture->sideband.target.processes);
 	return enable_once(capture, name, enabled);
 }
 

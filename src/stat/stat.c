@@ -7,11 +7,11 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "event/planted.h"
-#include "event/set.h"
 #include "process/control.h"
 #include "process/workload.h"
 #include "stat/repeats.h"
 #include "stat/tally.h"
+#include "system/settle.h"
 #include "system/sysfile.h"
 
 #define NEVER UINT64_MAX
@@ -66,7 +66,7 @@ static struct tacho_error *set_enabled(struct run *run, bool enabled)
 static struct tacho_error *steer(struct run *run, bool enabled)
 {
 	TRY(set_enabled(run, enabled));
-	let_forks_finish();
+	processes_let_forks_finish(&run->session->options->processes);
 	return run->tally->enable(run->tally, enabled);
 }
 

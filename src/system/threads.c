@@ -26,12 +26,25 @@ static bool list_ids(struct buffer *path, struct thread_ids *out)
 	return ok;
 }
 
+/* The kernel may cut the listing short when a thread ends, but the links count them all. */
+static bool list_all_threads(struct buffer *path, struct thread_ids *out)
+{
+	size_t before = out->count;
+	struct stat status;
+
+	for (int tries = 4; list_ids(path, out); out->count = before)
+		if (!--tries || stat(buffer_string(path), &status) ||
+		    out->count - before + 2 >= status.st_nlink)
+			return true;
+	return false;
+}
+
 struct tacho_error *threads_of_process(const char *root, int pid, struct thread_ids *out)
 {
 	scoped_buffer path = { 0 };
 
 	buffer_printf(&path, "%s/proc/%d/task", root, pid);
-	if (list_ids(&path, out))
+	if (list_all_threads(&path, out))
 		return NULL;
 	return error_advise(error_os(errno == ENOENT ? ESRCH : errno,
 				     "cannot list the threads of process %d", pid),
