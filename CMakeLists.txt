@@ -22,7 +22,7 @@ add_compile_definitions(_GNU_SOURCE TACHO_VERSION="${PROJECT_VERSION}"
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 	$<$<BOOL:${TACHO_WERROR}>:-Werror>)
 if(TACHO_SANITIZE)
-	add_compile_options(-fsanitize=${TACHO_SANITIZE} -fno-sanitize-recover=all -O1)
+	add_compile_options(-fsanitize=${TACHO_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
 	add_link_options(-fsanitize=${TACHO_SANITIZE})
 endif()
 include_directories(include src)

@@ -3,6 +3,7 @@
 import ctypes.util
 import json
 import re
+import statistics
 
 from harness import Command, Setting, interleaved, peak_megabytes, row, run, skipped, wall_seconds
 
@@ -10,17 +11,16 @@ RATE = ["-e", "cpu-clock", "-F", "10000"]
 
 
 def cost_of_a_sample(setting: Setting) -> None:
-    """The time that the target loses, less what it loses alone, for each sample."""
+    """The median of the longest gaps in the target's work, as many as there were samples."""
     target, output = setting.build / "bench/bench-interrupted", setting.scratch / "cost.data"
     profiler = ctypes.util.find_library("profiler")
 
     def microseconds(*recorder: str) -> float:
-        alone = int(run([target]).stdout)
         done = run([*recorder, target])
         counted = re.search(r"interrupts/evictions/bytes = (\d+)", done.stderr)
         samples = int(counted[1]) if counted else int(json.loads(
             run([setting.tacho, "info", "--json", "-i", output]).stdout)["samples"])
-        return (int(done.stdout) - alone) / samples / 1000
+        return statistics.median(sorted(map(int, done.stdout.split()))[-samples:]) / 1000
 
     measures = [
         lambda: microseconds(str(setting.tacho), "record", "--engine", "agent", *RATE, "-o",

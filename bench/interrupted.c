@@ -1,37 +1,40 @@
-/*
- * Watches the clock for a second under 100 frames, and prints for how many nanoseconds it was kept
- * from doing so.
- */
+/* Watches the clock for a second under 100 frames, and prints each gap in it, in nanoseconds. */
 #include <stdio.h>
 
 #include "base/clock.h"
 
 enum {
 	FRAMES = 100,
+	MOST_GAPS = 1 << 18,
 	/* One turn of the loop takes far less. */
 	SHORTEST_GAP = 500
 };
 
-static uint64_t watch_clock(void)
-{
-	uint64_t last = clock_ns(CLOCK_MONOTONIC), end = last + SECOND, lost = 0;
+static uint32_t gaps[MOST_GAPS];
 
-	for (uint64_t now; last < end; last = now) {
+static size_t watch_clock(void)
+{
+	uint64_t last = clock_ns(CLOCK_MONOTONIC), end = last + SECOND;
+	size_t count = 0;
+
+	for (uint64_t now; last < end && count < MOST_GAPS; last = now) {
 		now = clock_ns(CLOCK_MONOTONIC);
-		lost += now - last > SHORTEST_GAP ? now - last : 0;
+		if (now - last > SHORTEST_GAP)
+			gaps[count++] = (uint32_t)(now - last);
 	}
-	return lost;
+	return count;
 }
 
-__attribute__((noinline)) static uint64_t descend(int frames)
+__attribute__((noinline)) static size_t descend(int frames)
 {
-	volatile uint64_t lost = frames ? descend(frames - 1) : watch_clock();
+	volatile size_t count = frames ? descend(frames - 1) : watch_clock();
 
-	return lost;
+	return count;
 }
 
 int main(void)
 {
-	printf("%lu\n", descend(FRAMES));
+	for (size_t i = 0, count = descend(FRAMES); i < count; i++)
+		printf("%u\n", gaps[i]);
 	return 0;
 }

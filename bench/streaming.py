@@ -64,8 +64,9 @@ def storm(setting: Setting) -> None:
     if not is_root():
         skipped("storm", "not run as root")
         return
-    for title, calls, flags in ("storm", 1_000_000, []), ("storm with stacks", 100_000,
-                                                          ["--call-graph", "dwarf"]):
+    storms: list[tuple[str, int, list[str]]] = [
+        ("storm", 1_000_000, []), ("with stacks", 100_000, ["--call-graph", "dwarf"])]
+    for title, calls, flags in storms:
         ours, *peers = compare_storms(setting, calls, *flags)
         our_cpu = statistics.median(run.cpu_seconds for run in ours)
         for name, runs in zip(("perf", "perf --threads"), peers):

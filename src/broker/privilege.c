@@ -12,7 +12,7 @@
 #define CAPABILITY(name) name, #name
 
 struct need {
-	int capability;
+	uint64_t capability;
 	const char *name, *purpose;
 	bool holds;
 };

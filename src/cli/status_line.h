@@ -9,8 +9,8 @@ struct status_line {
 };
 
 bool status_line_is_possible(void);
-/* `line` is a struct status_line. */
-void status_line_show(void *line, const struct record_progress *progress);
+/* `context` is a struct status_line. */
+void status_line_show(void *context, const struct record_progress *progress);
 void status_line_clear(struct status_line *line);
 /* For struct notices: it clears the line first. */
 void status_line_notice(void *line, const char *text);

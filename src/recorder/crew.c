@@ -1,6 +1,8 @@
 /* The reader threads of a recording, taken together. */
 #include "recorder/crew.h"
 
+#include <malloc.h>
+
 struct tacho_error *crew_plan(struct crew *crew, const struct capture *capture)
 {
 	const struct record_options *options = crew->options = capture->options;
@@ -40,6 +42,17 @@ static bool should_pin(const struct capture *capture, const struct place *place,
 		!cpus_has(isolated, cpus_next(&place->rings, -1)));
 }
 
+/*
+ * The main thread frees the readers' parcels. If that gave memory back to the kernel, it would hold
+ * locks for long enough to be preempted, and a reader would wait while its ring overflows.
+ */
+static void keep_freed_memory(void)
+{
+	mallopt(M_TRIM_THRESHOLD, 256 * MIB);
+	mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+	mallopt(M_TOP_PAD, 4 * MIB);
+}
+
 struct tacho_error *crew_start(struct crew *crew, struct reader_setup setup,
 			       struct writer *directory)
 {
@@ -48,6 +61,8 @@ struct tacho_error *crew_start(struct crew *crew, struct reader_setup setup,
 
 	tacho_error_free(cpus_read("", "isolated", &isolated));
 	setup.realtime = setup.capture->is_event_driven && crew->options->allow_realtime;
+	if (setup.capture->is_event_driven)
+		keep_freed_memory();
 	array_each(place, &crew->placement) {
 		struct outlet *outlet = NULL;
 

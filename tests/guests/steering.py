@@ -67,9 +67,7 @@ class Steered:
         return Stacks.parse(self.output(f"tacho export --format folded {flags}"))
 
     def waits(self, kind="blocked", weight="samples"):
-        """Without the last frame, [blocked] or [runnable], unless it is the only one."""
-        text = self.output(f"tacho export --format folded --event {kind} --weight {weight}")
-        return Stacks.parse(text.replace(f"_[k];[{kind}] ", "_[k] "))
+        return self.export(f"--event {kind} --weight {weight}")
 
     @cached_property
     def stacks(self):

@@ -34,7 +34,7 @@ def test_off_cpu(arm64):
 def test_a_thread_that_sleeps_throughout(arm64):
     recording = Steered(arm64, "start_caller old; start -p $! --off-cpu; stop")
     [stack] = recording.stacks
-    assert stack.user[-2:] == ("read", "[blocked]") and "fgets" in stack.user
+    assert stack.user[-1] == "read" and stack.wait == "[blocked]" and "fgets" in stack.user
 
 
 def test_generated_code(arm64):

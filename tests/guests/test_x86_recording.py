@@ -264,7 +264,7 @@ def test_off_cpu_of_an_ordinary_users_command(x86, level, has_stacks):
         assert_no_wait_after_exit(recording)
     else:
         blocked = recording.waits(weight="period").of_thread("nap")
-        assert blocked.count > 60e6 and blocked.functions == {"[blocked]"}
+        assert blocked.count > 60e6 and not blocked.functions
 
 
 @pytest.mark.parametrize("flags", ["--switch-output --threads=numa -z", "--overwrite"])
