@@ -44,8 +44,10 @@ static bool is(const struct parser *parser, const char *letter, const char *name
 
 static struct tacho_error *take_text(struct parser *parser, const char **out)
 {
-	*out = parser->attached ?: next_word(parser);
-	return *out ? NULL
+	const char *text = parser->attached ?: next_word(parser);
+
+	*out = text ?: "";
+	return text ? NULL
 		    : error_advise(error_new(EINVAL, "%s needs a value", parser->name),
 				   "write it after a space");
 }

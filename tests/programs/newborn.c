@@ -1,5 +1,7 @@
 /* Starts threads that each take a page fault in the kernel before their first instruction. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <sched.h>
 #include <signal.h>
 #include <stddef.h>

@@ -2,7 +2,9 @@
  * Does what each line of its input says, or each argument, and answers with a line. Every fault
  * that it is told to make is in touch(). With WITH_API it also calls <tacho/agent.h>.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -117,9 +119,9 @@ static int obey(char *line)
 	ON("spin") spin(number);
 	ON("pid") return getpid();
 	ON("events") return count_events();
-	ON("chdir") return chdir(text);
+	ON("chdir") return chdir(text ?: "");
 	ON("close") closefrom(number);
-	ON("create") return fileno(fopen(text, "w"));
+	ON("create") return fileno(fopen(text ?: "", "w"));
 	ON("daemon") return daemon(0, 1);
 	ON("exec") return execv(text ?: "/proc/self/exe", words);
 	ON("_exit") _exit(number);
