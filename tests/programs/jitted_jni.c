@@ -3,6 +3,8 @@
 
 #include "burn.h"
 
+JNIEXPORT void Java_Jitted_throughC(JNIEnv *env, jclass class);
+
 static FRAME void spin(void)
 {
 	count_down();
