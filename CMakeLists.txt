@@ -43,6 +43,11 @@ endfunction()
 require_library(ZSTD zstd zstd.h)
 require_library(ZLIB z zlib.h)
 require_library(IBERTY iberty libiberty/demangle.h libiberty_pic.a)
+require_library(DW dw elfutils/libdw.h)
+require_library(ELF elf libelf.h)
+require_library(LZMA lzma lzma.h)
+require_library(TRACEEVENT traceevent traceevent/event-parse.h)
+set(profile_libraries ${DW} ${ELF} ${LZMA} ${TRACEEVENT} ${ZSTD} ${ZLIB})
 
 function(sources_in variable)
 	list(TRANSFORM ARGN REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
@@ -57,7 +62,7 @@ target_link_libraries(tacho-core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 sources_in(profile_sources unwind process recording symbol recorder profile stat compare doctor export)
 add_library(tacho-profile STATIC ${profile_sources})
-target_link_libraries(tacho-profile PUBLIC tacho-core ${ZSTD} ${ZLIB} ${IBERTY} m)
+target_link_libraries(tacho-profile PUBLIC tacho-core ${profile_libraries} ${IBERTY} m)
 set_target_properties(tacho-core tacho-profile PROPERTIES ARCHIVE_OUTPUT_DIRECTORY internal)
 
 sources_in(cli_sources broker cli)
@@ -70,7 +75,7 @@ public_library(tacho DESCRIPTION "Count and sample with Linux perf events"
 	FROM $<TARGET_FILE:tacho-core> LINKS pthread ${CMAKE_DL_LIBS} STATIC_FLAGS "-pthread -ldl")
 public_library(tacho-profile DESCRIPTION "Read perf.data recordings as named stacks"
 	FROM $<TARGET_FILE:tacho-profile> $<TARGET_FILE:tacho-core> ${IBERTY}
-	LINKS ${ZSTD} ${ZLIB} REQUIRES tacho STATIC_FLAGS "-lzstd -lz")
+	LINKS ${profile_libraries} REQUIRES tacho STATIC_FLAGS "-ldw -lelf -llzma -lbz2 -lzstd -lz")
 add_dependencies(tacho-object tacho-core)
 add_dependencies(tacho-profile-object tacho-profile)
 include(cmake/Agent.cmake)

@@ -59,7 +59,7 @@ static struct tacho_error *load(struct replay *replay, const char *path)
 	const struct tacho_record *record;
 	struct binary *binary;
 
-	TRY(recording_reader_open(&replay->reader, path, NULL));
+	TRY(recording_reader_open(&replay->reader, path, NULL, NULL));
 	for (;;) {
 		TRY(recording_reader_next(&replay->reader, &record));
 		if (!record)

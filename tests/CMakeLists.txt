@@ -1,7 +1,5 @@
 # Each unit/test_TOPIC.c is a cmocka program of its own. test_unit.py runs them.
 require_library(CMOCKA cmocka cmocka.h)
-require_library(DW dw elfutils/libdwfl.h)
-require_library(ELF elf libelf.h)
 
 add_subdirectory(unit/programs)
 # Not built here, but the linter needs its flags.
@@ -17,9 +15,6 @@ foreach(source ${test_sources})
 	get_filename_component(name ${source} NAME_WE)
 	add_executable(${name} ${source})
 	target_link_libraries(${name} PRIVATE test-support)
-	if(name MATCHES "_libdw$")
-		target_link_libraries(${name} PRIVATE ${DW} ${ELF})
-	endif()
 endforeach()
 add_dependencies(test_stepping traced-programs)
 target_link_options(test_sampler PRIVATE

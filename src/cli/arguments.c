@@ -11,6 +11,17 @@
 #include "cli/help.h"
 #include "cli/messages.h"
 
+const struct option *command_next_option(const struct command *command, const struct option *option)
+{
+	const struct option *next = option ? option + 1 : command->options, *own = command->options;
+
+	while (own->help)
+		own++;
+	if (next == own)
+		next = command->shared_options;
+	return next && next->help ? next : NULL;
+}
+
 static struct tacho_error *point_to_help(const struct arguments *arguments,
 					 struct tacho_error *error)
 {
@@ -30,7 +41,7 @@ static struct tacho_error *unknown_option(const struct arguments *arguments)
 					       command->name, arguments->spelling));
 	struct tacho_error *error = error_new(EINVAL, "unknown option %s", arguments->spelling);
 
-	for (const struct option *option = command->options; option->help; option++)
+	command_each_option(option, command)
 		if (option->name && arguments->spelling[1] == '-')
 			suggestion_offer(&suggestion, option->name);
 	return suggestion.best[0] ? error_advise(error, "did you mean --%s?", suggestion.best)
@@ -39,7 +50,7 @@ static struct tacho_error *unknown_option(const struct arguments *arguments)
 
 static const struct option *find_option(const struct command *command, const char *spelling)
 {
-	for (const struct option *option = command->options; option->help; option++)
+	command_each_option(option, command)
 		if (spelling[1] == '-' ? option->name && same_string(option->name, spelling + 2)
 				       : option->letter == spelling[1])
 			return option;
@@ -92,9 +103,10 @@ static bool read_spelling(struct arguments *arguments, const char **attached)
 	return true;
 }
 
-struct tacho_error *arguments_apply(struct arguments *arguments,
-				    struct tacho_error *(*apply)(const struct arguments *, void *),
-				    void *context)
+struct tacho_error *
+arguments_apply_until_operand(struct arguments *arguments,
+			      struct tacho_error *(*apply)(const struct arguments *, void *),
+			      void *context)
 {
 	for (const char *attached = NULL; read_spelling(arguments, &attached); attached = NULL) {
 		if (same_string(arguments->spelling, "-h") ||
@@ -111,11 +123,24 @@ struct tacho_error *arguments_apply(struct arguments *arguments,
 		TRY(take_value(arguments, attached));
 		TRY(apply(arguments, context));
 	}
-	if (*arguments->rest && !arguments->command->runs_workload &&
-	    !arguments->command->takes_operands)
-		return error_advise(error_new(EINVAL, "unexpected argument '%s'", *arguments->rest),
-				    "to read a file, write -i %s", *arguments->rest);
 	return NULL;
+}
+
+struct tacho_error *arguments_unexpected(const struct arguments *arguments)
+{
+	return error_advise(error_new(EINVAL, "unexpected argument '%s'", *arguments->rest),
+			    "to read a file, write -i %s", *arguments->rest);
+}
+
+struct tacho_error *arguments_apply(struct arguments *arguments,
+				    struct tacho_error *(*apply)(const struct arguments *, void *),
+				    void *context)
+{
+	TRY(arguments_apply_until_operand(arguments, apply, context));
+	return *arguments->rest && !arguments->command->runs_workload &&
+			       !arguments->command->takes_operands
+		       ? arguments_unexpected(arguments)
+		       : NULL;
 }
 
 struct tacho_error *arguments_bad_value(const struct arguments *arguments, const char *expected,

@@ -24,6 +24,12 @@ struct arguments {
 struct tacho_error *arguments_apply(struct arguments *arguments,
 				    struct tacho_error *(*apply)(const struct arguments *, void *),
 				    void *context);
+/* Its two halves, for commands that take their operands one by one from `rest`. */
+struct tacho_error *
+arguments_apply_until_operand(struct arguments *arguments,
+			      struct tacho_error *(*apply)(const struct arguments *, void *),
+			      void *context);
+struct tacho_error *arguments_unexpected(const struct arguments *arguments);
 
 /* These read the value of the option just read. */
 struct tacho_error *arguments_number(const struct arguments *arguments, uint64_t least,

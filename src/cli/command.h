@@ -29,14 +29,22 @@ struct arguments;
 
 struct command {
 	const char *name, *summary, *usage;
-	const char *description, *examples; /* lines of at most 80 columns */
-	const struct option *options;	    /* ends in a zeroed one */
+	const char *description, *examples;  /* lines of at most 80 columns */
+	const struct option *options;	     /* ends in a zeroed one */
+	const struct option *shared_options; /* likewise; may be NULL */
 	/* The flags of perf's command of this name that are refused, each between spaces. */
 	const char *flags_of_perf;
 	bool runs_workload;
 	bool takes_operands;
 	int (*run)(struct arguments *arguments); /* gives the exit status */
 };
+
+/* The option after `option` among a command's own and shared ones, or NULL. Start with NULL. */
+const struct option *command_next_option(const struct command *command,
+					 const struct option *option);
+
+#define command_each_option(option, command) \
+	for (const struct option *option = NULL; (option = command_next_option(command, option));)
 
 extern const struct command command_record, command_report, command_script, command_export,
 	command_info, command_stat, command_compare, command_list, command_doctor, command_broker;

@@ -11,7 +11,6 @@
 enum {
 	OPTION_FORMAT = FIRST_OWN_OPTION,
 	OPTION_OUTPUT,
-	OPTION_EVENT,
 	OPTION_WEIGHT
 };
 
@@ -22,7 +21,7 @@ enum {
 };
 
 struct settings {
-	const char *output, *event;
+	const char *output;
 	int format, weight;
 };
 
@@ -37,11 +36,8 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 		return arguments_choice(arguments, formats, &settings->format);
 	case OPTION_WEIGHT:
 		return arguments_choice(arguments, weights, &settings->weight);
-	case OPTION_OUTPUT:
-		settings->output = same_string(arguments->value, "-") ? NULL : arguments->value;
-		return NULL;
 	default:
-		settings->event = arguments->value;
+		settings->output = same_string(arguments->value, "-") ? NULL : arguments->value;
 		return NULL;
 	}
 }
@@ -59,6 +55,7 @@ static struct tacho_error *redirect(struct sink *sink, const char *path)
 				    "use -o to name a file in a directory that you can write to");
 	sink->fd = fd;
 	sink->name = path;
+	sink->before_writing = NULL;
 	return NULL;
 }
 
@@ -67,7 +64,9 @@ static struct tacho_error *print(struct sample_source *source, void *context, st
 	const struct settings *settings = context;
 	scoped(profile_deinit) struct profile profile = { 0 };
 
-	TRY(profile_load(&profile, source, settings->event));
+	TRY(profile_load(&profile, source));
+	if (!profile.sections.count)
+		return NULL;
 	const struct section *first = profile.sections.items;
 	/* Waits differ in length, so counting them would not show where the time went. */
 	bool by_period = settings->weight == WEIGHT_DEFAULT ? section_has_waits(first)
@@ -85,21 +84,18 @@ static int run(struct arguments *arguments)
 {
 	struct settings settings = { .weight = WEIGHT_DEFAULT };
 
-	return reading_run(arguments, &(struct reading){ apply, print, &settings });
+	return reading_run(
+		arguments,
+		&(struct reading){ .apply = apply, .print = print, .settings = &settings });
 }
 
 static const struct option options[] = {
-	INPUT_OPTION,
 	{ OPTION_FORMAT, 0, "format", VALUE_REQUIRED, "FORMAT", "folded (the default)" },
 	{ OPTION_OUTPUT, 'o', "output", VALUE_REQUIRED, "FILE",
 	  "write there, not to standard output" },
-	{ OPTION_EVENT, 0, "event", VALUE_REQUIRED, "NAME",
-	  "the event to export (default: the first, and with a clock the waits of --off-cpu)" },
 	{ OPTION_WEIGHT, 0, "weight", VALUE_REQUIRED, "UNIT",
 	  "samples, or period: the event's own units, nanoseconds for a clock (default: period if "
 	  "there are waits, else samples)" },
-	LABEL_OPTION,
-	NO_INLINE_OPTION,
 	{ 0 },
 };
 
@@ -113,5 +109,6 @@ const struct command command_export = {
 	.examples = "  tacho export --format folded > stacks.txt\n"
 		    "  tacho export --format folded --event page-faults --weight period\n",
 	.options = options,
+	.shared_options = reading_options,
 	.run = run,
 };

@@ -51,7 +51,7 @@ int help_show(const struct command *command)
 {
 	printf("Usage: tacho %s %s\n\n%s\nOptions:\n", command->name, command->usage,
 	       command->description);
-	for (const struct option *option = command->options; option->help; option++)
+	command_each_option(option, command)
 		print_option(option);
 	print_option(&(struct option){ .letter = 'h', .name = "help", .help = "show this help" });
 	printf("\nExamples:\n%s", command->examples);

@@ -19,11 +19,12 @@ static struct tacho_error *print(struct sample_source *source, void *as_json, st
 
 static int run(struct arguments *arguments)
 {
-	return reading_run(arguments, &(struct reading){ apply, print, &(bool){ false } });
+	return reading_run(
+		arguments,
+		&(struct reading){ .apply = apply, .print = print, .settings = &(bool){ false } });
 }
 
 static const struct option options[] = {
-	INPUT_OPTION,
 	{ FIRST_OWN_OPTION, 0, "json", VALUE_NONE, NULL, "print one JSON object" },
 	{ 0 },
 };
@@ -37,5 +38,6 @@ const struct command command_info = {
 	.examples = "  tacho info\n"
 		    "  tacho info --json -i old.data | jq .lost\n",
 	.options = options,
+	.shared_options = reading_options,
 	.run = run,
 };

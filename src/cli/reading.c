@@ -1,52 +1,138 @@
 /* What the commands that read a recording have in common. */
 #include "cli/reading.h"
 
+#include <locale.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+
 #include "base/scoped.h"
 #include "cli/messages.h"
+#include "cli/pager.h"
+#include "cli/progress.h"
 
-struct request {
-	const struct reading *reading;
-	const char *input, *label;
+enum {
+	NARROWEST = 60,
+	DEFAULT_WIDTH = 80,
+	WIDEST = 100000
 };
+
+struct invocation {
+	const struct reading *reading;
+	struct reading_request request;
+	bool follows_input; /* the last option was -i */
+};
+
+size_t reading_output_width(void)
+{
+	const char *columns = getenv("COLUMNS");
+	long width = columns ? strtol(columns, NULL, 10) : 0;
+	struct winsize terminal;
+
+	/* For the widths of characters only: names are UTF-8 whatever the user's locale. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	if (width <= 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0)
+		width = terminal.ws_col;
+	return width > 0 ? (size_t)MIN(MAX(width, NARROWEST), WIDEST) : DEFAULT_WIDTH;
+}
 
 static struct tacho_error *apply(const struct arguments *arguments, void *context)
 {
-	struct request *request = context;
+	struct invocation *invocation = context;
+	const struct reading *reading = invocation->reading;
 
-	if (arguments->option->id >= FIRST_OWN_OPTION)
-		return request->reading->apply(arguments, request->reading->settings);
-	if (arguments->option->id == OPTION_LABEL)
-		request->label = arguments->value;
-	if (arguments->option->id != OPTION_INPUT)
-		return NULL;
-	if (request->input)
-		return error_advise(error_new(EINVAL, "%s is given twice", arguments->spelling),
-				    "read one recording at a time");
-	request->input = arguments->value;
-	return NULL;
+	invocation->follows_input = arguments->option->id == OPTION_INPUT;
+	return arguments->option->id >= FIRST_OWN_OPTION
+		       ? reading->apply(arguments, reading->settings)
+		       : reading_request_apply(&invocation->request, arguments);
 }
 
-static struct tacho_error *read_and_print(const struct request *request, struct sink *sink)
+/* Operands may stand among the options. Where there are none, `-i piece.*` names all the pieces. */
+static struct tacho_error *read_arguments(struct arguments *arguments,
+					  struct invocation *invocation)
 {
+	struct reading_request *request = &invocation->request;
+	const struct reading *reading = invocation->reading;
+
+	for (;;) {
+		TRY(arguments_apply_until_operand(arguments, apply, invocation));
+		if (!*arguments->rest)
+			break;
+		bool is_operand = arguments->command->takes_operands;
+
+		if (!is_operand && !invocation->follows_input)
+			return arguments_unexpected(arguments);
+		const char *word = *arguments->rest++;
+
+		if (!array_add(is_operand ? &request->operands : &request->inputs, word))
+			return error_no_memory();
+	}
+	TRY(reading_request_finish(request));
+	return reading->prepare ? reading->prepare(request, reading->settings) : NULL;
+}
+
+static struct tacho_error *read_and_print(const struct invocation *invocation, struct sink *sink)
+{
+	const struct reading *reading = invocation->reading;
 	scoped(sample_source_release) struct sample_source *source = NULL;
 
-	TRY(sample_source_open(request->input ?: "perf.data", &stderr_notices, &source));
-	TRY(request->label ? sample_source_keep_label(source, request->label) : NULL);
-	TRY(request->reading->print(source, request->reading->settings, sink));
+	if (reading->open_and_print) {
+		TRY(reading->open_and_print(&invocation->request, reading->settings, sink));
+	} else {
+		TRY(sample_source_open(&invocation->request.source, &source));
+		TRY(reading->print(source, reading->settings, sink));
+	}
 	return sink_flush(sink);
+}
+
+static void make_way(struct sink *sink)
+{
+	if (isatty(sink->fd))
+		progress_end();
+}
+
+static void make_way_and_page(struct sink *sink)
+{
+	make_way(sink);
+	pager_start_if_long(sink);
+}
+
+/* They would write over the progress line or the pager. */
+static void show_notice(void *context, const char *text)
+{
+	(void)context;
+	progress_clear();
+	if (!pager_hold_notice(text))
+		notice(&stderr_notices, "%s", text);
 }
 
 int reading_run(struct arguments *arguments, const struct reading *reading)
 {
-	struct request request = { .reading = reading };
+	static const struct notices notices = { .show = show_notice };
+	struct invocation invocation = { .reading = reading };
+	struct reading_request *request = &invocation.request;
 	struct sink sink = { .fd = STDOUT_FILENO, .name = "standard output" };
-	struct tacho_error *error = arguments_apply(arguments, apply, &request);
 
-	if (error)
+	reading_request_init(request, &notices);
+	struct tacho_error *error = read_arguments(arguments, &invocation);
+
+	if (error) {
+		reading_request_deinit(request);
 		return arguments_fail(arguments, error);
-	error = read_and_print(&request, &sink);
+	}
+	signal(SIGPIPE, SIG_IGN);
+	request->source.on_progress = progress_begin() ? progress_show : NULL;
+	request->source.finder.on_download =
+		request->source.on_progress ? progress_show_download : NULL;
+	sink.before_writing = request->without_pager ? make_way : make_way_and_page;
+	error = read_and_print(&invocation, &sink);
+	progress_end();
 	if (sink.fd != STDOUT_FILENO)
 		close(sink.fd);
+	pager_wait();
 	buffer_deinit(&sink.text);
+	reading_request_deinit(request);
+	/* Whoever read the output has seen enough. */
+	if (error && tacho_error_errno(error) == EPIPE)
+		tacho_error_free(take(error));
 	return fail(error, EXIT_FAILURE);
 }

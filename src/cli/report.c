@@ -1,9 +1,6 @@
 /* tacho report */
 #include "export/report.h"
 
-#include <locale.h>
-#include <sys/ioctl.h>
-
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/reading.h"
@@ -11,18 +8,11 @@
 enum {
 	OPTION_STDIO = FIRST_OWN_OPTION,
 	OPTION_CALL_GRAPH,
-	OPTION_EVENT,
 	OPTION_PERCENT_LIMIT
-};
-enum {
-	NARROWEST = 60,
-	DEFAULT_WIDTH = 80,
-	WIDEST = 100000
 };
 
 struct settings {
 	struct report_options options;
-	const char *event;
 };
 
 static bool parse_percent(const char *text, double *out)
@@ -64,8 +54,6 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	struct settings *settings = context;
 	struct report_options *options = &settings->options;
 
-	if (arguments->option->id == OPTION_EVENT)
-		settings->event = arguments->value;
 	if (arguments->option->id == OPTION_CALL_GRAPH)
 		return apply_call_graph(arguments, options);
 	if (arguments->option->id != OPTION_PERCENT_LIMIT)
@@ -76,47 +64,32 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	return NULL;
 }
 
-static size_t output_width(void)
-{
-	const char *columns = getenv("COLUMNS");
-	long width = columns ? strtol(columns, NULL, 10) : 0;
-	struct winsize terminal;
-
-	if (width <= 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0)
-		width = terminal.ws_col;
-	return width > 0 ? (size_t)MIN(MAX(width, NARROWEST), WIDEST) : DEFAULT_WIDTH;
-}
-
 static struct tacho_error *print(struct sample_source *source, void *context, struct sink *sink)
 {
 	const struct settings *settings = context;
 	scoped(profile_deinit) struct profile profile = { 0 };
 
-	/* For the widths of characters only: names are UTF-8 whatever the user's locale. */
-	setlocale(LC_CTYPE, "C.UTF-8");
-	TRY(profile_load(&profile, source, settings->event));
+	TRY(profile_load(&profile, source));
 	return export_report(&profile, &settings->options, sink);
 }
 
 static int run(struct arguments *arguments)
 {
 	struct settings settings = {
-		.options = { .table_limit = -1, .tree_limit = 0.5, .width = output_width() }
+		.options = { .table_limit = -1, .tree_limit = 0.5, .width = reading_output_width() }
 	};
 
-	return reading_run(arguments, &(struct reading){ apply, print, &settings });
+	return reading_run(
+		arguments,
+		&(struct reading){ .apply = apply, .print = print, .settings = &settings });
 }
 
 static const struct option options[] = {
-	INPUT_OPTION,
 	{ OPTION_CALL_GRAPH, 'g', "call-graph", VALUE_IF_NEXT, "ORDER",
 	  "add a call tree: caller (from main down), callee (from the hot functions up) or none" },
 	{ OPTION_PERCENT_LIMIT, 0, "percent-limit", VALUE_REQUIRED, "N",
 	  "show every function with a total of at least N%" },
-	{ OPTION_EVENT, 0, "event", VALUE_REQUIRED, "NAME", "show this event alone" },
 	{ OPTION_STDIO, 0, "stdio", VALUE_NONE, NULL, "print plain text" },
-	LABEL_OPTION,
-	NO_INLINE_OPTION,
 	{ 0 },
 };
 
@@ -133,14 +106,15 @@ const struct command command_report = {
 		    "  tacho report -g callee                   who calls the hot functions\n"
 		    "  COLUMNS=500 tacho report --percent-limit 0 -i old.data\n",
 	.options = options,
+	.shared_options = reading_options,
 	.flags_of_perf =
-		" -b --branch-stack -c --comms -C --cpu -d --dsos -D --dump-raw-trace -F --fields "
+		" -b --branch-stack -D --dump-raw-trace -F --fields "
 		"-f --force -G --inverted -I --show-info -k --vmlinux -m --modules -M "
 		"--disassembler-style -n --show-nr-samples -p --parent -q --quiet -s --sort -S "
 		"--symbols -t --field-separator -T --threads -U --hide-unresolved -v --verbose -w "
 		"--column-widths -x --exclude-other --children --no-children --demangle "
-		"--no-demangle --group --gtk --header --header-only --hierarchy --inline "
-		"--kallsyms --max-stack --mem-mode --percentage --pid --show-total-period --stats "
-		"--symfs --tasks --tid --time --tui ",
+		"--no-demangle --group --gtk --header --header-only --hierarchy "
+		"--kallsyms --max-stack --mem-mode --show-total-period --stats "
+		"--symfs --tasks --tui ",
 	.run = run,
 };

@@ -14,7 +14,7 @@ static int run(struct arguments *arguments)
 	return reading_run(arguments, &(struct reading){ .print = print });
 }
 
-static const struct option options[] = { INPUT_OPTION, LABEL_OPTION, NO_INLINE_OPTION, { 0 } };
+static const struct option options[] = { { 0 } };
 
 const struct command command_script = {
 	.name = "script",
@@ -24,12 +24,13 @@ const struct command command_script = {
 	.examples = "  tacho script | less\n"
 		    "  tacho script -i old.data > samples.txt\n",
 	.options = options,
+	.shared_options = reading_options,
 	.flags_of_perf =
-		" -a --all-cpus -c --comms -C --cpu -D --dump-raw-trace -F --fields -f --force -g "
+		" -a --all-cpus -D --dump-raw-trace -F --fields -f --force -g "
 		"--gen-script -G --hide-call-graph -I --show-info -k --vmlinux -l --list -L "
-		"--Latency -s --script -S --symbols -v --verbose --dsos --demangle --no-demangle "
-		"--header --header-only --inline --itrace --kallsyms --max-stack --ns --pid "
+		"--Latency -s --script -v --verbose --demangle --no-demangle "
+		"--header --header-only --itrace --max-stack --ns "
 		"--reltime --deltatime --show-lost-events --show-mmap-events --show-switch-events "
-		"--show-task-events --symfs --tid --time ",
+		"--show-task-events ",
 	.run = run,
 };

@@ -1,4 +1,4 @@
-/* A line at the bottom of the terminal that says how a recording is going. */
+/* A line at the bottom of the terminal that says how the work is going. */
 #pragma once
 
 #include "recorder/recorder.h"
@@ -9,6 +9,8 @@ struct status_line {
 };
 
 bool status_line_is_possible(void);
+/* At most four times a second. `text` is printable already. */
+void status_line_draw(struct status_line *line, uint64_t now, const char *text);
 /* `context` is a struct status_line. */
 void status_line_show(void *context, const struct record_progress *progress);
 void status_line_clear(struct status_line *line);

@@ -25,7 +25,8 @@ static const struct word *find_word(const struct word *words, const char *text,
 	return words;
 }
 
-struct tacho_error *value_ids(const struct arguments *arguments, struct thread_ids *ids)
+struct tacho_error *value_ids_from(const struct arguments *arguments, uint64_t least,
+				   struct thread_ids *ids)
 {
 	scoped_memory char *list = strdup(arguments->value);
 	struct arguments item = *arguments;
@@ -33,11 +34,16 @@ struct tacho_error *value_ids(const struct arguments *arguments, struct thread_i
 
 	for (char *rest = list; rest;) {
 		item.value = strsep(&rest, ",");
-		TRY(arguments_number(&item, 1, INT32_MAX, &id));
+		TRY(arguments_number(&item, least, INT32_MAX, &id));
 		if (!array_add(ids, (int)id))
 			return error_no_memory();
 	}
 	return list ? NULL : error_no_memory();
+}
+
+struct tacho_error *value_ids(const struct arguments *arguments, struct thread_ids *ids)
+{
+	return value_ids_from(arguments, 1, ids);
 }
 
 struct tacho_error *value_milliseconds(const struct arguments *arguments, uint64_t *nanoseconds)

@@ -8,6 +8,8 @@
 
 /* Appends a list of process or thread ids. */
 struct tacho_error *value_ids(const struct arguments *arguments, struct thread_ids *ids);
+struct tacho_error *value_ids_from(const struct arguments *arguments, uint64_t least,
+				   struct thread_ids *ids);
 struct tacho_error *value_milliseconds(const struct arguments *arguments, uint64_t *nanoseconds);
 /* Milliseconds, or -1, which gives UINT64_MAX. */
 struct tacho_error *value_delay(const struct arguments *arguments, uint64_t *nanoseconds);

@@ -50,13 +50,13 @@ static int compare_texts(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static void add_labels(struct buffer *out, const struct names *names,
+static void add_labels(struct buffer *out, const struct name_list *labels,
 		       void (*add)(struct buffer *, const char *))
 {
 	ARRAY(const char *) texts = { 0 };
 
-	map_each(slot, &names->labels)
-		out->failed |= !array_add(&texts, slot->value.pointer);
+	array_each(label, labels)
+		out->failed |= !array_add(&texts, *label);
 	array_sort(&texts, compare_texts);
 	array_each(text, &texts) {
 		buffer_text(out, text == texts.items ? "" : ", ");
@@ -67,37 +67,39 @@ static void add_labels(struct buffer *out, const struct names *names,
 
 void export_info(const struct sample_source *source, struct buffer *out)
 {
-	const struct recording_file *file = &source->reader.file;
-	const struct description *description = &file->description;
+	const struct description *description = sample_source_description(source);
 	const struct recording_totals *totals = &source->totals;
 	scoped_buffer command = { 0 };
 
 	array_each(word, &description->command_line)
 		buffer_printf(&command, "%s%s", command.size ? " " : "", *word);
-	add_line(out, "File", file->path);
-	add_line(out, "Size", size_text(file->size).text);
+	add_line(out, "File", source->first->path);
+	for (size_t i = 1; i < source->options.path_count; i++)
+		add_line(out, "File", source->options.paths[i]);
+	add_line(out, "Size", size_text(totals->bytes).text);
 	add_line(out, "Command", command.size ? buffer_string(&command) : NULL);
 	add_line(out, "Recorder", description->version);
 	add_line(out, "Host", description->hostname);
 	add_line(out, "Kernel", description->os_release);
 	add_line(out, "Arch", description->arch);
 	add_line(out, "CPU", description->cpu);
-	add_line(out, "Duration", duration_text(totals->last_time - totals->first_time).text);
-	for (size_t i = 0; i < description->events.count; i++)
-		add_event(out, &description->events.items[i], &totals->by_event[i]);
+	add_line(out, "Duration", duration_text(totals->duration).text);
+	array_each(event, &source->events)
+		if (!(*event)->is_left_out)
+			add_event(out, &(*event)->described, &(*event)->totals);
 	add_line(out, "Samples", grouped(totals->all.samples).text);
 	add_count(out, "Lost", totals->lost, totals->lost + totals->all.samples);
 	add_count(out, "Truncated", totals->all.truncated, totals->all.with_user_stack);
 	if (totals->throttles)
 		add_line(out, "Throttles", grouped(totals->throttles).text);
-	if (file->names.labels.count) {
+	if (source->labels.count) {
 		add_label(out, "Labels");
-		add_labels(out, &file->names, text_add_printable);
+		add_labels(out, &source->labels, text_add_printable);
 		buffer_char(out, '\n');
 	}
 	add_line(out, "Names",
-		 file->has_names ? "stored in the recording"
-				 : "not stored; taken from binaries on this machine");
+		 source->first->has_names ? "stored in the recording"
+					  : "not stored; taken from binaries on this machine");
 	out->failed |= command.failed;
 }
 
@@ -130,8 +132,7 @@ void export_info_json(const struct sample_source *source, struct buffer *out)
 		      "{\n  \"samples\": %lu,\n  \"lost\": %lu,\n  \"truncated\": %lu,\n  "
 		      "\"user_stacks\": %lu,\n  \"throttles\": %lu,\n  \"duration_ns\": %lu,\n",
 		      totals->all.samples, totals->lost, totals->all.truncated,
-		      totals->all.with_user_stack, totals->throttles,
-		      totals->last_time - totals->first_time);
+		      totals->all.with_user_stack, totals->throttles, totals->duration);
 	add_json_text(out, "recorder", description->version);
 	add_json_text(out, "host", description->hostname);
 	add_json_text(out, "kernel", description->os_release);
@@ -142,11 +143,16 @@ void export_info_json(const struct sample_source *source, struct buffer *out)
 		text_add_json(out, *word);
 	}
 	buffer_text(out, "],\n  \"labels\": [");
-	add_labels(out, &source->reader.file.names, text_add_json);
+	add_labels(out, &source->labels, text_add_json);
 	buffer_text(out, "],\n  \"events\": [");
-	for (size_t i = 0; i < description->events.count; i++) {
-		buffer_text(out, i ? ",\n" : "\n");
-		add_json_event(out, &description->events.items[i], &totals->by_event[i]);
+	const char *separator = "\n";
+
+	array_each(event, &source->events) {
+		if ((*event)->is_left_out)
+			continue;
+		buffer_text(out, separator);
+		separator = ",\n";
+		add_json_event(out, &(*event)->described, &(*event)->totals);
 	}
 	buffer_text(out, "\n  ]\n}\n");
 }

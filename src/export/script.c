@@ -108,7 +108,7 @@ struct tacho_error *export_script(struct sample_source *source, struct sink *sin
 		TRY(sample_source_next(source, &sample));
 		if (!sample)
 			return NULL;
-		add_sample(&printer, sample, &description->events.items[sample->event]);
+		add_sample(&printer, sample, sample->own_event);
 		TRY(sink_flush_if_full(sink));
 	}
 }

@@ -4,12 +4,15 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "base/scoped.h"
 
 struct tacho_error *sink_flush(struct sink *sink)
 {
 	struct buffer *text = &sink->text;
 
 	TRY(buffer_error(text));
+	if (text->size && sink->before_writing)
+		take(sink->before_writing)(sink);
 	for (size_t done = 0; done < text->size;) {
 		ssize_t put =
 			TEMP_FAILURE_RETRY(write(sink->fd, text->bytes + done, text->size - done));

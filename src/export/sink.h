@@ -8,6 +8,8 @@ struct sink {
 	int fd;
 	const char *name;   /* for errors */
 	struct buffer text; /* for the caller to append to */
+	/* May be NULL. It is called once, and may change the descriptor. */
+	void (*before_writing)(struct sink *sink);
 };
 
 struct tacho_error *sink_flush(struct sink *sink);

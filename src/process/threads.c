@@ -6,12 +6,11 @@
 void thread_names_deinit(struct thread_names *threads)
 {
 	map_deinit(&threads->by_tid);
-	string_pool_deinit(&threads->names);
 }
 
 static const char *set_name(struct thread_names *threads, uint32_t tid, const char *text)
 {
-	const char *name = intern(&threads->names, text);
+	const char *name = intern(threads->names, text);
 
 	return name && map_put(&threads->by_tid, tid, (void *)name) ? name : NULL;
 }

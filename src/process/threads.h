@@ -1,4 +1,4 @@
-/* The name of each thread, for records that come in order of time. A zeroed table is empty. */
+/* The name of each thread, for records that come in order of time. */
 #pragma once
 
 #include <tacho/record.h>
@@ -6,9 +6,10 @@
 #include "base/error.h"
 #include "base/intern.h"
 
+/* Zero all but `names` to start. */
 struct thread_names {
 	struct map by_tid;
-	struct string_pool names;
+	struct string_pool *names; /* borrowed */
 };
 
 void thread_names_deinit(struct thread_names *threads);

@@ -31,7 +31,7 @@ static bool descend_to_wait(struct sample_source *source, enum wait_kind kind, s
 			    uint32_t *node)
 {
 	const struct function *mark = function_table_add(
-		&source->resolver.functions, FUNCTION_WAIT, "",
+		&source->shared.functions, FUNCTION_WAIT, "",
 		kind == WAIT_BLOCKED ? "[blocked]" : "[runnable]", NAMED_BY_ADDRESS);
 
 	return mark && tree_descend(tree, node, mark->index);
@@ -40,11 +40,7 @@ static bool descend_to_wait(struct sample_source *source, enum wait_kind kind, s
 static bool add_sample(struct profile *profile, struct sample_source *source,
 		       const struct named_sample *sample)
 {
-	size_t section = profile->section_of.items[sample->event];
-
-	if (section == NO_SECTION)
-		return true;
-	struct tree *tree = &profile->sections.items[section].tree;
+	struct tree *tree = &profile->sections.items[profile->section_of.items[sample->event]].tree;
 	enum wait_kind wait = sample_source_wait_kind(source, sample->event);
 	uint64_t thread = thread_number(profile, sample->thread);
 	uint32_t node = NO_NODE;
@@ -56,7 +52,7 @@ static bool add_sample(struct profile *profile, struct sample_source *source,
 			return false;
 	if (wait && !descend_to_wait(source, wait, tree, &node))
 		return false;
-	tree->nodes.items[node].samples++;
+	tree->nodes.items[node].samples += sample->count;
 	tree->nodes.items[node].weight += sample->record->sample.period;
 	return true;
 }
@@ -64,8 +60,7 @@ static bool add_sample(struct profile *profile, struct sample_source *source,
 /* The section that the event joins, or else the next new one. */
 static size_t section_for(const struct profile *profile, const struct described_event *event)
 {
-	const struct described_event *first =
-		sample_source_description(profile->source)->events.items;
+	const struct described_event *first = &profile->source->events.items[0]->described;
 
 	array_each(section, &profile->sections)
 		if (wait_kind_of(&event->attr) &&
@@ -75,22 +70,23 @@ static size_t section_for(const struct profile *profile, const struct described_
 	return profile->sections.count;
 }
 
-static struct tacho_error *make_sections(struct profile *profile, const char *only)
+/* Events may turn up with any sample. */
+static bool place_new_events(struct profile *profile)
 {
-	const struct description *description = sample_source_description(profile->source);
-	size_t chosen;
+	const struct sample_source *source = profile->source;
 
-	TRY(sample_source_find_event(profile->source, only, &chosen));
-	for (size_t i = 0; i < description->events.count; i++) {
-		const struct described_event *event = &description->events.items[i];
-		size_t section = only && i != chosen ? NO_SECTION : section_for(profile, event);
+	while (profile->section_of.count < source->events.count) {
+		const struct merged_event *event = source->events.items[profile->section_of.count];
+		size_t section =
+			event->is_left_out ? NO_SECTION : section_for(profile, &event->described);
 
 		if (!array_add(&profile->section_of, section) ||
 		    (section == profile->sections.count &&
-		     !array_add(&profile->sections, (struct section){ .event = event })))
-			return error_no_memory();
+		     !array_add(&profile->sections,
+				(struct section){ .event = &event->described })))
+			return false;
 	}
-	return NULL;
+	return true;
 }
 
 static void add_totals(struct section *section, const struct sample_totals *totals,
@@ -101,6 +97,8 @@ static void add_totals(struct section *section, const struct sample_totals *tota
 	section->totals.with_user_stack += totals->with_user_stack;
 	section->totals.truncated += totals->truncated;
 	section->totals.weight_without_frames += totals->weight_without_frames;
+	section->totals.whole_samples += totals->whole_samples;
+	section->totals.whole_weight += totals->whole_weight;
 	section->waits += wait ? totals->samples : 0;
 	if (wait == WAIT_BLOCKED) {
 		section->has_blocked = true;
@@ -111,13 +109,13 @@ static void add_totals(struct section *section, const struct sample_totals *tota
 	}
 }
 
-struct tacho_error *profile_load(struct profile *profile, struct sample_source *source,
-				 const char *only)
+struct tacho_error *profile_load(struct profile *profile, struct sample_source *source)
 {
 	profile->source = source;
-	TRY(make_sections(profile, only));
 	for (const struct named_sample *sample;;) {
 		TRY(sample_source_next(source, &sample));
+		if (!place_new_events(profile))
+			return error_no_memory();
 		if (!sample)
 			break;
 		if (!add_sample(profile, source, sample))
@@ -126,7 +124,7 @@ struct tacho_error *profile_load(struct profile *profile, struct sample_source *
 	for (size_t event = 0; event < profile->section_of.count; event++)
 		if (profile->section_of.items[event] != NO_SECTION)
 			add_totals(&profile->sections.items[profile->section_of.items[event]],
-				   &source->totals.by_event[event],
+				   &source->events.items[event]->totals,
 				   sample_source_wait_kind(source, event));
 	return NULL;
 }

@@ -33,21 +33,20 @@ struct profile {
 };
 
 /*
- * Loads the event that `only` names or, if it is NULL, all events. The waits then share a section:
- * that of the first event if it is a clock.
+ * Loads all that the source gives. The waits share a section: that of the first event if it is a
+ * clock.
  */
-struct tacho_error *profile_load(struct profile *profile, struct sample_source *source,
-				 const char *only);
+struct tacho_error *profile_load(struct profile *profile, struct sample_source *source);
 void profile_deinit(struct profile *profile);
 
 static inline const struct function *profile_function(const struct profile *profile, uint32_t index)
 {
-	return profile->source->resolver.functions.all.items[index];
+	return profile->source->shared.functions.all.items[index];
 }
 
 static inline size_t profile_function_count(const struct profile *profile)
 {
-	return profile->source->resolver.functions.all.count;
+	return profile->source->shared.functions.all.count;
 }
 
 struct function_weight {

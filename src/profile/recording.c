@@ -27,10 +27,12 @@ struct tacho_error *tacho_recording_open(const char *path, struct tacho_recordin
 		return error_no_memory();
 	recording->path = strdup(path);
 	recording->notices = (struct notices){ keep_warning, &recording->warnings };
-	struct tacho_error *error =
-		recording->path ? sample_source_open(recording->path, &recording->notices,
-						     &recording->source)
-				: error_no_memory();
+	struct source_options options = { .paths = (const char *const *)&recording->path,
+					  .path_count = 1,
+					  .notices = &recording->notices };
+	struct tacho_error *error = recording->path
+					    ? sample_source_open(&options, &recording->source)
+					    : error_no_memory();
 
 	if (error)
 		tacho_recording_close(take(*out));
@@ -85,9 +87,7 @@ struct tacho_error *tacho_recording_next(struct tacho_recording *recording,
 	if (!copy_frames(recording, sample))
 		return error_no_memory();
 	recording->stack = (struct tacho_stack){
-		.event = sample_source_description(recording->source)
-				 ->events.items[sample->event]
-				 .name,
+		.event = recording->source->events.items[sample->event]->described.name,
 		.thread = sample->thread,
 		.pid = sample->record->pid,
 		.tid = sample->record->tid,

@@ -32,15 +32,15 @@ struct object {
 	const struct named_object *names;
 	struct binary
 		*local; /* opened on first use, if the recording has no names or has raw stacks */
-	char path[];
+	const char *path;
 };
 
 struct tacho_error *resolver_init(struct resolver *resolver, const struct recording_file *file,
-				  const struct notices *notices)
+				  struct shared_names *shared)
 {
 	*resolver = (struct resolver){
 		.file = file,
-		.notices = notices,
+		.shared = shared,
 		.views.table = &resolver->processes,
 		.kernel_views.table = &resolver->processes,
 		.kernel_names = names_find_object(&file->names,
@@ -61,7 +61,6 @@ void resolver_deinit(struct resolver *resolver)
 		binary_free(((struct object *)slot->value.pointer)->local);
 	map_deinit_owning(&resolver->objects);
 	map_deinit(&resolver->functions_by_extent);
-	function_table_deinit(&resolver->functions);
 	views_deinit(&resolver->views);
 	views_deinit(&resolver->kernel_views);
 	process_table_deinit(&resolver->processes);
@@ -86,17 +85,16 @@ static struct object *find_or_add_object(struct resolver *resolver, const struct
 							    time) };
 	uint64_t key = identity_hash(identity);
 	struct object *object = map_find(&resolver->objects, &key, is_same_object, &wanted);
-	size_t path_size = strlen(identity->path) + 1;
 
 	if (object)
 		return object;
-	object = malloc(sizeof(*object) + path_size);
+	wanted.path = wanted.identity.path = intern(&resolver->shared->strings, identity->path);
+	object = wanted.path ? malloc(sizeof(*object)) : NULL;
 	if (!object || !map_put(&resolver->objects, key, object)) {
 		free(object);
 		return NULL;
 	}
 	*object = wanted;
-	object->identity.path = memcpy(object->path, identity->path, path_size);
 	object->code.id = (uint32_t)resolver->objects.count;
 	object->code.is_generated =
 		identity_is_anonymous(identity) ||
@@ -135,6 +133,7 @@ struct tacho_error *resolver_follow(struct resolver *resolver, const struct tach
 		return NULL;
 	struct identity identity = identity_of(&record->mmap);
 
+	resolver->epoch += record->mmap.pid == KERNEL_PID;
 	if (starts_with(identity.path, KERNEL_PATH)) {
 		identity.path = KERNEL_PATH;
 		resolver->kernel_is_local =
@@ -156,7 +155,7 @@ static struct tacho_error *open_local(struct resolver *resolver, struct object *
 	if (!object->local)
 		return error_no_memory();
 	if (!object->local->code.elf && identity.path[0] == '/' && !object->code.is_generated)
-		notice(resolver->notices, "no %s for %s: %s",
+		notice(resolver->shared->notices, "no %s for %s: %s",
 		       resolver->file->has_names ? "unwind tables" : "names", identity.path,
 		       identity.build_id.size ? "no file with the recorded build id is there"
 					      : "the recording has no build id to check it by");
@@ -230,8 +229,9 @@ static const struct function *function_of(struct resolver *resolver, enum functi
 		buffer_text(text, "@plt");
 	const char *name = buffer_string(text);
 
-	return text->failed ? NULL
-			    : function_table_add(&resolver->functions, kind, file, name, naming);
+	return text->failed
+		       ? NULL
+		       : function_table_add(&resolver->shared->functions, kind, file, name, naming);
 }
 
 static struct tacho_error *name_slowly(struct resolver *resolver, const struct view *view,
@@ -279,14 +279,15 @@ static struct tacho_error *name_generated(struct resolver *resolver, uint32_t pi
 
 	if (!names)
 		return NULL;
+	resolver->sample_depends_on_time = true;
 	if (slot->names != names || slot->address != address || time < slot->answer.from ||
 	    time >= slot->answer.until) {
 		struct jit_answer answer = jit_table_find(&names->generated, address, time);
 		const char *name = answer.function ? answer.function->name : "";
 		/* Not demangled: to a compiler's own names, "@" and "_R" mean nothing special. */
 		const struct function *function =
-			*name ? function_table_add(&resolver->functions, FUNCTION_JIT, JIT_PATH,
-						   name, NAMED_BY_SYMBOL)
+			*name ? function_table_add(&resolver->shared->functions, FUNCTION_JIT,
+						   JIT_PATH, name, NAMED_BY_SYMBOL)
 			      : NULL;
 
 		if (*name && !function)
@@ -301,8 +302,11 @@ static struct tacho_error *name_generated(struct resolver *resolver, uint32_t pi
 }
 
 struct tacho_error *resolver_name(struct resolver *resolver, const struct view *view,
-				  const struct callchain_frame *raw, struct frame *out)
+				  const struct callchain_frame *raw, struct frame_list *frames)
 {
+	if (!array_add(frames, (struct frame){ 0 }))
+		return error_no_memory();
+	struct frame *out = &frames->items[frames->count - 1];
 	bool in_kernel = raw->context == PERF_CONTEXT_KERNEL;
 	uint64_t stamp = in_kernel ? 1 : view->stamp, back = raw->address - raw->lookup_address;
 	struct cached_frame *slot =
@@ -312,8 +316,8 @@ struct tacho_error *resolver_name(struct resolver *resolver, const struct view *
 		*out = (struct frame){ .path = "[truncated]",
 				       .address = raw->address,
 				       .file_offset = raw->address };
-		out->function = function_table_add(&resolver->functions, FUNCTION_TRUNCATED, "",
-						   out->path, NAMED_BY_ADDRESS);
+		out->function = function_table_add(&resolver->shared->functions, FUNCTION_TRUNCATED,
+						   "", out->path, NAMED_BY_ADDRESS);
 		return out->function ? NULL : error_no_memory();
 	}
 	if (!slot->frame.function || slot->stamp != stamp ||

@@ -5,25 +5,17 @@
 #pragma once
 
 #include "process/view.h"
-#include "profile/functions.h"
+#include "profile/frame.h"
+#include "profile/naming.h"
 #include "recording/file.h"
 #include "symbol/kernel.h"
 #include "unwind/callchain.h"
 
-struct frame {
-	const struct function *function;
-	const char *path;     /* of the mapping; NULL if there is none */
-	uint64_t address;     /* at run time */
-	uint64_t file_offset; /* in the kernel and outside files, the address */
-	uint64_t function_offset;
-};
-
 struct resolver {
 	const struct recording_file *file;
-	const struct notices *notices;
+	struct shared_names *shared;
 	struct process_table processes;
 	struct views views, kernel_views;
-	struct function_table functions;
 	struct map objects, functions_by_extent;
 	const struct named_object *kernel_names;
 	struct kernel_symbols local_kernel;
@@ -34,11 +26,14 @@ struct resolver {
 	uint64_t time;			      /* of the sample */
 	const struct named_object *jit_names; /* of its process; NULL until they are needed */
 	struct cached_jit_function *jit_cache;
+	/* Grows whenever the same address under the same stamp may come to have other frames. */
+	uint64_t epoch;
+	bool sample_depends_on_time; /* so its frames cannot serve for another sample */
 };
 
 /* Call resolver_deinit() even if it fails. */
 struct tacho_error *resolver_init(struct resolver *resolver, const struct recording_file *file,
-				  const struct notices *notices);
+				  struct shared_names *shared);
 void resolver_deinit(struct resolver *resolver);
 /* Takes the records other than samples, in order of time. */
 struct tacho_error *resolver_follow(struct resolver *resolver, const struct tacho_record *record);
@@ -48,10 +43,14 @@ static inline void resolver_begin_sample(struct resolver *resolver,
 {
 	resolver->time = sample->time;
 	resolver->jit_names = NULL;
+	resolver->sample_depends_on_time = false;
 }
 
 /* Gives the view's code what is needed to unwind through it, from binaries on this machine. */
 struct tacho_error *resolver_load_code(struct resolver *resolver, const struct view *view);
-/* `view` is that of the sample's process, from resolver->views. */
+/*
+ * Appends the address's frames: any that are inlined, then the function's own. `view` is that of
+ * the sample's process, from resolver->views.
+ */
 struct tacho_error *resolver_name(struct resolver *resolver, const struct view *view,
-				  const struct callchain_frame *raw, struct frame *out);
+				  const struct callchain_frame *raw, struct frame_list *frames);

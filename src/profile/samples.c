@@ -1,277 +1,320 @@
-/* The samples of a recording, with names. */
+/* Reads inputs one after the other, merges their events, filters their samples and counts them. */
 #include "profile/samples.h"
 
-#include "base/name_list.h"
+#include <sys/stat.h>
+
+#include "base/scoped.h"
 #include "base/text.h"
-#include "unwind/sample.h"
+#include "profile/recording_input.h"
+#include "profile/text_input.h"
 
-static struct tacho_error *prepare_unwinding(struct sample_source *source,
-					     const struct notices *notices)
+enum {
+	SAMPLES_FOR_PROGRESS = 1024
+};
+
+static const struct filter no_filter;
+
+static void input_release(struct input **input)
 {
-	const char *name = sample_source_description(source)->arch ?: "an unknown machine";
+	if (*input)
+		(*input)->close(*input);
+	*input = NULL;
+}
 
-	if (same_string(name, "x86_64") || same_string(name, "aarch64"))
-		return walker_init(&source->walker, *name == 'x' ? &arch_x86_64 : &arch_arm64);
-	notice(notices, "tacho cannot unwind the raw stacks of %s; they are shown as truncated",
-	       name);
+static struct tacho_error *open_input(const char *path, struct shared_names *shared,
+				      struct input **out)
+{
+	scoped(source_close) struct record_source head = { 0 };
+
+	TRY(source_open_input(&head, path));
+	return (source_is_text(&head) ? input_open_text : input_open_recording)(path, &head, shared,
+										out);
+}
+
+static bool is_taken(const struct sample_source *source, size_t event)
+{
+	array_each(index, &source->event_by_own_index)
+		if (*index == event)
+			return true;
+	return false;
+}
+
+/* Two events of one input stay apart, even under one name. */
+static struct tacho_error *merge_event(struct sample_source *source,
+				       const struct described_event *own)
+{
+	const char *name = intern(&source->shared.strings, own->name);
+	size_t index = 0;
+
+	while (index < source->events.count &&
+	       (source->events.items[index]->described.name != name || is_taken(source, index)))
+		index++;
+	if (!name || !array_add(&source->event_by_own_index, index))
+		return error_no_memory();
+	if (index < source->events.count)
+		return NULL;
+	scoped_memory struct merged_event *event = malloc(sizeof(*event));
+
+	if (!event || !array_add(&source->events, event))
+		return error_no_memory();
+	*take(event) = (struct merged_event){
+		.described = { .attr = own->attr, .name = name, .group_size = own->group_size },
+		.is_left_out = source->options.filter->event,
+	};
 	return NULL;
 }
 
-struct tacho_error *sample_source_open(const char *path, const struct notices *notices,
+/* By its whole name, or else without its modifiers. */
+static void choose_event(struct sample_source *source, const char *name)
+{
+	array_each(event, &source->events)
+		if (!source->chosen && same_string((*event)->described.name, name))
+			source->chosen = *event;
+	array_each(event, &source->events)
+		if (!source->chosen && starts_with((*event)->described.name, name) &&
+		    (*event)->described.name[strlen(name)] == ':')
+			source->chosen = *event;
+	if (source->chosen)
+		source->chosen->is_left_out = false;
+}
+
+static struct tacho_error *merge_new_events(struct sample_source *source)
+{
+	const struct description *description = source->current->description;
+
+	while (source->event_by_own_index.count < description->events.count)
+		TRY(merge_event(source,
+				&description->events.items[source->event_by_own_index.count]));
+	if (source->options.filter->event)
+		choose_event(source, source->options.filter->event);
+	return NULL;
+}
+
+static const char *name_of_inputs(const struct sample_source *source)
+{
+	return source->options.path_count > 1 ? "the input" : source->first->path;
+}
+
+/* For when no more events or labels can turn up. */
+static struct tacho_error *check_names_in_filter(const struct sample_source *source)
+{
+	const struct filter *filter = source->options.filter;
+	scoped_buffer names = { 0 };
+
+	if (filter->label && !name_list_has(&source->labels, filter->label))
+		return advise_nearest(
+			error_new(ENOENT, "no sample of %s has the label '%s'",
+				  name_of_inputs(source), filter->label),
+			&source->labels, filter->label,
+			source->labels.count
+				? "`tacho info` lists the labels"
+				: "a program sets labels with tacho_agent_set_label()");
+	if (!filter->event || source->chosen)
+		return NULL;
+	array_each(event, &source->events)
+		buffer_printf(&names, "%s%s", names.size ? ", " : "", (*event)->described.name);
+	return error_advise(
+		error_new(ENOENT, "%s has no event '%s'", name_of_inputs(source), filter->event),
+		"its events are %s", buffer_string(&names));
+}
+
+static struct tacho_error *scan_for_times(struct sample_source *source, const char *path)
+{
+	struct shared_names *shared = &source->shared;
+	scoped(input_release) struct input *input = NULL;
+	struct sieve *sieve = &source->sieve;
+	struct named_sample sample = { 0 };
+
+	/* The reading proper will give the same notices. */
+	shared->notices = &(const struct notices){ 0 };
+	struct tacho_error *error = open_input(path, shared, &input);
+
+	sieve->first_time = UINT64_MAX;
+	while (!error && !(error = input->next(input, false, &sample)) && sample.record) {
+		sieve->first_time = MIN(sieve->first_time, sample.record->time);
+		sieve->last_time = MAX(sieve->last_time, sample.record->time);
+	}
+	shared->notices = source->options.notices;
+	return error;
+}
+
+static struct tacho_error *find_duration(struct sample_source *source, const char *path)
+{
+	const struct description *description = source->current->description;
+	struct stat status;
+
+	source->sieve.first_time = description->first_sample_time;
+	source->sieve.last_time = description->last_sample_time;
+	if (description->first_sample_time < description->last_sample_time)
+		return NULL;
+	if (same_string(path, "-") || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+		return error_advise(error_new(ESPIPE, "the duration of %s is not known beforehand",
+					      source->current->path),
+				    "give --time in seconds, or save it as a file");
+	return scan_for_times(source, path);
+}
+
+static struct tacho_error *open_next_input(struct sample_source *source)
+{
+	const char *path = source->options.paths[source->opened++];
+
+	if (source->current != source->first)
+		input_release(&source->current);
+	source->before_current = source->totals;
+	source->event_by_own_index.count = 0;
+	source->first_time = UINT64_MAX;
+	source->last_time = 0;
+	struct tacho_error *error = open_input(path, &source->shared, &source->current);
+
+	source->first = source->first ?: source->current;
+	TRY(error);
+	const struct input *input = source->current;
+
+	TRY(merge_new_events(source));
+	map_each(slot, input->labels ?: &(struct map){ 0 })
+		if (!name_list_has(&source->labels, slot->value.pointer) &&
+		    !name_list_add(&source->labels, "%s", (const char *)slot->value.pointer))
+			return error_no_memory();
+	if (source->opened == source->options.path_count && !input->finds_events_late)
+		TRY(check_names_in_filter(source));
+	return filter_has_relative_times(source->options.filter) ? find_duration(source, path)
+								 : NULL;
+}
+
+struct tacho_error *sample_source_open(const struct source_options *options,
 				       struct sample_source **out)
 {
 	struct sample_source *source = *out = calloc(1, sizeof(*source));
 
 	if (!source)
 		return error_no_memory();
-	const struct recording_file *file = &source->reader.file;
-
-	TRY(recording_reader_open(&source->reader, path, notices));
-	array_each(event, &file->description.events)
-		source->has_raw_stacks |= !!(event->attr.sample_type & PERF_SAMPLE_STACK_USER);
-	TRY(source->has_raw_stacks ? prepare_unwinding(source, notices) : NULL);
-	if (file->names.sideband_lost)
-		notice(notices,
-		       "%lu records of mappings and threads were lost while recording, so some "
-		       "names and stacks may be missing or wrong",
-		       file->names.sideband_lost);
-	source->totals.by_event =
-		calloc(file->description.events.count, sizeof(*source->totals.by_event));
-	return source->totals.by_event ? resolver_init(&source->resolver, file, notices)
-				       : error_no_memory();
+	source->options = *options;
+	source->sieve.filter = source->options.filter = options->filter ?: &no_filter;
+	source->shared = (struct shared_names){ .notices = options->notices,
+						.wants_inlined = options->wants_inlined,
+						.wants_lines = options->wants_lines };
+	TRY(finder_new(&options->finder, options->notices, &source->shared.finder));
+	return open_next_input(source);
 }
 
 void sample_source_close(struct sample_source *source)
 {
 	if (!source)
 		return;
-	resolver_deinit(&source->resolver);
-	thread_names_deinit(&source->threads);
-	walker_deinit(&source->walker);
-	recording_reader_close(&source->reader);
-	free(source->totals.by_event);
-	free(source->frames.items);
+	if (source->current != source->first)
+		input_release(&source->current);
+	input_release(&source->first);
+	array_each(event, &source->events)
+		free(*event);
+	free(source->events.items);
+	free(source->event_by_own_index.items);
+	name_list_deinit(&source->labels);
+	sieve_deinit(&source->sieve);
+	finder_free(source->shared.finder);
+	function_table_deinit(&source->shared.functions);
+	string_pool_deinit(&source->shared.strings);
 	free(source);
 }
 
-static uint64_t context_of(const struct tacho_record *record)
+static void add_to_totals(struct sample_totals *totals, const struct named_sample *sample,
+			  bool is_kept)
 {
-	return record_in_kernel(record) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+	uint64_t weight = sample->record->sample.period;
+
+	totals->whole_samples += sample->count;
+	totals->whole_weight += weight;
+	if (!is_kept)
+		return;
+	totals->samples += sample->count;
+	totals->weight += weight;
+	totals->weight_without_frames +=
+		!sample->depth && wait_kind_of(&sample->own_event->attr) ? weight : 0;
+	totals->with_user_stack += sample->has_user_stack ? sample->count : 0;
+	totals->truncated += sample->is_truncated ? sample->count : 0;
 }
 
-static bool has_user_stack(const struct tacho_record *record)
+static struct tacho_error *sift(struct sample_source *source, bool *is_kept)
 {
-	const struct tacho_sample *sample = &record->sample;
+	struct named_sample *sample = &source->sample;
+	const struct filter *filter = source->options.filter;
 
-	for (size_t i = 0; i + 1 < sample->callchain_length; i++)
-		if (sample->callchain[i] == PERF_CONTEXT_USER)
-			return true;
-	return false;
+	if (sample->event >= source->event_by_own_index.count)
+		TRY(merge_new_events(source));
+	sample->input = source->current;
+	sample->own_event = &source->current->description->events.items[sample->event];
+	sample->event = source->event_by_own_index.items[sample->event];
+	struct merged_event *event = source->events.items[sample->event];
+
+	*is_kept = !event->is_left_out && sieve_is_in_whole(&source->sieve, sample);
+	if (!*is_kept)
+		return NULL;
+	if (filter_picks_part(filter))
+		TRY(sieve_is_in_part(&source->sieve, sample, is_kept));
+	if (!*is_kept && filter->is_relative)
+		return NULL;
+	add_to_totals(&source->totals.all, sample, *is_kept);
+	add_to_totals(&event->totals, sample, *is_kept);
+	source->first_time = MIN(source->first_time, sample->record->time);
+	source->last_time = MAX(source->last_time, sample->record->time);
+	return NULL;
 }
 
-/* Without privilege, nothing tells where a thread stopped. */
-static bool is_wait_without_frames(const struct sample_source *source,
-				   const struct tacho_sample *sample)
+static void show_progress(const struct sample_source *source)
 {
-	return !sample->ip && !sample->callchain_length &&
-	       sample_source_wait_kind(source, source->reader.event);
+	const struct input *input = source->current;
+	double of_input = input->size ? (double)input->position / (double)input->size : 0;
+
+	source->options.on_progress(source->seen,
+				    !input->size && source->options.path_count == 1
+					    ? -1
+					    : ((double)source->opened - 1 + of_input) /
+						      (double)source->options.path_count);
 }
 
-static void add_to_totals(struct sample_totals *totals, const struct tacho_record *record,
-			  bool with_user_stack, bool without_frames)
+static void add_totals_of_input(struct sample_source *source)
 {
-	const struct tacho_sample *sample = &record->sample;
-
-	totals->samples++;
-	totals->weight += sample->period;
-	totals->weight_without_frames += without_frames ? sample->period : 0;
-	totals->with_user_stack += with_user_stack;
-	totals->truncated += callchain_is_truncated(sample->callchain, sample->callchain_length);
-}
-
-static void count(struct sample_source *source, const struct tacho_record *record)
-{
+	const struct recording_totals *before = &source->before_current;
 	struct recording_totals *totals = &source->totals;
 
-	if (record->type == PERF_RECORD_SAMPLE) {
-		bool with_user_stack = has_user_stack(record);
-		bool without_frames = is_wait_without_frames(source, &record->sample);
-
-		if (!totals->all.samples || record->time < totals->first_time)
-			totals->first_time = record->time;
-		totals->last_time = MAX(totals->last_time, record->time);
-		add_to_totals(&totals->all, record, with_user_stack, without_frames);
-		add_to_totals(&totals->by_event[source->reader.event], record, with_user_stack,
-			      without_frames);
-	} else if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
-		*(record->type == PERF_RECORD_LOST ? &source->lost_in_rings
-						   : &source->lost_by_events) += record->lost.count;
-		/* perf writes both for the same loss. */
-		totals->lost = MAX(source->lost_in_rings, source->lost_by_events);
-	} else if (record->type == PERF_RECORD_THROTTLE) {
-		totals->throttles++;
-	}
+	totals->lost = before->lost + source->current->lost;
+	totals->throttles = before->throttles + source->current->throttles;
+	totals->bytes = before->bytes + source->current->size;
+	totals->duration = before->duration + minus(source->last_time, source->first_time);
 }
 
-static struct tacho_error *add_frames(struct sample_source *source, const struct view *view,
-				      struct callchain_cursor cursor)
+/* Leaves the sample without a record at the end. */
+static struct tacho_error *advance(struct sample_source *source, bool wants_names)
 {
-	for (struct callchain_frame raw; callchain_next(&cursor, &raw);) {
-		struct frame frame;
-
-		TRY(resolver_name(&source->resolver, view, &raw, &frame));
-		if (!array_add(&source->frames, frame))
-			return error_no_memory();
-	}
-	return NULL;
-}
-
-static struct tacho_error *name_sample(struct sample_source *source,
-				       const struct tacho_record *record)
-{
-
-	const struct tacho_sample *sample = &record->sample;
-	const struct view *view = views_find(&source->resolver.views, record->pid, UINT64_MAX - 1);
-	const char *thread = thread_name(&source->threads, record->tid);
-
-	if (!view || !thread)
-		return error_no_memory();
-	source->frames.count = 0;
-	resolver_begin_sample(&source->resolver, record);
-	TRY(add_frames(
-		source, view,
-		callchain_begin(sample->callchain, sample->callchain_length, context_of(record))));
-	if (!source->frames.count && !is_wait_without_frames(source, sample))
-		TRY(add_frames(source, view, callchain_begin(&sample->ip, 1, context_of(record))));
-
-	source->sample = (struct named_sample){ record, source->reader.event, thread,
-						source->frames.items, source->frames.count };
-	return NULL;
-}
-
-/* Replaces the record by a copy whose callchain goes on through its raw stack. */
-static struct tacho_error *unwind(struct sample_source *source, const struct tacho_record **record)
-{
-	const struct tacho_sample *sample = &(*record)->sample;
-	const struct perf_event_attr *attr =
-		&sample_source_description(source)->events.items[source->reader.event].attr;
-	const struct view *view =
-		views_find(&source->resolver.views, (*record)->pid, UINT64_MAX - 1);
-	size_t given = MIN(sample->callchain_length, WALK_MOST_FRAMES), added;
-	uint64_t *rest = source->entries + given;
-
-	if (!view)
-		return error_no_memory();
-	if (given)
-		memcpy(source->entries, sample->callchain, given * sizeof(*rest));
-	if (source->walker.cache && sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_64) {
-		TRY(resolver_load_code(&source->resolver, view));
-		walk_sample(&source->walker, &view->code, *record, attr, false, rest, &added);
-	} else {
-		*rest++ = PERF_CONTEXT_USER;
-		if (!record_in_kernel(*record))
-			*rest++ = sample->ip;
-		*rest++ = CALLCHAIN_TRUNCATED;
-		added = (size_t)(rest - source->entries) - given;
-	}
-	source->unwound = **record;
-	source->unwound.sample.callchain = source->entries;
-	source->unwound.sample.callchain_length = given + added;
-	*record = &source->unwound;
-	return NULL;
-}
-
-/* Follows and counts all records up to it. NULL at the end. */
-static struct tacho_error *next_sample(struct sample_source *source, bool follows,
-				       const struct tacho_record **record)
-{
-	for (;;) {
-		TRY(recording_reader_next(&source->reader, record));
-		if (!*record)
-			return NULL;
-		bool is_sample = (*record)->type == PERF_RECORD_SAMPLE;
-
-		if (is_sample && source->only_label &&
-		    (*record)->sample.transaction != source->only_label)
+	for (bool is_kept = false; !is_kept;) {
+		TRY(source->current->next(source->current, wants_names, &source->sample));
+		if (source->sample.record) {
+			TRY(sift(source, &is_kept));
+			if (++source->seen % SAMPLES_FOR_PROGRESS == 0 &&
+			    source->options.on_progress)
+				show_progress(source);
 			continue;
-
-		if (is_sample && source->has_raw_stacks && (*record)->sample.user_registers.abi &&
-		    !has_user_stack(*record))
-			TRY(unwind(source, record));
-		count(source, *record);
-		if (is_sample)
-			return NULL;
-		if (!follows)
-			continue;
-		TRY(thread_names_follow(&source->threads, *record));
-		TRY(resolver_follow(&source->resolver, *record));
+		}
+		add_totals_of_input(source);
+		if (source->opened == source->options.path_count)
+			return check_names_in_filter(source);
+		TRY(open_next_input(source));
 	}
+	return NULL;
 }
 
 struct tacho_error *sample_source_next(struct sample_source *source,
 				       const struct named_sample **out)
 {
-	const struct tacho_record *record;
-
 	*out = NULL;
-	TRY(next_sample(source, true, &record));
-	if (!record)
-		return NULL;
-	TRY(name_sample(source, record));
-	*out = &source->sample;
+	TRY(advance(source, true));
+	*out = source->sample.record ? &source->sample : NULL;
 	return NULL;
 }
 
 struct tacho_error *sample_source_count(struct sample_source *source)
 {
-	const struct tacho_record *record;
-
 	do
-		TRY(next_sample(source, source->has_raw_stacks, &record));
-	while (record);
+		TRY(advance(source, filter_picks_part(source->options.filter)));
+	while (source->sample.record);
 	return NULL;
-}
-
-struct tacho_error *sample_source_keep_label(struct sample_source *source, const char *text)
-{
-	const struct recording_file *file = &source->reader.file;
-	scoped_names known = { 0 };
-
-	map_each(slot, &file->names.labels) {
-		if (same_string(slot->value.pointer, text)) {
-			source->only_label = slot->key;
-			return NULL;
-		}
-		name_list_add(&known, "%s", (const char *)slot->value.pointer);
-	}
-	return advise_nearest(
-		error_new(ENOENT, "no sample of %s has the label '%s'", file->path, text), &known,
-		text,
-		known.count ? "`tacho info` lists the labels"
-			    : "a program sets labels with tacho_agent_set_label()");
-}
-
-struct tacho_error *sample_source_find_event(const struct sample_source *source, const char *name,
-					     size_t *event)
-{
-	const struct description *description = sample_source_description(source);
-	scoped_buffer names = { 0 };
-
-	*event = name ? SIZE_MAX : 0;
-	for (size_t i = description->events.count; name && i--;) {
-		const char *candidate = description->events.items[i].name;
-
-		if (starts_with(candidate, name) && candidate[strlen(name)] == ':')
-			*event = i;
-	}
-	for (size_t i = description->events.count; name && i--;)
-		if (same_string(description->events.items[i].name, name))
-			*event = i;
-	if (*event != SIZE_MAX)
-		return NULL;
-	array_each(candidate, &description->events)
-		buffer_printf(&names, "%s%s", names.size ? ", " : "", candidate->name);
-	return error_advise(
-		error_new(ENOENT, "%s has no event '%s'", source->reader.file.path, name),
-		"its events are %s", buffer_string(&names));
 }

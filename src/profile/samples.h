@@ -1,51 +1,61 @@
-/* The samples of a recording in order of time, each with its thread's name and a named stack. */
+/* The samples of one or more inputs that pass a filter, each input's in order of time. */
 #pragma once
 
-#include "process/threads.h"
-#include "profile/resolver.h"
-#include "recording/reader.h"
-#include "unwind/walker.h"
-
-struct named_sample {
-	const struct tacho_record *record;
-	size_t event;
-	const char *thread; /* interned */
-	/* Innermost first. A sample without a callchain has one frame; a wait may have none. */
-	const struct frame *frames;
-	size_t depth;
-};
+#include "profile/filter.h"
 
 struct sample_totals {
 	uint64_t samples, weight;
 	uint64_t with_user_stack, truncated;
 	uint64_t weight_without_frames; /* of waits */
+	/* What shares are taken of: with the samples that the filter left out of its whole. */
+	uint64_t whole_samples, whole_weight;
 };
 
-/* Of the records read so far. */
+/* The events of one name in all inputs. It stays where it is. */
+struct merged_event {
+	struct described_event described; /* by the first input that has it, without ids */
+	struct sample_totals totals;
+	bool is_left_out; /* by the filter */
+};
+
+/* Of what has been read so far. */
 struct recording_totals {
 	struct sample_totals all;
-	struct sample_totals *by_event;
-	uint64_t lost, throttles;
-	uint64_t first_time, last_time;
+	uint64_t lost, throttles, bytes;
+	uint64_t duration; /* from first sample to last, added up over the inputs */
+};
+
+/* What to read and how. The strings and the filter must outlive the source. */
+struct source_options {
+	const char *const *paths; /* "-" is standard input */
+	size_t path_count;
+	const struct filter *filter; /* may be NULL */
+	struct finder_options finder;
+	bool wants_inlined, wants_lines;
+	const struct notices *notices;
+	/* Called now and then; `share` is negative if it is not known. May be NULL. */
+	void (*on_progress)(uint64_t samples, double share);
 };
 
 struct sample_source {
-	struct recording_reader reader;
-	struct resolver resolver;
-	struct thread_names threads;
-	struct recording_totals totals;
-	uint64_t lost_in_rings, lost_by_events;
-	ARRAY(struct frame) frames;
+	struct source_options options;
+	struct shared_names shared;
+	/* The first stays open, to describe the recording. */
+	struct input *first, *current;
+	size_t opened;
+	ARRAY(struct merged_event *) events; /* may grow with every sample */
+	ARRAY(size_t) event_by_own_index;    /* for the current input */
+	struct merged_event *chosen;	     /* by the filter */
+	struct name_list labels;
+	struct recording_totals totals, before_current;
+	uint64_t first_time, last_time; /* of the current input */
+	uint64_t seen;
+	struct sieve sieve;
 	struct named_sample sample;
-	uint64_t only_label; /* 0 for all samples */
-	bool has_raw_stacks;
-	struct walker walker; /* zeroed if their architecture is unknown */
-	struct tacho_record unwound;
-	uint64_t entries[WALK_MOST_FRAMES + WALK_MOST_ENTRIES];
 };
 
-/* `path` and `notices` must outlive the source. Sets *out even if it fails. */
-struct tacho_error *sample_source_open(const char *path, const struct notices *notices,
+/* Sets *out, to be closed, even if it fails. */
+struct tacho_error *sample_source_open(const struct source_options *options,
 				       struct sample_source **out);
 void sample_source_close(struct sample_source *source);
 
@@ -54,16 +64,17 @@ static inline void sample_source_release(struct sample_source **source)
 	sample_source_close(*source);
 }
 
+/* That of the first input. */
 static inline const struct description *
 sample_source_description(const struct sample_source *source)
 {
-	return &source->reader.file.description;
+	return source->first->description;
 }
 
 static inline enum wait_kind sample_source_wait_kind(const struct sample_source *source,
 						     size_t event)
 {
-	return wait_kind_of(&sample_source_description(source)->events.items[event].attr);
+	return wait_kind_of(&source->events.items[event]->described.attr);
 }
 
 /* The sample is valid until the next call; its names, until closing. NULL at the end. */
@@ -71,8 +82,3 @@ struct tacho_error *sample_source_next(struct sample_source *source,
 				       const struct named_sample **out);
 /* Reads to the end for the totals alone. */
 struct tacho_error *sample_source_count(struct sample_source *source);
-/* Leaves out the samples that do not have this label. */
-struct tacho_error *sample_source_keep_label(struct sample_source *source, const char *text);
-/* Finds an event by name, with or without its modifiers. NULL is the first. */
-struct tacho_error *sample_source_find_event(const struct sample_source *source, const char *name,
-					     size_t *event);

@@ -1,8 +1,6 @@
 /* The header, the events and the features of a perf.data. */
 #include "recording/file.h"
 
-#include <sys/stat.h>
-
 #include "base/file.h"
 #include "base/scoped.h"
 #include "base/text.h"
@@ -245,19 +243,19 @@ static struct tacho_error *open_directory(struct recording_file *file)
 }
 
 struct tacho_error *recording_file_open(struct recording_file *file, const char *path,
-					const struct notices *notices)
+					struct record_source *head, const struct notices *notices)
 {
-	struct stat status;
-
 	*file = (struct recording_file){ .path = path, .is_stdin = same_string(path, "-") };
-	if (file->is_stdin) {
-		TRY(source_open_stdin(&file->head));
-		file->path = file->head.path;
-	} else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-		TRY(open_directory(file));
+	if (head) {
+		file->head = *head;
+		*head = (struct record_source){ 0 };
 	} else {
-		TRY(source_open(&file->head, path, NULL));
+		TRY(source_open_input(&file->head, path));
 	}
+	if (file->head.path)
+		file->path = file->head.path;
+	else
+		TRY(open_directory(file));
 	file->size += file->head.is_pipe ? 0 : file->head.size;
 	struct tacho_error *error = read_description(file, notices);
 

@@ -22,10 +22,11 @@ struct recording_file {
 
 /*
  * The path "-" is standard input. Damage that leaves something to read is a notice, not an error.
+ * It takes over `head`, from source_open_input(); with NULL it opens the path itself.
  * Close it either way. The pipe form's description is among its records: see preamble_load.h.
  */
 struct tacho_error *recording_file_open(struct recording_file *file, const char *path,
-					const struct notices *notices);
+					struct record_source *head, const struct notices *notices);
 void recording_file_close(struct recording_file *file);
 
 struct tacho_error *recording_file_add_event(struct recording_file *file, struct cursor attr,

@@ -24,10 +24,10 @@ static struct tacho_error *add_lanes(struct recording_reader *reader)
 }
 
 struct tacho_error *recording_reader_open(struct recording_reader *reader, const char *path,
-					  const struct notices *notices)
+					  struct record_source *head, const struct notices *notices)
 {
 	*reader = (struct recording_reader){ .notices = notices };
-	TRY(recording_file_open(&reader->file, path, notices));
+	TRY(recording_file_open(&reader->file, path, head, notices));
 	TRY(add_lanes(reader));
 	if (reader->file.form != FORM_PIPE)
 		return NULL;

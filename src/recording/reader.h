@@ -18,6 +18,7 @@ struct recording_reader {
 
 /* `path` and `notices` must outlive the reader. Close it even if this fails. */
 struct tacho_error *recording_reader_open(struct recording_reader *reader, const char *path,
+					  struct record_source *head,
 					  const struct notices *notices);
 /* Gives NULL at the end, which damage brings early, with a notice. */
 struct tacho_error *recording_reader_next(struct recording_reader *reader,

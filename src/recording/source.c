@@ -7,7 +7,9 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/text.h"
 
 #define HOW_TO_GET_ONE "make a recording with `tacho record -- COMMAND`, or name one with -i"
 
@@ -55,7 +57,7 @@ struct tacho_error *source_open(struct record_source *source, const char *path, 
 	return measure(source);
 }
 
-struct tacho_error *source_open_stdin(struct record_source *source)
+static struct tacho_error *open_stdin(struct record_source *source)
 {
 	if (isatty(STDIN_FILENO))
 		return error_advise(error_new(EINVAL, "cannot read a recording from a terminal"),
@@ -65,6 +67,34 @@ struct tacho_error *source_open_stdin(struct record_source *source)
 		return error_no_memory();
 	source->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	return measure(source);
+}
+
+struct tacho_error *source_open_input(struct record_source *source, const char *path)
+{
+	struct stat status;
+
+	*source = (struct record_source){ 0 };
+	if (same_string(path, "-"))
+		TRY(open_stdin(source));
+	else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+		return NULL;
+	else
+		TRY(source_open(source, path, NULL));
+	for (ssize_t got = 1; got && source->start_size < sizeof(source->start);) {
+		size_t done = source->start_size;
+
+		got = source_read(source, source->start + done, sizeof(source->start) - done, done);
+		if (got < 0)
+			return error_os(errno, "cannot read %s", source->path);
+		source->start_size += (size_t)got;
+	}
+	return NULL;
+}
+
+bool source_is_text(const struct record_source *source)
+{
+	return memcmp(source->start, FILE_MAGIC, source->start_size) != 0 &&
+	       memcmp(source->start, "2ELIFREP", source->start_size) != 0;
 }
 
 void source_close(struct record_source *source)
@@ -78,6 +108,11 @@ ssize_t source_read(const struct record_source *source, void *out, size_t size, 
 {
 	if (!source->is_pipe)
 		return TEMP_FAILURE_RETRY(pread(source->fd, out, size, (off_t)offset));
+	if (offset < source->start_size) {
+		size = MIN(size, source->start_size - offset);
+		memcpy(out, source->start + offset, size);
+		return (ssize_t)size;
+	}
 	for (;;) {
 		ssize_t got = TEMP_FAILURE_RETRY(read(source->fd, out, size));
 

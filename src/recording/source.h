@@ -14,11 +14,17 @@ struct record_source {
 	struct file_section data; /* as far as it is there */
 	bool is_pipe;		  /* so it is read once, in order, and its size is not known */
 	bool is_cut;		  /* or unfinished, so its last record may not be whole */
+	uint8_t start[8];	  /* its first bytes, which source_read() still gives */
+	size_t start_size;
 };
 
 /* `name` is that of a file in the directory `path`, or NULL. Close it even if this fails. */
 struct tacho_error *source_open(struct record_source *source, const char *path, const char *name);
-struct tacho_error *source_open_stdin(struct record_source *source);
+/* Opens what a user named, "-" for standard input, and looks at its start. Leaves a directory
+ * unopened. */
+struct tacho_error *source_open_input(struct record_source *source, const char *path);
+/* Whether an input that is open starts otherwise than a recording, however little of one. */
+bool source_is_text(const struct record_source *source);
 void source_close(struct record_source *source);
 
 /* Gives how much it read, which is 0 only at the end, or -1 with errno set. */

@@ -203,7 +203,7 @@ static size_t tacho_count(const char *path, const char *expected_notice)
 	const struct tacho_record *next;
 	size_t count = 0;
 
-	assert_ok(recording_reader_open(&reader, path, &notices));
+	assert_ok(recording_reader_open(&reader, path, NULL, &notices));
 	for (uint64_t time = 0;; time = next->time) {
 		assert_ok(recording_reader_next(&reader, &next));
 		if (!next)
@@ -255,7 +255,7 @@ TEST(tracing_data_is_carried)
 	if (!*shell("perf record -q -e sched:sched_switch -o theirs true >/dev/null 2>&1 && echo "
 		    "yes; true"))
 		skip_because("perf cannot record tracepoints here");
-	assert_ok(recording_reader_open(&reader, "theirs", &(struct notices){ 0 }));
+	assert_ok(recording_reader_open(&reader, "theirs", NULL, &(struct notices){ 0 }));
 	const struct description *theirs = &reader.file.description;
 
 	assert_true(theirs->tracing_data.size > 100);
@@ -363,7 +363,7 @@ TEST(merging_holds_only_what_is_out_of_order)
 	assert_ok(writer_finish(&writer));
 	assert_ok(destination_publish(&writer.destination));
 	stop(&writer);
-	assert_ok(recording_reader_open(&reader, "run", &(struct notices){ 0 }));
+	assert_ok(recording_reader_open(&reader, "run", NULL, &(struct notices){ 0 }));
 	do {
 		assert_ok(recording_reader_next(&reader, &next));
 		if (next && next->type == PERF_RECORD_SAMPLE)

@@ -1,0 +1,216 @@
+/* The options that every reading command has. */
+#include "cli/reading_options.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "cli/values.h"
+
+enum {
+	OPTION_EVENT = OPTION_INPUT + 1,
+	OPTION_COMMS,
+	OPTION_PID,
+	OPTION_TID,
+	OPTION_DSOS,
+	OPTION_SYMBOLS,
+	OPTION_FOCUS,
+	OPTION_IGNORE,
+	OPTION_CPU,
+	OPTION_TIME,
+	OPTION_LABEL,
+	OPTION_PERCENTAGE,
+	OPTION_INLINE,
+	OPTION_NO_INLINE,
+	OPTION_SYMFS,
+	OPTION_KALLSYMS,
+	OPTION_NO_PAGER,
+};
+
+#define LIST_IN_FILE "file://"
+
+const struct option reading_options[] = {
+	{ OPTION_INPUT, 'i', "input", VALUE_REQUIRED, "FILE",
+	  "a recording, folded stacks or `perf script` text; - for stdin; several are merged "
+	  "(default: perf.data)" },
+	{ OPTION_EVENT, 0, "event", VALUE_REQUIRED, "NAME", "only this event" },
+	{ OPTION_COMMS, 'c', "comms", VALUE_REQUIRED, "NAMES", "only threads of these names" },
+	{ OPTION_PID, 0, "pid", VALUE_REQUIRED, "PIDS", "only these processes" },
+	{ OPTION_TID, 0, "tid", VALUE_REQUIRED, "TIDS", "only these threads" },
+	{ OPTION_DSOS, 'd', "dsos", VALUE_REQUIRED, "FILES", "only these binaries" },
+	{ OPTION_SYMBOLS, 'S', "symbols", VALUE_REQUIRED, "NAMES", "only these functions" },
+	{ OPTION_FOCUS, 0, "focus", VALUE_REQUIRED, "REGEX",
+	  "only stacks with a function that matches" },
+	{ OPTION_IGNORE, 0, "ignore", VALUE_REQUIRED, "REGEX",
+	  "no stacks with a function that matches" },
+	{ OPTION_CPU, 'C', "cpu", VALUE_REQUIRED, "CPUS", "only these CPUs, as 0,2-3" },
+	{ OPTION_TIME, 0, "time", VALUE_REQUIRED, "RANGE",
+	  "only this time: START,STOP in seconds, 20%-50%, or 10%/2 for the second tenth" },
+	{ OPTION_LABEL, 0, "label", VALUE_REQUIRED, "TEXT",
+	  "only the samples that the program gave this label" },
+	{ OPTION_PERCENTAGE, 0, "percentage", VALUE_REQUIRED, "OF",
+	  "absolute (the default): shares count what was filtered out; or relative" },
+	{ OPTION_INLINE, 0, "inline", VALUE_NONE, NULL, "show inlined functions (the default)" },
+	{ OPTION_NO_INLINE, 0, "no-inline", VALUE_NONE, NULL,
+	  "count inlined functions as their callers" },
+	{ OPTION_SYMFS, 0, "symfs", VALUE_REQUIRED, "DIR",
+	  "look for binaries and debug files under this root" },
+	{ OPTION_KALLSYMS, 0, "kallsyms", VALUE_REQUIRED, "FILE",
+	  "the recorded kernel's /proc/kallsyms" },
+	{ OPTION_NO_PAGER, 0, "no-pager", VALUE_NONE, NULL, "send long output to no pager" },
+	{ 0 },
+};
+
+void reading_request_init(struct reading_request *request, const struct notices *notices)
+{
+	*request = (struct reading_request){
+		.source = { .filter = &request->filter, .wants_inlined = true, .notices = notices }
+	};
+}
+
+void reading_request_deinit(struct reading_request *request)
+{
+	filter_deinit(&request->filter);
+	free(request->inputs.items);
+	free(request->operands.items);
+}
+
+/* As an editor may have saved it: with a BOM, CRLF or blank lines. */
+static struct tacho_error *add_names_in_file(const char *path, struct name_list *names)
+{
+	FILE *file = fopen(path, "re");
+	scoped_memory char *line = NULL;
+
+	if (!file)
+		return error_advise(error_os(errno, "cannot open %s", path),
+				    "after " LIST_IN_FILE " comes a file with a name on each line");
+	for (size_t size = 0; getline(&line, &size, file) > 0;) {
+		const char *start = line + (starts_with(line, "\xef\xbb\xbf") ? 3 : 0);
+		size_t length = strlen(start += strspn(start, " \t"));
+
+		while (length && isspace((unsigned char)start[length - 1]))
+			length--;
+		if (length)
+			name_list_add(names, "%.*s", (int)length, start);
+	}
+	fclose(file);
+	return NULL;
+}
+
+/* A comma inside brackets belongs to the name, as in pair<int, int>::swap. */
+static size_t length_of_item(const char *list)
+{
+	size_t length = 0;
+
+	for (int depth = 0; list[length] && (list[length] != ',' || depth > 0); length++)
+		depth += !!strchr("<(", list[length]) - !!strchr(">)", list[length]);
+	return length;
+}
+
+static struct tacho_error *add_names(const struct arguments *arguments, struct name_list *names)
+{
+	size_t before = names->count;
+
+	for (const char *at = arguments->value; *at; at += *at == ',') {
+		size_t length = length_of_item(at);
+		scoped_memory char *item = strndup(at, length);
+
+		if (!item)
+			return error_no_memory();
+		if (starts_with(item, LIST_IN_FILE))
+			TRY(add_names_in_file(item + strlen(LIST_IN_FILE), names));
+		else if (length)
+			name_list_add(names, "%s", item);
+		at += length;
+	}
+	if (names->failed)
+		return error_no_memory();
+	return names->count > before ? NULL : arguments_bad_value(arguments, "at least one name");
+}
+
+static struct tacho_error *check_path(const struct arguments *arguments, bool wants_directory,
+				      const char **out)
+{
+	struct stat status;
+
+	*out = arguments->value;
+	if (stat(*out, &status) == 0 && S_ISDIR(status.st_mode) == wants_directory)
+		return NULL;
+	return arguments_bad_value(arguments, "a %s that exists",
+				   wants_directory ? "directory" : "file");
+}
+
+static struct tacho_error *apply_filter(struct filter *filter, const struct arguments *arguments)
+{
+	static const char *const percentages[] = { "absolute", "relative", NULL };
+	int choice;
+
+	switch (arguments->option->id) {
+	case OPTION_COMMS:
+		return add_names(arguments, &filter->threads);
+	case OPTION_DSOS:
+		return add_names(arguments, &filter->files);
+	case OPTION_SYMBOLS:
+		return add_names(arguments, &filter->functions);
+	case OPTION_PID:
+		return value_ids_from(arguments, 0, &filter->pids);
+	case OPTION_TID:
+		return value_ids_from(arguments, 0, &filter->tids);
+	case OPTION_FOCUS:
+		return pattern_set(&filter->focus, arguments->value);
+	case OPTION_IGNORE:
+		return pattern_set(&filter->ignore, arguments->value);
+	case OPTION_TIME:
+		return filter_add_times(filter, arguments->value);
+	case OPTION_CPU:
+		filter->has_cpus = true;
+		return cpus_parse(arguments->value, &filter->cpus);
+	case OPTION_PERCENTAGE:
+		TRY(arguments_choice(arguments, percentages, &choice));
+		filter->is_relative = choice;
+		return NULL;
+	default:
+		*(arguments->option->id == OPTION_EVENT ? &filter->event : &filter->label) =
+			arguments->value;
+		return NULL;
+	}
+}
+
+struct tacho_error *reading_request_apply(struct reading_request *request,
+					  const struct arguments *arguments)
+{
+	switch (arguments->option->id) {
+	case OPTION_INPUT:
+		return array_add(&request->inputs, arguments->value) ? NULL : error_no_memory();
+	case OPTION_INLINE:
+	case OPTION_NO_INLINE:
+		request->source.wants_inlined = arguments->option->id == OPTION_INLINE;
+		return NULL;
+	case OPTION_SYMFS:
+		return check_path(arguments, true, &request->source.finder.symfs);
+	case OPTION_KALLSYMS:
+		return check_path(arguments, false, &request->source.finder.kallsyms);
+	case OPTION_NO_PAGER:
+		request->without_pager = true;
+		return NULL;
+	default:
+		return apply_filter(&request->filter, arguments);
+	}
+}
+
+struct tacho_error *reading_request_finish(struct reading_request *request)
+{
+	static const char *const usual[] = { "perf.data" };
+	const struct word_list *inputs = &request->inputs;
+
+	for (size_t i = 0; i < inputs->count; i++)
+		for (size_t earlier = 0; earlier < i; earlier++)
+			if (same_string(inputs->items[earlier], inputs->items[i]))
+				return error_advise(
+					error_new(EINVAL, "%s is given twice", inputs->items[i]),
+					"name each input once, or its samples would count double");
+	request->source.paths = inputs->count ? inputs->items : usual;
+	request->source.path_count = MAX(inputs->count, 1U);
+	return NULL;
+}
