@@ -34,12 +34,12 @@ static struct tacho_error *fill_header(struct recording_file *file, size_t *size
 		got = source_read(&file->head, (uint8_t *)&file->header + *size, wanted - *size,
 				  *size);
 		if (got < 0)
-			return error_os(errno, "reading failed");
+			return source_read_error(&file->head, errno);
 	}
 	return NULL;
 }
 
-static struct tacho_error *read_header(struct recording_file *file)
+static struct tacho_error *read_header(struct recording_file *file, const struct notices *notices)
 {
 	struct file_header *header = &file->header;
 	size_t size = 0;
@@ -59,9 +59,7 @@ static struct tacho_error *read_header(struct recording_file *file)
 	if (size < sizeof(*header))
 		return not_a_recording("the recording is cut off inside its header");
 	if (file->head.is_pipe)
-		return error_advise(
-			error_new(ESPIPE, "a recording in file form cannot be read through a pipe"),
-			"name the file with -i, or record with `-o -`");
+		TRY(source_spool(&file->head, header, size, notices));
 	if (file->form != FORM_DIRECTORY && (header->features[0] & BIT(FEATURE_DIRECTORY)))
 		return error_advise(error_new(EINVAL, "it is only one file of a recording"),
 				    "name its directory with -i");
@@ -202,7 +200,8 @@ static bool locate_records(struct recording_file *file, const struct notices *no
 static struct tacho_error *read_description(struct recording_file *file,
 					    const struct notices *notices)
 {
-	TRY(read_header(file));
+	TRY(read_header(file, notices));
+	file->size += file->head.is_pipe ? 0 : file->head.size;
 	if (file->form == FORM_PIPE) {
 		file->head.data = (struct file_section){ PIPE_HEADER_SIZE,
 							 minus(file->head.size, PIPE_HEADER_SIZE) };
@@ -256,7 +255,6 @@ struct tacho_error *recording_file_open(struct recording_file *file, const char 
 		file->path = file->head.path;
 	else
 		TRY(open_directory(file));
-	file->size += file->head.is_pipe ? 0 : file->head.size;
 	struct tacho_error *error = read_description(file, notices);
 
 	return error ? error_wrap(error, "cannot read %s", file->path) : NULL;

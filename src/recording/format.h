@@ -4,6 +4,8 @@
 #include <stdint.h>
 
 #define FILE_MAGIC "PERFILE2"
+/* From a machine of the other byte order. */
+#define SWAPPED_FILE_MAGIC "2ELIFREP"
 
 enum recording_form {
 	FORM_FILE,

@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "recording/gzip.h"
 
 #define HOW_TO_GET_ONE "make a recording with `tacho record -- COMMAND`, or name one with -i"
 
@@ -69,38 +70,68 @@ static struct tacho_error *open_stdin(struct record_source *source)
 	return measure(source);
 }
 
-struct tacho_error *source_open_input(struct record_source *source, const char *path)
+/* Waits for a writer, as any reader of a FIFO does. */
+static struct tacho_error *open_fifo(struct record_source *source, const char *path)
 {
-	struct stat status;
+	*source = (struct record_source){ .path = strdup(path) };
+	if (!source->path)
+		return error_no_memory();
+	source->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	return measure(source);
+}
 
-	*source = (struct record_source){ 0 };
-	if (same_string(path, "-"))
-		TRY(open_stdin(source));
-	else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-		return NULL;
-	else
-		TRY(source_open(source, path, NULL));
+static struct tacho_error *look_at_start(struct record_source *source)
+{
 	for (ssize_t got = 1; got && source->start_size < sizeof(source->start);) {
 		size_t done = source->start_size;
 
 		got = source_read(source, source->start + done, sizeof(source->start) - done, done);
 		if (got < 0)
-			return error_os(errno, "cannot read %s", source->path);
+			return error_wrap(source_read_error(source, errno), "cannot read %s",
+					  source->path);
 		source->start_size += (size_t)got;
 	}
 	return NULL;
 }
 
+static struct tacho_error *look_through_gzip(struct record_source *source)
+{
+	source->gzip = gzip_reader_new(source);
+	if (!source->gzip)
+		return error_no_memory();
+	source->is_pipe = true;
+	source->size = source->data.size = UINT64_MAX;
+	source->start_size = 0;
+	return look_at_start(source);
+}
+
+struct tacho_error *source_open_input(struct record_source *source, const char *path)
+{
+	struct stat status;
+	mode_t mode = stat(path, &status) == 0 ? status.st_mode : 0;
+
+	*source = (struct record_source){ 0 };
+	if (same_string(path, "-"))
+		TRY(open_stdin(source));
+	else if (S_ISDIR(mode))
+		return NULL;
+	else
+		TRY(S_ISFIFO(mode) ? open_fifo(source, path) : source_open(source, path, NULL));
+	TRY(look_at_start(source));
+	return gzip_starts(source) ? look_through_gzip(source) : NULL;
+}
+
 bool source_is_text(const struct record_source *source)
 {
 	return memcmp(source->start, FILE_MAGIC, source->start_size) != 0 &&
-	       memcmp(source->start, "2ELIFREP", source->start_size) != 0;
+	       memcmp(source->start, SWAPPED_FILE_MAGIC, source->start_size) != 0;
 }
 
 void source_close(struct record_source *source)
 {
 	if (source->path)
 		fd_release(&source->fd);
+	gzip_reader_free(take(source->gzip));
 	free(take(source->path));
 }
 
@@ -113,6 +144,8 @@ ssize_t source_read(const struct record_source *source, void *out, size_t size, 
 		memcpy(out, source->start + offset, size);
 		return (ssize_t)size;
 	}
+	if (source->gzip)
+		return gzip_read(source->gzip, out, size);
 	for (;;) {
 		ssize_t got = TEMP_FAILURE_RETRY(read(source->fd, out, size));
 
@@ -120,4 +153,62 @@ ssize_t source_read(const struct record_source *source, void *out, size_t size, 
 			return got;
 		poll(&(struct pollfd){ .fd = source->fd, .events = POLLIN }, 1, -1);
 	}
+}
+
+struct tacho_error *source_read_error(const struct record_source *source, int errnum)
+{
+	if (!source->gzip || errnum != EBADMSG)
+		return error_os(errnum, "reading failed");
+	return error_advise(error_new(EBADMSG, "its gzip data is damaged or cut off at byte %lu",
+				      gzip_position(source->gzip).done),
+			    "copy it again; `gzip -t` checks a copy");
+}
+
+struct source_position source_position(const struct record_source *source, uint64_t offset)
+{
+	if (source->gzip)
+		return gzip_position(source->gzip);
+	return (struct source_position){ offset, source->is_pipe ? 0 : source->size };
+}
+
+static int create_nameless_file(const char *directory)
+{
+	scoped_buffer path = { 0 };
+
+	buffer_printf(&path, "%s/tacho-XXXXXX%c", directory, 0);
+	int fd = path.failed ? -1 : mkostemp((char *)path.bytes, O_CLOEXEC);
+
+	if (fd >= 0)
+		unlink((char *)path.bytes);
+	return fd;
+}
+
+struct tacho_error *source_spool(struct record_source *source, const void *seen, size_t size,
+				 const struct notices *notices)
+{
+	const size_t step = 256 * KIB;
+	const char *variable = secure_getenv("TMPDIR");
+	const char *directory = variable && *variable ? variable : "/tmp";
+	scoped_memory void *piece = malloc(step);
+	scoped_fd fd = create_nameless_file(directory);
+	bool is_written = piece && fd >= 0 && file_write_at(fd, seen, size, 0);
+
+	for (ssize_t got; is_written && (got = source_read(source, piece, step, size));) {
+		if (got < 0 && errno != EBADMSG)
+			return source_read_error(source, errno);
+		if (got < 0) {
+			notice(notices, "the gzip data of %s is damaged or cut off at byte %lu",
+			       source->path, source_position(source, size).done);
+			break;
+		}
+		is_written = file_write_at(fd, piece, (size_t)got, size);
+		size += (size_t)got;
+	}
+	if (!is_written)
+		return error_advise(error_os(errno, "cannot copy it into %s", directory),
+				    "set TMPDIR to a directory with room, or name a plain file");
+	gzip_reader_free(take(source->gzip));
+	close(source->fd);
+	source->fd = fd_take(&fd);
+	return measure(source);
 }

@@ -60,6 +60,8 @@ static struct tacho_error *read_more(struct record_stream *stream)
 		return error_no_memory();
 	ssize_t got = source_read(source, room, size, source->data.offset + stream->consumed);
 
+	if (got < 0 && errno == EBADMSG)
+		return source_read_error(source, errno);
 	if (got < 0 || (!got && !source->is_pipe))
 		return error_os(got ? errno : ENODATA, "cannot read %s", source->path);
 	if (!got)

@@ -172,11 +172,10 @@ def test_usage_errors(tacho, line, cause, remedy):
 @pytest.mark.parametrize("command", READERS)
 @pytest.mark.parametrize("name, cause", [
     ("missing", "No such file"), ("empty", "empty"), ("text", "not a recording"),
-    (".", "cannot open"), ("pipe", "not a regular file")])
+    (".", "cannot open"), ("/dev/null", "not a regular file")])
 def test_file_that_is_no_recording(tacho, command, name, cause):
     (tacho.directory / "empty").touch()
     (tacho.directory / "text").write_text("some text\n" * 100)
-    os.mkfifo(tacho.directory / "pipe")
     assert_refused(tacho, f"{command} -i {name}", 1, cause, "tacho record")
 
 

@@ -131,8 +131,9 @@ def test_file_form_on_standard_input(tacho, programs):
     recording = tacho.record(programs.build("named.c"), 5)
     with open(recording.path) as file:
         assert tacho.output("script", "-i", "-", stdin=file) == recording.read("script")
-    result = tacho.run("script", "-i", "-", typed=recording.path.read_bytes(), status=1)
-    assert_one_message(result, "through a pipe", "-i")
+    content = recording.path.read_bytes()
+    assert tacho.output("script", "-i", "-", typed=content) == recording.read("script")
+    assert tacho.files() == ["perf.data"]
 
 
 def test_terminal_on_standard_input(tacho):
