@@ -35,6 +35,15 @@ void thread_join(struct thread *thread)
 	thread->running = false;
 }
 
+unsigned thread_usable_cpus(void)
+{
+	cpu_set_t allowed;
+
+	/* That fails on a machine with more CPUs than the set holds. */
+	return sched_getaffinity(0, sizeof(allowed), &allowed) ? CPU_SETSIZE
+							       : (unsigned)CPU_COUNT(&allowed);
+}
+
 void thread_prefer_low_latency(void)
 {
 	/* Since Linux 6.12 a thread with a shorter time slice preempts one with a longer. */

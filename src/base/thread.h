@@ -17,6 +17,8 @@ struct tacho_error *thread_start(struct thread *thread, const char *name, void *
 				 void *argument);
 /* Does nothing if the thread never started, or in a forked child, which does not have it. */
 void thread_join(struct thread *thread);
+/* How many CPUs the caller may run on. */
+unsigned thread_usable_cpus(void);
 /* Asks for the calling thread to run soon after each wake-up. Needs no privilege. */
 void thread_prefer_low_latency(void);
 

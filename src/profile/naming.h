@@ -10,5 +10,6 @@ struct shared_names {
 	struct string_pool strings; /* threads, labels, and the paths of binaries and sources */
 	struct finder *finder;
 	const struct notices *notices;
+	uint64_t last_stack_id;
 	bool wants_inlined, wants_lines;
 };

@@ -1,115 +1,101 @@
 /* The samples of a perf.data in order of time, with names. */
 #include "profile/recording_input.h"
 
+#include "base/scoped.h"
 #include "base/text.h"
 #include "process/threads.h"
+#include "profile/raw_stacks.h"
 #include "profile/resolver.h"
+#include "profile/stack_cache.h"
 #include "recording/reader.h"
-#include "unwind/sample.h"
+#include "ring/decode.h"
+#include "unwind/callchain.h"
+
+enum {
+	SAMPLES_FOR_POSITION = 256
+};
 
 struct recording_input {
 	struct input input;
 	struct recording_reader reader;
 	struct resolver resolver;
 	struct thread_names threads;
-	uint64_t lost_in_rings, lost_by_events;
+	uint64_t samples, lost_in_rings, lost_by_events;
+	struct raw_stacks *raw_stacks; /* NULL if there are none */
+	/* It changes the kernel's names, so it waits for the samples before it. */
+	const struct tacho_record *held_back;
+	bool is_read;
 	struct frame_list frames;
-	bool has_raw_stacks;
-	struct walker walker; /* zeroed if their architecture is unknown */
-	struct tacho_record unwound;
-	uint64_t entries[WALK_MOST_FRAMES + WALK_MOST_ENTRIES];
+	struct stack_cache stacks;
 };
 
-static const struct perf_event_attr *current_attr(const struct recording_input *input)
+static const struct perf_event_attr *attr_of(const struct recording_input *input, size_t event)
 {
-	return &input->reader.file.description.events.items[input->reader.event].attr;
+	return &input->reader.file.description.events.items[event].attr;
 }
 
 static struct tacho_error *prepare_unwinding(struct recording_input *input,
 					     const struct notices *notices)
 {
 	const char *name = input->input.description->arch ?: "an unknown machine";
+	const struct arch *arch = same_string(name, "x86_64")	 ? &arch_x86_64
+				  : same_string(name, "aarch64") ? &arch_arm64
+								 : NULL;
 
-	if (same_string(name, "x86_64") || same_string(name, "aarch64"))
-		return walker_init(&input->walker, *name == 'x' ? &arch_x86_64 : &arch_arm64);
-	notice(notices, "tacho cannot unwind the raw stacks of %s; they are shown as truncated",
-	       name);
-	return NULL;
+	if (!arch)
+		notice(notices,
+		       "tacho cannot unwind the raw stacks of %s; they are shown as truncated",
+		       name);
+	return raw_stacks_new(arch, &input->raw_stacks);
 }
 
-static uint64_t context_of(const struct tacho_record *record)
+static struct tacho_error *add_frames(struct recording_input *input, const struct held_sample *held,
+				      const uint64_t *entries, size_t count)
 {
-	return record_in_kernel(record) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-}
+	struct callchain_cursor cursor = callchain_begin(
+		entries, count,
+		record_in_kernel(held->record) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
 
-static bool has_user_stack(const struct tacho_record *record)
-{
-	const struct tacho_sample *sample = &record->sample;
-
-	for (size_t i = 0; i + 1 < sample->callchain_length; i++)
-		if (sample->callchain[i] == PERF_CONTEXT_USER)
-			return true;
-	return false;
-}
-
-static struct tacho_error *add_frames(struct recording_input *input, const struct view *view,
-				      struct callchain_cursor cursor)
-{
 	for (struct callchain_frame raw; callchain_next(&cursor, &raw);)
-		TRY(resolver_name(&input->resolver, view, &raw, &input->frames));
+		TRY(resolver_name(&input->resolver, held->view, &raw, &input->frames));
 	return NULL;
 }
 
-static struct tacho_error *name_sample(struct recording_input *input, struct named_sample *out)
+static struct tacho_error *name_frames(struct recording_input *input,
+				       const struct held_sample *held)
 {
-	const struct tacho_record *record = out->record;
-	const struct tacho_sample *sample = &record->sample;
-	const struct view *view = views_find(&input->resolver.views, record->pid, UINT64_MAX - 1);
+	const struct tacho_sample *sample = &held->record->sample;
 
-	out->thread = thread_name(&input->threads, record->tid);
-	if (!view || !out->thread)
-		return error_no_memory();
 	input->frames.count = 0;
-	resolver_begin_sample(&input->resolver, record);
-	TRY(add_frames(
-		input, view,
-		callchain_begin(sample->callchain, sample->callchain_length, context_of(record))));
+	resolver_begin_sample(&input->resolver, held->record);
+	TRY(add_frames(input, held, sample->callchain, sample->callchain_length));
 	/* Without privilege, nothing tells where a thread stopped. */
-	if (!input->frames.count && (sample->ip || !wait_kind_of(current_attr(input))))
-		TRY(add_frames(input, view, callchain_begin(&sample->ip, 1, context_of(record))));
-	out->frames = input->frames.items;
-	out->depth = input->frames.count;
+	if (!input->frames.count && (sample->ip || !wait_kind_of(attr_of(input, held->event))))
+		TRY(add_frames(input, held, &sample->ip, 1));
 	return NULL;
 }
 
-/* Replaces the record by a copy whose callchain goes on through its raw stack. */
-static struct tacho_error *unwind(struct recording_input *input, const struct tacho_record **record)
+static inline struct tacho_error *
+name_stack(struct recording_input *input, const struct held_sample *held, struct named_sample *out)
 {
-	const struct tacho_sample *sample = &(*record)->sample;
-	const struct view *view =
-		views_find(&input->resolver.views, (*record)->pid, UINT64_MAX - 1);
-	size_t given = MIN(sample->callchain_length, WALK_MOST_FRAMES), added;
-	uint64_t *rest = input->entries + given;
+	const struct tacho_sample *sample = &held->record->sample;
+	const struct view *view = held->view;
+	uint64_t space = hash_mix(hash_mix(view->stamp + input->resolver.epoch, sample->ip),
+				  (uint64_t)view->pid << 32 | held->event << 1 |
+					  record_in_kernel(held->record));
+	struct stack_key key = stack_key_of(space, sample->callchain, sample->callchain_length);
+	const struct cached_stack *known = stack_cache_find(&input->stacks, &key);
+	const struct frame_list *frames = known ? &known->frames : &input->frames;
 
-	if (!view)
-		return error_no_memory();
-	if (given)
-		memcpy(input->entries, sample->callchain, given * sizeof(*rest));
-	if (input->walker.cache && sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_64) {
-		TRY(resolver_load_code(&input->resolver, view));
-		walk_sample(&input->walker, &view->code, *record, current_attr(input), false, rest,
-			    &added);
-	} else {
-		*rest++ = PERF_CONTEXT_USER;
-		if (!record_in_kernel(*record))
-			*rest++ = sample->ip;
-		*rest++ = CALLCHAIN_TRUNCATED;
-		added = (size_t)(rest - input->entries) - given;
+	if (!known) {
+		TRY(name_frames(input, held));
+		if (!input->resolver.sample_depends_on_time)
+			stack_cache_offer(&input->stacks, &key, frames,
+					  &input->resolver.shared->last_stack_id);
 	}
-	input->unwound = **record;
-	input->unwound.sample.callchain = input->entries;
-	input->unwound.sample.callchain_length = given + added;
-	*record = &input->unwound;
+	out->frames = frames->items;
+	out->depth = frames->count;
+	out->stack_id = known ? known->id : 0;
 	return NULL;
 }
 
@@ -123,51 +109,117 @@ static struct tacho_error *follow(struct recording_input *input, const struct ta
 		input->input.lost = MAX(input->lost_in_rings, input->lost_by_events);
 	}
 	input->input.throttles += record->type == PERF_RECORD_THROTTLE;
-	if (!wants_names && !input->has_raw_stacks)
+	if (!wants_names && !input->raw_stacks)
 		return NULL;
 	TRY(thread_names_follow(&input->threads, record));
 	return resolver_follow(&input->resolver, record);
 }
 
+/* The sample that the reader has just given, with what holds at its time. */
+static inline struct tacho_error *hold(struct recording_input *input, struct held_sample *out)
+{
+	const struct tacho_record *record = &input->reader.record;
+
+	*out = (struct held_sample){
+		record, input->reader.event, thread_name(&input->threads, record->tid),
+		views_find(&input->resolver.views, record->pid, UINT64_MAX - 1)
+	};
+	return out->view && out->thread ? NULL : error_no_memory();
+}
+
+static inline struct tacho_error *read_sample(struct recording_input *input, bool wants_names,
+					      struct held_sample *out)
+{
+	for (const struct tacho_record *record;;) {
+		TRY(recording_reader_next(&input->reader, &record));
+		if (!record)
+			return NULL;
+		if (record->type == PERF_RECORD_SAMPLE)
+			return hold(input, out);
+		TRY(follow(input, record, wants_names));
+	}
+}
+
+static bool changes_kernel(const struct tacho_record *record)
+{
+	return record->type == PERF_RECORD_KSYMBOL ||
+	       ((record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) &&
+		record->mmap.pid == KERNEL_PID);
+}
+
+static struct tacho_error *read_ahead(struct recording_input *input)
+{
+	while (!input->is_read && !input->held_back && raw_stacks_has_room(input->raw_stacks)) {
+		const struct tacho_record *record;
+		struct held_sample held;
+
+		TRY(recording_reader_next(&input->reader, &record));
+		if (!record) {
+			input->is_read = true;
+		} else if (changes_kernel(record)) {
+			input->held_back = record;
+		} else if (record->type != PERF_RECORD_SAMPLE) {
+			TRY(follow(input, record, true));
+		} else {
+			TRY(hold(input, &held));
+			TRY(resolver_load_code(&input->resolver, held.view));
+			TRY(raw_stacks_add(input->raw_stacks, &held, attr_of(input, held.event)));
+		}
+	}
+	return NULL;
+}
+
+static struct tacho_error *read_unwound_sample(struct recording_input *input,
+					       struct held_sample *out)
+{
+	for (const struct held_sample *unwound;;) {
+		TRY(read_ahead(input));
+		TRY(raw_stacks_take(input->raw_stacks, &unwound));
+		if (unwound)
+			*out = *unwound;
+		if (unwound || !input->held_back)
+			return NULL;
+		TRY(follow(input, take(input->held_back), true));
+	}
+}
+
 static struct tacho_error *next(struct input *base, bool wants_names, struct named_sample *out)
 {
 	struct recording_input *input = (struct recording_input *)base;
-	const struct tacho_record *record;
+	struct held_sample held = { 0 };
 
-	for (out->record = NULL;;) {
-		TRY(recording_reader_next(&input->reader, &record));
-		if (!record) {
-			base->size = input->reader.file.size;
-			return NULL;
-		}
-		if (record->type == PERF_RECORD_SAMPLE)
-			break;
-		TRY(follow(input, record, wants_names));
+	TRY(input->raw_stacks ? read_unwound_sample(input, &held)
+			      : read_sample(input, wants_names, &held));
+	out->record = held.record;
+	if (!held.record) {
+		base->size = input->reader.file.size;
+		return NULL;
 	}
-	if (input->has_raw_stacks && record->sample.user_registers.abi && !has_user_stack(record))
-		TRY(unwind(input, &record));
-	const struct tacho_sample *sample = &record->sample;
+	const struct tacho_sample *sample = &held.record->sample;
 	const char *label = map_get(base->labels, sample->transaction).pointer;
 
-	*out = (struct named_sample){
-		.record = record,
-		.event = input->reader.event,
-		.label = label ? intern(&input->resolver.shared->strings, label) : NULL,
-		.count = 1,
-		.depth = sample->ip || sample->callchain_length,
-		.has_user_stack = has_user_stack(record),
-		.is_truncated = callchain_is_truncated(sample->callchain, sample->callchain_length),
-	};
-	return wants_names ? name_sample(input, out) : NULL;
+	out->event = held.event;
+	out->thread = held.thread;
+	out->label = label ? intern(&input->resolver.shared->strings, label) : NULL;
+	out->count = 1;
+	out->depth = sample->ip || sample->callchain_length;
+	out->has_user_stack = sample_has_user_callchain(sample);
+	out->is_truncated = callchain_is_truncated(sample->callchain, sample->callchain_length);
+	if (label && !out->label)
+		return error_no_memory();
+	if (++input->samples % SAMPLES_FOR_POSITION == 0)
+		base->position = recording_reader_position(&input->reader);
+	return wants_names ? name_stack(input, &held, out) : NULL;
 }
 
 static void close_input(struct input *base)
 {
 	struct recording_input *input = (struct recording_input *)base;
 
+	raw_stacks_free(input->raw_stacks);
+	stack_cache_deinit(&input->stacks);
 	resolver_deinit(&input->resolver);
 	thread_names_deinit(&input->threads);
-	walker_deinit(&input->walker);
 	recording_reader_close(&input->reader);
 	free(input->frames.items);
 	free(input);
@@ -193,8 +245,8 @@ struct tacho_error *input_open_recording(const char *path, struct record_source 
 	input->input.size = file->size;
 	input->input.has_names = file->has_names;
 	array_each(event, &file->description.events)
-		input->has_raw_stacks |= !!(event->attr.sample_type & PERF_SAMPLE_STACK_USER);
-	TRY(input->has_raw_stacks ? prepare_unwinding(input, shared->notices) : NULL);
+		if ((event->attr.sample_type & PERF_SAMPLE_STACK_USER) && !input->raw_stacks)
+			TRY(prepare_unwinding(input, shared->notices));
 	if (file->names.sideband_lost)
 		notice(shared->notices,
 		       "%lu records of mappings and threads were lost while recording, so some "

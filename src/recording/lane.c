@@ -1,4 +1,4 @@
-/* The records of one file of a recording, in order of time. */
+/* The records of one file of a recording, in batches. */
 #include "recording/lane.h"
 
 #include "base/scoped.h"
@@ -7,9 +7,13 @@
 
 #define CHUNK_SIZE (64 * KIB)
 
+enum {
+	/* Sorting fewer than these costs less than merging one more batch. */
+	FEWEST_IN_BATCH = 16
+};
+
 void lane_deinit(struct lane *lane)
 {
-	record_queue_deinit(&lane->queue);
 	record_stream_deinit(&lane->stream);
 	free(lane->floors.items);
 }
@@ -28,7 +32,8 @@ size_t event_of(const struct recording_file *file, const void *record,
 }
 
 /* False for a record of no known event. */
-static bool find_time(const struct lane *lane, const struct stored_record *stored, uint64_t *time)
+static inline bool find_time(const struct lane *lane, const struct stored_record *stored,
+			     uint64_t *time)
 {
 	size_t event = event_of(lane->file, stored->bytes, &stored->header);
 
@@ -48,26 +53,32 @@ static bool must_be_in_order(const struct lane *lane, uint32_t type, uint64_t ti
 			type != PERF_RECORD_LOST_SAMPLES);
 }
 
+static struct record_stream stream_over(const struct lane *lane, struct file_section where)
+{
+	struct record_stream stream = { .source = lane->stream.source };
+
+	stream.source.data = where;
+	return stream;
+}
+
 static struct tacho_error *find_earliest_of_chunks(struct lane *lane)
 {
-	scoped(record_stream_deinit) struct record_stream stream = { .source =
-									     lane->stream.source };
+	scoped(record_stream_deinit) struct record_stream stream =
+		stream_over(lane, lane->stream.source.data);
+	struct stored_record stored;
 
-	for (;;) {
-		if (!array_add(&lane->floors, UINT64_MAX))
+	for (uint64_t position = 0, time;; position += stored.header.size) {
+		if (position / CHUNK_SIZE == lane->floors.count &&
+		    !array_add(&lane->floors, UINT64_MAX))
 			return error_no_memory();
-		uint64_t *earliest = &lane->floors.items[lane->floors.count - 1], time;
-		struct stored_record stored;
+		uint64_t *earliest = &lane->floors.items[lane->floors.count - 1];
 
-		for (size_t size = 0; size < CHUNK_SIZE; size += stored.header.size) {
-			TRY(record_stream_next(&stream, &stored));
-			if (!stored.bytes)
-				return NULL;
-			if (stored.header.type < RECORD_FIRST_OF_TOOLS &&
-			    find_time(lane, &stored, &time) &&
-			    must_be_in_order(lane, stored.header.type, time))
-				*earliest = MIN(*earliest, time);
-		}
+		TRY(record_stream_next(&stream, &stored));
+		if (!stored.bytes)
+			return NULL;
+		if (stored.header.type < RECORD_FIRST_OF_TOOLS && find_time(lane, &stored, &time) &&
+		    must_be_in_order(lane, stored.header.type, time))
+			*earliest = MIN(*earliest, time);
 	}
 }
 
@@ -96,73 +107,90 @@ static struct tacho_error *end_early(struct lane *lane, struct tacho_error *erro
 	return NULL;
 }
 
-static struct tacho_error *queue_next(struct lane *lane, struct stored_record *stored)
+static void follow_tool_record(struct lane *lane, const struct stored_record *stored)
 {
-	struct tacho_error *error = record_stream_next(&lane->stream, stored);
-	uint64_t time;
-
-	if (error || !stored->bytes) {
-		lane->at_end = true;
-		return end_early(lane, error);
-	}
 	if (stored->header.type == RECORD_BUILD_ID)
 		lane->malformed += !feature_decode(FEATURE_BUILD_ID,
 						   cursor_over(stored->bytes, stored->header.size),
 						   &lane->file->description);
-	if (stored->header.type >= RECORD_FIRST_OF_TOOLS)
-		return NULL;
-	if (!find_time(lane, stored, &time))
-		lane->malformed++;
-	else if (!record_queue_push(&lane->queue, stored->bytes, stored->header.size, time))
-		return error_no_memory();
-	return NULL;
 }
 
 /*
  * The end of a round says only that nothing later is older than the newest record of the round
  * before, so the horizon stays one round behind.
  */
-static struct tacho_error *read_round(struct lane *lane)
+static void move_horizon(struct lane *lane, bool ends_round)
 {
+	size_t chunk = lane->bytes_read / CHUNK_SIZE;
+
+	if (lane->at_end) {
+		lane->horizon = UINT64_MAX;
+	} else if (lane->floors.count) {
+		lane->horizon = lane->floors.items[MIN(chunk, lane->floors.count - 1)];
+	} else if (ends_round) {
+		lane->horizon = lane->latest_of_last_round;
+		lane->latest_of_last_round = lane->latest;
+	}
+}
+
+/* A ring's records come one after the other, so a step back in time is a good place to stop. */
+static struct tacho_error *fill(struct lane *lane, struct record_queue *queue, bool *ends_round)
+{
+	for (struct stored_record stored; queue->bytes.size < CHUNK_SIZE && !*ends_round;
+	     lane->bytes_read += stored.header.size) {
+		struct tacho_error *error = record_stream_next(&lane->stream, &stored);
+		uint64_t time;
+
+		if (error || !stored.bytes) {
+			lane->at_end = true;
+			return end_early(lane, error);
+		}
+		*ends_round = stored.header.type == RECORD_FINISHED_ROUND;
+		if (stored.header.type >= RECORD_FIRST_OF_TOOLS) {
+			follow_tool_record(lane, &stored);
+		} else if (!find_time(lane, &stored, &time)) {
+			lane->malformed++;
+		} else if (time < queue->latest && queue->records.count >= FEWEST_IN_BATCH) {
+			record_stream_put_back(&lane->stream, &stored);
+			break;
+		} else if (!record_queue_push(queue, stored.bytes, stored.header.size, time)) {
+			return error_no_memory();
+		}
+	}
+	return NULL;
+}
+
+struct tacho_error *lane_read_batch(struct lane *lane, struct record_queue *queue,
+				    struct file_section *where)
+{
+	const struct record_stream *stream = &lane->stream;
+	uint64_t start = record_stream_offset(stream);
+	bool ends_round = false;
+
+	TRY(fill(lane, queue, &ends_round));
+	lane->latest = MAX(lane->latest, queue->latest);
+	move_horizon(lane, ends_round);
+	/* The last may end in damage. */
+	bool is_plain =
+		!stream->source.is_pipe && !stream->expanded.bytes.capacity && !lane->at_end;
+
+	*where =
+		(struct file_section){ start, is_plain ? record_stream_offset(stream) - start : 0 };
+	return NULL;
+}
+
+struct tacho_error *lane_read_again(const struct lane *lane, struct file_section where,
+				    struct record_queue *queue)
+{
+	scoped(record_stream_deinit) struct record_stream stream = stream_over(lane, where);
 	struct stored_record stored;
 
-	do
-		TRY(queue_next(lane, &stored));
-	while (!lane->at_end && stored.header.type != RECORD_FINISHED_ROUND);
-	lane->horizon = lane->next_horizon;
-	lane->next_horizon = lane->queue.latest;
-	return NULL;
-}
-
-/* Reads as much as is waiting already, or that would be sorted again for every chunk. */
-static struct tacho_error *read_chunks(struct lane *lane)
-{
-	const struct record_queue *queue = &lane->queue;
-	size_t waiting = queue->records.count - queue->given;
-	struct stored_record stored = { 0 };
-
-	do {
-		for (size_t size = 0; size < CHUNK_SIZE && !lane->at_end;
-		     size += stored.header.size)
-			TRY(queue_next(lane, &stored));
-		lane->chunks_read++;
-	} while (!lane->at_end && queue->records.count - queue->given < 2 * waiting);
-	lane->horizon = lane->chunks_read < lane->floors.count
-				? lane->floors.items[lane->chunks_read]
-				: UINT64_MAX;
-	return NULL;
-}
-
-struct tacho_error *lane_advance(struct lane *lane)
-{
-	struct record_queue *queue = &lane->queue;
-
-	for (;;) {
-		lane->record = record_queue_pop(queue, lane->at_end ? UINT64_MAX : lane->horizon);
-		if (lane->record)
-			lane->time = queue->records.items[queue->given - 1].time;
-		if (lane->record || lane->at_end)
+	for (uint64_t time;;) {
+		TRY(record_stream_next(&stream, &stored));
+		if (!stored.bytes)
 			return NULL;
-		TRY(lane->floors.count ? read_chunks(lane) : read_round(lane));
+		if (stored.header.type < RECORD_FIRST_OF_TOOLS && find_time(lane, &stored, &time) &&
+		    !record_queue_push(queue, stored.bytes, stored.header.size, time))
+			return error_no_memory();
 	}
 }

@@ -1,8 +1,23 @@
 /* The records of a recording, decoded and in order of time. */
 #include "recording/reader.h"
 
+#include "base/scoped.h"
 #include "recording/preamble_load.h"
 #include "ring/decode.h"
+
+/* Batches that wait beyond this are dropped, and read again when their time comes. */
+#define MOST_BYTES_HELD (8 * MIB)
+
+enum {
+	MOST_SPARE_QUEUES = 32,
+	LANE_SHIFT = 40
+};
+
+struct batch {
+	struct record_queue queue; /* zeroed while it is dropped */
+	struct file_section where;
+	size_t size; /* as counted in bytes_held */
+};
 
 static struct tacho_error *add_lanes(struct recording_reader *reader)
 {
@@ -10,8 +25,7 @@ static struct tacho_error *add_lanes(struct recording_reader *reader)
 	size_t count = 1 + file->parts.count;
 
 	reader->lanes = calloc(count, sizeof(*reader->lanes));
-	reader->heap = calloc(count, sizeof(*reader->heap));
-	if (!reader->lanes || !reader->heap)
+	if (!reader->lanes)
 		return error_no_memory();
 	reader->lane_count = count;
 	for (size_t i = 0; i < count; i++)
@@ -41,58 +55,184 @@ void recording_reader_close(struct recording_reader *reader)
 	for (size_t i = 0; i < reader->lane_count; i++)
 		lane_deinit(&reader->lanes[i]);
 	free(reader->lanes);
-	free(reader->heap);
+	array_each(ranked, &reader->heap) {
+		record_queue_deinit(&ranked->batch->queue);
+		free(ranked->batch);
+	}
+	free(reader->heap.items);
+	array_each(queue, &reader->spare_queues)
+		record_queue_deinit(queue);
+	free(reader->spare_queues.items);
 	recording_file_close(&reader->file);
 }
 
-/* At equal times the head is first, so that a mapping comes before its samples. */
-static bool comes_before(const struct recording_reader *reader, size_t a, size_t b)
+uint64_t recording_reader_position(const struct recording_reader *reader)
 {
-	return (COMPARE(reader->lanes[a].time, reader->lanes[b].time) ?: COMPARE(a, b)) < 0;
+	uint64_t position = 0;
+
+	for (size_t i = 0; i < reader->lane_count; i++)
+		position += record_stream_offset(&reader->lanes[i].stream);
+	return position;
 }
 
-static void sift_down(struct recording_reader *reader, size_t at)
+/* At equal times the head is first, so that a mapping comes before its samples. */
+static inline bool comes_before(const struct ranked_batch *a, const struct ranked_batch *b)
 {
-	size_t *heap = reader->heap, lane = heap[at];
+	return a->time < b->time || (a->time == b->time && a->rank < b->rank);
+}
 
-	for (size_t child; (child = 2 * at + 1) < reader->heap_size; at = child) {
-		child += child + 1 < reader->heap_size &&
-			 comes_before(reader, heap[child + 1], heap[child]);
-		if (comes_before(reader, lane, heap[child]))
+static inline void sift_down(struct recording_reader *reader, struct ranked_batch moved)
+{
+	struct ranked_batch *heap = reader->heap.items;
+	size_t at = 0, count = reader->heap.count;
+
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && comes_before(&heap[child + 1], &heap[child]);
+		if (comes_before(&moved, &heap[child]))
 			break;
 		heap[at] = heap[child];
 	}
-	heap[at] = lane;
+	heap[at] = moved;
+}
+
+static void sift_up(struct recording_reader *reader)
+{
+	struct ranked_batch *heap = reader->heap.items;
+	size_t at = reader->heap.count - 1;
+	struct ranked_batch moved = heap[at];
+
+	for (; at && comes_before(&moved, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	heap[at] = moved;
+}
+
+static void give_queue(struct recording_reader *reader, struct batch *batch)
+{
+	if (reader->spare_queues.count)
+		batch->queue = reader->spare_queues.items[--reader->spare_queues.count];
+}
+
+static void take_queue_back(struct recording_reader *reader, struct batch *batch)
+{
+	record_queue_clear(&batch->queue);
+	if (reader->spare_queues.count == MOST_SPARE_QUEUES ||
+	    !array_add(&reader->spare_queues, batch->queue))
+		record_queue_deinit(&batch->queue);
+	batch->queue = (struct record_queue){ 0 };
+	reader->bytes_held -= batch->size;
+	batch->size = 0;
+}
+
+static void count_as_held(struct recording_reader *reader, struct batch *batch)
+{
+	batch->size = batch->queue.bytes.capacity;
+	reader->bytes_held += batch->size;
+}
+
+static void find_laggard(struct recording_reader *reader)
+{
+	reader->laggard = NULL;
+	for (struct lane *lane = reader->lanes; lane < reader->lanes + reader->lane_count; lane++)
+		if (!lane->at_end && (!reader->laggard || lane->horizon < reader->laggard->horizon))
+			reader->laggard = lane;
+}
+
+static uint64_t first_rank_of(const struct recording_reader *reader, const struct lane *lane)
+{
+	return (uint64_t)(lane - reader->lanes) << LANE_SHIFT;
+}
+
+static struct tacho_error *read_batch(struct recording_reader *reader)
+{
+	struct lane *lane = reader->laggard;
+	scoped_memory struct batch *batch = calloc(1, sizeof(*batch));
+
+	if (!batch)
+		return error_no_memory();
+	give_queue(reader, batch);
+	struct tacho_error *error = lane_read_batch(lane, &batch->queue, &batch->where);
+	bool is_wanted = !error && !record_queue_is_empty(&batch->queue);
+
+	find_laggard(reader);
+	if (is_wanted &&
+	    !array_add(&reader->heap,
+		       (struct ranked_batch){ record_queue_next_time(&batch->queue),
+					      first_rank_of(reader, lane) + reader->batches_made++,
+					      batch }))
+		error = error_no_memory();
+	count_as_held(reader, batch);
+	if (error || !is_wanted || (batch->where.size && reader->bytes_held > MOST_BYTES_HELD))
+		take_queue_back(reader, batch);
+	if (!error && is_wanted) {
+		batch = NULL;
+		sift_up(reader);
+	}
+	return error;
+}
+
+static struct tacho_error *read_again(struct recording_reader *reader,
+				      const struct ranked_batch *ranked)
+{
+	const struct lane *lane = &reader->lanes[ranked->rank >> LANE_SHIFT];
+	struct batch *batch = ranked->batch;
+
+	give_queue(reader, batch);
+	TRY(lane_read_again(lane, batch->where, &batch->queue));
+	count_as_held(reader, batch);
+	if (record_queue_is_empty(&batch->queue) ||
+	    record_queue_next_time(&batch->queue) != ranked->time)
+		return error_advise(
+			error_new(ESTALE, "%s changed while it was read", lane->stream.source.path),
+			"read it again once it is written");
+	return NULL;
+}
+
+/* Not before the next call, since the last record that was given is in it. */
+static void move_past_last_record(struct recording_reader *reader)
+{
+	struct ranked_batch top = reader->heap.items[0];
+
+	if (record_queue_is_empty(&top.batch->queue)) {
+		take_queue_back(reader, top.batch);
+		free(top.batch);
+		top = reader->heap.items[--reader->heap.count];
+	} else {
+		top.time = record_queue_next_time(&top.batch->queue);
+	}
+	sift_down(reader, top);
+}
+
+static bool may_hold_earlier(const struct recording_reader *reader, const struct lane *lane)
+{
+	return !reader->heap.count ||
+	       comes_before(
+		       &(struct ranked_batch){ lane->horizon,
+					       first_rank_of(reader, lane) + reader->batches_made,
+					       NULL },
+		       reader->heap.items);
 }
 
 static struct tacho_error *start(struct recording_reader *reader)
 {
 	reader->has_started = true;
-	for (size_t i = 0; i < reader->lane_count; i++) {
-		if (reader->lane_count > 1)
-			TRY(lane_survey(&reader->lanes[i]));
-		TRY(lane_advance(&reader->lanes[i]));
-		if (reader->lanes[i].record)
-			reader->heap[reader->heap_size++] = i;
-	}
-	for (size_t at = reader->heap_size / 2; at--;)
-		sift_down(reader, at);
+	for (size_t i = 0; reader->lane_count > 1 && i < reader->lane_count; i++)
+		TRY(lane_survey(&reader->lanes[i]));
+	find_laggard(reader);
 	return NULL;
 }
 
+/* Brings the batch with the next record to the top, or leaves the heap empty. */
 static struct tacho_error *advance(struct recording_reader *reader)
 {
-	if (!reader->has_started)
-		return start(reader);
-	if (!reader->heap_size)
-		return NULL;
-	struct lane *lane = &reader->lanes[reader->heap[0]];
-
-	TRY(lane_advance(lane));
-	if (!lane->record)
-		reader->heap[0] = reader->heap[--reader->heap_size];
-	sift_down(reader, 0);
-	return NULL;
+	if (reader->heap.count)
+		move_past_last_record(reader);
+	else if (!reader->has_started)
+		TRY(start(reader));
+	while (reader->laggard && may_hold_earlier(reader, reader->laggard))
+		TRY(read_batch(reader));
+	return reader->heap.count && !reader->heap.items->batch->size
+		       ? read_again(reader, reader->heap.items)
+		       : NULL;
 }
 
 static void conclude(struct recording_reader *reader)
@@ -117,18 +257,20 @@ struct tacho_error *recording_reader_next(struct recording_reader *reader,
 
 	for (*out = NULL;;) {
 		TRY(advance(reader));
-		if (!reader->heap_size) {
+		if (!reader->heap.count) {
 			conclude(reader);
 			return NULL;
 		}
-		struct lane *lane = &reader->lanes[reader->heap[0]];
+		const struct perf_event_header *stored =
+			record_queue_take(&reader->heap.items->batch->queue);
 
-		reader->event = event_of(file, lane->record, lane->record);
-		if (record_decode(lane->record, &file->description.events.items[reader->event].attr,
+		reader->event = event_of(file, stored, stored);
+		if (reader->event != SIZE_MAX &&
+		    record_decode(stored, &file->description.events.items[reader->event].attr,
 				  &reader->record)) {
 			*out = &reader->record;
 			return NULL;
 		}
-		lane->malformed++;
+		reader->lanes->malformed++;
 	}
 }

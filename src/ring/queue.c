@@ -17,7 +17,7 @@ static const struct perf_event_header *record_at(const struct record_queue *queu
 	return (const void *)(queue->bytes.bytes + entry->offset);
 }
 
-static uint64_t store(struct buffer *bytes, const void *record, size_t size)
+static inline uint64_t store(struct buffer *bytes, const void *record, size_t size)
 {
 	uint64_t offset = bytes->size;
 
@@ -66,12 +66,21 @@ static int compare_times(const void *left, const void *right)
 	return COMPARE(a->time, b->time) ?: COMPARE(a->offset, b->offset);
 }
 
+void record_queue_sort(struct record_queue *queue)
+{
+	array_sort(&queue->records, compare_times);
+	queue->unsorted = false;
+}
+
 const struct perf_event_header *record_queue_pop(struct record_queue *queue, uint64_t horizon)
 {
-	if (queue->unsorted)
-		array_sort(&queue->records, compare_times);
+	return record_queue_is_empty(queue) || record_queue_next_time(queue) > horizon
+		       ? NULL
+		       : record_queue_take(queue);
+}
+
+void record_queue_clear(struct record_queue *queue)
+{
+	queue->bytes.size = queue->records.count = queue->given = queue->latest = 0;
 	queue->unsorted = false;
-	if (record_queue_is_empty(queue) || queue->records.items[queue->given].time > horizon)
-		return NULL;
-	return record_at(queue, &queue->records.items[queue->given++]);
 }

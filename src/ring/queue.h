@@ -28,3 +28,21 @@ static inline bool record_queue_is_empty(const struct record_queue *queue)
 {
 	return queue->given == queue->records.count;
 }
+
+/* Forgets all, but keeps its memory. */
+void record_queue_clear(struct record_queue *queue);
+void record_queue_sort(struct record_queue *queue);
+
+/* For a queue that is not empty: the time of the earliest record, and after that call the record.
+ */
+static inline uint64_t record_queue_next_time(struct record_queue *queue)
+{
+	if (queue->unsorted)
+		record_queue_sort(queue);
+	return queue->records.items[queue->given].time;
+}
+
+static inline const struct perf_event_header *record_queue_take(struct record_queue *queue)
+{
+	return (const void *)(queue->bytes.bytes + queue->records.items[queue->given++].offset);
+}
