@@ -162,7 +162,7 @@ static struct tacho_error *apply_filter(struct filter *filter, const struct argu
 	case OPTION_IGNORE:
 		return pattern_set(&filter->ignore, arguments->value);
 	case OPTION_TIME:
-		return filter_add_times(filter, arguments->value);
+		return time_ranges_add(&filter->times, arguments->value);
 	case OPTION_CPU:
 		filter->has_cpus = true;
 		return cpus_parse(arguments->value, &filter->cpus);

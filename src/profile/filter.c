@@ -1,9 +1,6 @@
 /* Which samples a reading keeps. */
 #include "profile/filter.h"
 
-#include <ctype.h>
-
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -53,94 +50,6 @@ static bool pattern_matches(const struct pattern *pattern, const char *text)
 	return pattern->is_set && regexec(&pattern->compiled, text, 0, NULL, 0) == 0;
 }
 
-/* Seconds with up to nine decimals, which a double would round. Leaves *out if there are none. */
-static bool read_seconds(const char **text, uint64_t *out)
-{
-	const char *at = *text;
-	uint64_t whole = 0, fraction = 0;
-
-	for (; isdigit((unsigned char)*at) && whole < UINT64_MAX / SECOND / 10; at++)
-		whole = whole * 10 + (uint64_t)(*at - '0');
-	at += at != *text && *at == '.';
-	for (uint64_t unit = SECOND / 10; isdigit((unsigned char)*at); unit /= 10, at++) {
-		if (!unit || (unit == SECOND / 10 && at[-1] != '.'))
-			return false;
-		fraction += unit * (uint64_t)(*at - '0');
-	}
-	if (at != *text)
-		*out = whole * SECOND + fraction;
-	*text = at;
-	return true;
-}
-
-static bool read_absolute_range(const char **text, struct time_range *range)
-{
-	*range = (struct time_range){ .to = UINT64_MAX };
-	const char *start = *text;
-
-	if (!read_seconds(text, &range->from))
-		return false;
-	*text += **text == ',';
-	return read_seconds(text, &range->to) && *text != start && range->from <= range->to &&
-	       (!**text || **text == ' ');
-}
-
-static bool read_share(const char **text, double *out)
-{
-	char *end;
-
-	*out = strtod(*text, &end) / 100;
-	if (!isdigit((unsigned char)**text) || *end != '%')
-		return false;
-	*text = end + 1;
-	return true;
-}
-
-static bool read_relative_range(const char **text, struct time_range *range)
-{
-	double share;
-	char *end;
-
-	if (!read_share(text, &share))
-		return false;
-	*range = (struct time_range){ .is_relative = true, .to_share = share };
-	if (**text == '-') {
-		range->from_share = share;
-		++*text;
-		if (!read_share(text, &range->to_share))
-			return false;
-	} else if (**text == '/') {
-		double slice = (double)strtoul(*text + 1, &end, 10);
-
-		range->from_share = share * (slice - 1);
-		range->to_share = share * slice;
-		*text = end;
-	}
-	*text += **text == ',';
-	return range->from_share >= 0 && range->from_share < range->to_share &&
-	       range->to_share <= 1 + 1e-9;
-}
-
-struct tacho_error *filter_add_times(struct filter *filter, const char *text)
-{
-	bool is_relative = strchr(text, '%');
-	const char *at = text + strspn(text, " ");
-
-	do {
-		struct time_range range;
-
-		if (!(is_relative ? read_relative_range : read_absolute_range)(&at, &range))
-			return error_advise(
-				error_new(EINVAL, "'%s' is no range of time", text),
-				"write START,STOP in seconds as `tacho script` prints them, "
-				"20%%-50%%, or 10%%/2 for the second tenth");
-		if (!array_add(&filter->times, range))
-			return error_no_memory();
-		at += strspn(at, " ");
-	} while (*at);
-	return NULL;
-}
-
 static bool looks_at_frames(const struct filter *filter)
 {
 	return filter->files.count || filter->functions.count || filter->focus.is_set ||
@@ -153,12 +62,10 @@ bool filter_picks_part(const struct filter *filter)
 	       looks_at_frames(filter);
 }
 
-bool filter_has_relative_times(const struct filter *filter)
+bool filter_is_set(const struct filter *filter)
 {
-	array_each(range, &filter->times)
-		if (range->is_relative)
-			return true;
-	return false;
+	return filter->event || filter->label || filter->has_cpus || filter->times.count ||
+	       filter_picks_part(filter);
 }
 
 static bool allows_name(const struct name_list *names, const char *name)
@@ -195,20 +102,7 @@ void sieve_deinit(struct sieve *sieve)
 	free(sieve->verdicts.items);
 }
 
-static bool is_in_range(const struct sieve *sieve, const struct time_range *range, uint64_t time)
-{
-	if (!range->is_relative)
-		return range->from <= time && time <= range->to;
-	double duration = (double)(sieve->last_time - sieve->first_time);
-	uint64_t elapsed = minus(time, sieve->first_time);
-
-	/* Slices that meet share no sample, and the last has the very end. */
-	return elapsed >= (uint64_t)(range->from_share * duration + 0.5) &&
-	       (range->to_share >= 1 - 1e-9 ||
-		elapsed < (uint64_t)(range->to_share * duration + 0.5));
-}
-
-bool sieve_is_in_whole(const struct sieve *sieve, const struct named_sample *sample)
+static bool is_in_whole(const struct sieve *sieve, const struct named_sample *sample)
 {
 	const struct filter *filter = sieve->filter;
 	uint32_t cpu = sample->record->cpu;
@@ -216,10 +110,8 @@ bool sieve_is_in_whole(const struct sieve *sieve, const struct named_sample *sam
 	if ((filter->has_cpus && (cpu >= CPU_LIMIT || !cpus_has(&filter->cpus, (int)cpu))) ||
 	    (filter->label && !(sample->label && same_string(sample->label, filter->label))))
 		return false;
-	array_each(range, &filter->times)
-		if (is_in_range(sieve, range, sample->record->time))
-			return true;
-	return !filter->times.count;
+	return !filter->times.count ||
+	       time_ranges_have(&filter->times, sieve->span, sample->record->time);
 }
 
 /* 0 when out of memory. */
@@ -240,8 +132,8 @@ static unsigned verdict_on(struct sieve *sieve, const struct function *function)
 	return *verdict;
 }
 
-struct tacho_error *sieve_is_in_part(struct sieve *sieve, const struct named_sample *sample,
-				     bool *out)
+static struct tacho_error *is_in_part(struct sieve *sieve, const struct named_sample *sample,
+				      bool *out)
 {
 	const struct filter *filter = sieve->filter;
 	unsigned found = 0, counts = ~0U;
@@ -262,5 +154,43 @@ struct tacho_error *sieve_is_in_part(struct sieve *sieve, const struct named_sam
 	}
 	*out = !(found & IS_IGNORED) && (!filter->focus.is_set || (found & IS_FOCUSED)) &&
 	       ((found & IS_AMONG_FUNCTIONS) || !(filter->files.count || filter->functions.count));
+	return NULL;
+}
+
+static struct tacho_error *check_fields(const struct filter *filter,
+					const struct named_sample *sample)
+{
+	const struct {
+		bool is_asked;
+		uint64_t field;
+		const char *what, *remedy;
+	} needs[] = {
+		{ filter->has_cpus, PERF_SAMPLE_CPU, "CPU", "record with --sample-cpu" },
+		{ filter->times.count, PERF_SAMPLE_TIME, "time", "leave out --time" },
+		{ filter->pids.count || filter->tids.count, PERF_SAMPLE_TID, "thread id",
+		  "pick threads by name, with --comms" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(needs); i++)
+		if (needs[i].is_asked && !(sample->own_event->attr.sample_type & needs[i].field))
+			return error_advise(error_new(ENODATA,
+						      "the samples of %s have no %s to filter by",
+						      sample->input->path, needs[i].what),
+					    "%s", needs[i].remedy);
+	return NULL;
+}
+
+struct tacho_error *sieve_sift(struct sieve *sieve, const struct named_sample *sample,
+			       enum belonging *out)
+{
+	bool is_wanted = true;
+
+	*out = NOT_IN_WHOLE;
+	TRY(check_fields(sieve->filter, sample));
+	if (!is_in_whole(sieve, sample))
+		return NULL;
+	if (filter_picks_part(sieve->filter))
+		TRY(is_in_part(sieve, sample, &is_wanted));
+	*out = is_wanted ? IN_PART : sieve->filter->is_relative ? NOT_IN_WHOLE : IN_WHOLE_ONLY;
 	return NULL;
 }

@@ -5,15 +5,9 @@
 
 #include "base/name_list.h"
 #include "profile/input.h"
+#include "profile/time_range.h"
 #include "system/cpus.h"
 #include "system/threads.h"
-
-/* Nanoseconds on the recording's clock, or shares of its duration from 0 to 1. */
-struct time_range {
-	bool is_relative;
-	uint64_t from, to;
-	double from_share, to_share;
-};
 
 struct pattern {
 	regex_t compiled;
@@ -25,7 +19,7 @@ struct filter {
 	const char *event, *label;
 	bool has_cpus;
 	struct cpus cpus;
-	ARRAY(struct time_range) times;
+	struct time_ranges times;
 	/* These pick a part of it. */
 	struct name_list threads, files, functions;
 	struct thread_ids pids, tids;
@@ -37,24 +31,29 @@ struct filter {
 };
 
 void filter_deinit(struct filter *filter);
-/* perf's syntax: "START,STOP", "10%/2" or "0%-10%", or several. EINVAL if it is malformed. */
-struct tacho_error *filter_add_times(struct filter *filter, const char *text);
 struct tacho_error *pattern_set(struct pattern *pattern, const char *text);
 
+bool filter_is_set(const struct filter *filter);
 /* Whether it can leave out a part of the whole. */
 bool filter_picks_part(const struct filter *filter);
-bool filter_has_relative_times(const struct filter *filter);
 /* Whether it is among the files and the functions, or none are asked for. */
 bool filter_has_function(const struct filter *filter, const struct function *function);
 
 /* A filter at work. Zero all but the first to start. */
 struct sieve {
 	const struct filter *filter;
-	uint64_t first_time, last_time; /* of the input, for relative times */
-	ARRAY(uint8_t) verdicts;	/* by function */
+	struct time_span span;	 /* of the input, for relative times */
+	ARRAY(uint8_t) verdicts; /* by function */
 };
 
 void sieve_deinit(struct sieve *sieve);
-bool sieve_is_in_whole(const struct sieve *sieve, const struct named_sample *sample);
-struct tacho_error *sieve_is_in_part(struct sieve *sieve, const struct named_sample *sample,
-				     bool *out);
+
+enum belonging {
+	NOT_IN_WHOLE,
+	IN_WHOLE_ONLY,
+	IN_PART
+};
+
+/* Fails if the sample lacks a field that the filter asks about, since no answer would be right. */
+struct tacho_error *sieve_sift(struct sieve *sieve, const struct named_sample *sample,
+			       enum belonging *out);

@@ -129,10 +129,10 @@ static struct tacho_error *scan_for_times(struct sample_source *source, const ch
 	shared->notices = &(const struct notices){ 0 };
 	struct tacho_error *error = open_input(path, shared, &input);
 
-	sieve->first_time = UINT64_MAX;
+	sieve->span = (struct time_span){ UINT64_MAX, 0 };
 	while (!error && !(error = input->next(input, false, &sample)) && sample.record) {
-		sieve->first_time = MIN(sieve->first_time, sample.record->time);
-		sieve->last_time = MAX(sieve->last_time, sample.record->time);
+		sieve->span.first = MIN(sieve->span.first, sample.record->time);
+		sieve->span.last = MAX(sieve->span.last, sample.record->time);
 	}
 	shared->notices = source->options.notices;
 	return error;
@@ -143,8 +143,8 @@ static struct tacho_error *find_duration(struct sample_source *source, const cha
 	const struct description *description = source->current->description;
 	struct stat status;
 
-	source->sieve.first_time = description->first_sample_time;
-	source->sieve.last_time = description->last_sample_time;
+	source->sieve.span.first = description->first_sample_time;
+	source->sieve.span.last = description->last_sample_time;
 	if (description->first_sample_time < description->last_sample_time)
 		return NULL;
 	if (same_string(path, "-") || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
@@ -177,8 +177,8 @@ static struct tacho_error *open_next_input(struct sample_source *source)
 			return error_no_memory();
 	if (source->opened == source->options.path_count && !input->finds_events_late)
 		TRY(check_names_in_filter(source));
-	return filter_has_relative_times(source->options.filter) ? find_duration(source, path)
-								 : NULL;
+	return time_ranges_need_span(&source->options.filter->times) ? find_duration(source, path)
+								     : NULL;
 }
 
 struct tacho_error *sample_source_open(const struct source_options *options,
@@ -190,6 +190,7 @@ struct tacho_error *sample_source_open(const struct source_options *options,
 		return error_no_memory();
 	source->options = *options;
 	source->sieve.filter = source->options.filter = options->filter ?: &no_filter;
+	source->is_filtered = filter_is_set(source->options.filter);
 	source->shared = (struct shared_names){ .notices = options->notices,
 						.wants_inlined = options->wants_inlined,
 						.wants_lines = options->wants_lines };
@@ -216,27 +217,30 @@ void sample_source_close(struct sample_source *source)
 	free(source);
 }
 
-static void add_to_totals(struct sample_totals *totals, const struct named_sample *sample,
-			  bool is_kept)
+static inline void count_kept(struct sample_totals *totals, const struct named_sample *sample)
 {
 	uint64_t weight = sample->record->sample.period;
 
-	totals->whole_samples += sample->count;
-	totals->whole_weight += weight;
-	if (!is_kept)
-		return;
 	totals->samples += sample->count;
 	totals->weight += weight;
-	totals->weight_without_frames +=
-		!sample->depth && wait_kind_of(&sample->own_event->attr) ? weight : 0;
 	totals->with_user_stack += sample->has_user_stack ? sample->count : 0;
-	totals->truncated += sample->is_truncated ? sample->count : 0;
+	if (sample->is_truncated)
+		totals->truncated += sample->count;
+	if (!sample->depth && wait_kind_of(&sample->own_event->attr))
+		totals->weight_without_frames += weight;
 }
 
-static struct tacho_error *sift(struct sample_source *source, bool *is_kept)
+static struct tacho_error *sift(struct sample_source *source, const struct merged_event *event,
+				enum belonging *out)
+{
+	*out = NOT_IN_WHOLE;
+	return event->is_left_out ? NULL : sieve_sift(&source->sieve, &source->sample, out);
+}
+
+static inline struct tacho_error *place_and_count(struct sample_source *source, bool *is_kept)
 {
 	struct named_sample *sample = &source->sample;
-	const struct filter *filter = source->options.filter;
+	enum belonging belonging = IN_PART;
 
 	if (sample->event >= source->event_by_own_index.count)
 		TRY(merge_new_events(source));
@@ -245,15 +249,15 @@ static struct tacho_error *sift(struct sample_source *source, bool *is_kept)
 	sample->event = source->event_by_own_index.items[sample->event];
 	struct merged_event *event = source->events.items[sample->event];
 
-	*is_kept = !event->is_left_out && sieve_is_in_whole(&source->sieve, sample);
-	if (!*is_kept)
+	if (source->is_filtered)
+		TRY(sift(source, event, &belonging));
+	*is_kept = belonging == IN_PART;
+	if (belonging == NOT_IN_WHOLE)
 		return NULL;
-	if (filter_picks_part(filter))
-		TRY(sieve_is_in_part(&source->sieve, sample, is_kept));
-	if (!*is_kept && filter->is_relative)
-		return NULL;
-	add_to_totals(&source->totals.all, sample, *is_kept);
-	add_to_totals(&event->totals, sample, *is_kept);
+	event->totals.whole_samples += sample->count;
+	event->totals.whole_weight += sample->record->sample.period;
+	if (*is_kept)
+		count_kept(&event->totals, sample);
 	source->first_time = MIN(source->first_time, sample->record->time);
 	source->last_time = MAX(source->last_time, sample->record->time);
 	return NULL;
@@ -271,11 +275,25 @@ static void show_progress(const struct sample_source *source)
 						      (double)source->options.path_count);
 }
 
+void sample_totals_add(struct sample_totals *sum, const struct sample_totals *part)
+{
+	sum->samples += part->samples;
+	sum->weight += part->weight;
+	sum->with_user_stack += part->with_user_stack;
+	sum->truncated += part->truncated;
+	sum->weight_without_frames += part->weight_without_frames;
+	sum->whole_samples += part->whole_samples;
+	sum->whole_weight += part->whole_weight;
+}
+
 static void add_totals_of_input(struct sample_source *source)
 {
 	const struct recording_totals *before = &source->before_current;
 	struct recording_totals *totals = &source->totals;
 
+	totals->all = (struct sample_totals){ 0 };
+	array_each(event, &source->events)
+		sample_totals_add(&totals->all, &(*event)->totals);
 	totals->lost = before->lost + source->current->lost;
 	totals->throttles = before->throttles + source->current->throttles;
 	totals->bytes = before->bytes + source->current->size;
@@ -283,12 +301,12 @@ static void add_totals_of_input(struct sample_source *source)
 }
 
 /* Leaves the sample without a record at the end. */
-static struct tacho_error *advance(struct sample_source *source, bool wants_names)
+static inline struct tacho_error *advance(struct sample_source *source, bool wants_names)
 {
 	for (bool is_kept = false; !is_kept;) {
 		TRY(source->current->next(source->current, wants_names, &source->sample));
 		if (source->sample.record) {
-			TRY(sift(source, &is_kept));
+			TRY(place_and_count(source, &is_kept));
 			if (++source->seen % SAMPLES_FOR_PROGRESS == 0 &&
 			    source->options.on_progress)
 				show_progress(source);

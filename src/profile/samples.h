@@ -11,6 +11,8 @@ struct sample_totals {
 	uint64_t whole_samples, whole_weight;
 };
 
+void sample_totals_add(struct sample_totals *sum, const struct sample_totals *part);
+
 /* The events of one name in all inputs. It stays where it is. */
 struct merged_event {
 	struct described_event described; /* by the first input that has it, without ids */
@@ -18,7 +20,7 @@ struct merged_event {
 	bool is_left_out; /* by the filter */
 };
 
-/* Of what has been read so far. */
+/* Of the inputs that have been read to their end. */
 struct recording_totals {
 	struct sample_totals all;
 	uint64_t lost, throttles, bytes;
@@ -50,6 +52,7 @@ struct sample_source {
 	struct recording_totals totals, before_current;
 	uint64_t first_time, last_time; /* of the current input */
 	uint64_t seen;
+	bool is_filtered;
 	struct sieve sieve;
 	struct named_sample sample;
 };

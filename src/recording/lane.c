@@ -18,11 +18,9 @@ void lane_deinit(struct lane *lane)
 	free(lane->floors.items);
 }
 
-size_t event_of(const struct recording_file *file, const void *record,
-		const struct perf_event_header *header)
+size_t event_among_several(const struct recording_file *file, const void *record,
+			   const struct perf_event_header *header)
 {
-	if (file->description.events.count == 1)
-		return 0;
 	uint64_t id = record_peek_id(record, &file->description.events.items[0].attr);
 	uint64_t number = map_get(&file->event_by_id, id).number;
 
@@ -39,7 +37,13 @@ static inline bool find_time(const struct lane *lane, const struct stored_record
 
 	if (event == SIZE_MAX)
 		return false;
-	*time = record_peek_time(stored->bytes, &lane->file->description.events.items[event].attr);
+	const struct perf_event_attr *attr = &lane->file->description.events.items[event].attr;
+	size_t offset = stored->header.type == PERF_RECORD_SAMPLE ? sample_time_offset(attr) : 0;
+
+	if (offset && offset + sizeof(*time) <= stored->header.size)
+		memcpy(time, stored->bytes + offset, sizeof(*time));
+	else
+		*time = record_peek_time(stored->bytes, attr);
 	return true;
 }
 

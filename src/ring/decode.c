@@ -92,6 +92,8 @@ static void decode_sample_tail(struct cursor *c, const struct perf_event_attr *a
 		out->raw.size = cursor_u32(c);
 		out->raw.data = cursor_take(c, align_up(out->raw.size + 4, 8) - 4, 1);
 	}
+	if ((fields & ~(uint64_t)PERF_SAMPLE_IDENTIFIER) < PERF_SAMPLE_BRANCH_STACK)
+		return;
 	if (fields & PERF_SAMPLE_BRANCH_STACK)
 		decode_branches(c, attr->branch_sample_type, out);
 	if (fields & PERF_SAMPLE_REGS_USER)
@@ -109,13 +111,21 @@ static void decode_sample_tail(struct cursor *c, const struct perf_event_attr *a
 	out->code_page_size = field_if(c, fields & PERF_SAMPLE_CODE_PAGE_SIZE);
 }
 
+/* In pieces: for the whole, gcc picks a string instruction that takes longer than all the rest. */
+static inline void clear_sample(struct tacho_sample *sample)
+{
+#pragma GCC unroll 16
+	for (size_t done = 0; done < sizeof(*sample); done += 32)
+		memset((uint8_t *)sample + done, 0, MIN(32, sizeof(*sample) - done));
+}
+
 static bool decode_sample(struct cursor c, const struct perf_event_attr *attr,
 			  struct tacho_record *out)
 {
 	uint64_t fields = attr->sample_type;
 	struct tacho_sample *sample = &out->sample;
 
-	*sample = (struct tacho_sample){ 0 };
+	clear_sample(sample);
 	out->id = field_if(&c, fields & PERF_SAMPLE_IDENTIFIER);
 	sample->ip = field_if(&c, fields & PERF_SAMPLE_IP);
 	decode_thread_and_time(&c, fields, out);

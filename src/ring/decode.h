@@ -23,6 +23,17 @@ uint64_t record_peek_id(const void *record, const struct perf_event_attr *attr);
 /* Likewise its time. */
 uint64_t record_peek_time(const void *record, const struct perf_event_attr *attr);
 
+/* Where the samples of such an event have their time; 0 if they have none. */
+static inline size_t sample_time_offset(const struct perf_event_attr *attr)
+{
+	uint64_t fields = attr->sample_type;
+
+	return fields & PERF_SAMPLE_TIME
+		       ? 8 * (size_t)(1 + !!(fields & PERF_SAMPLE_IDENTIFIER) +
+				      !!(fields & PERF_SAMPLE_IP) + !!(fields & PERF_SAMPLE_TID))
+		       : 0;
+}
+
 static inline bool record_in_kernel(const struct tacho_record *record)
 {
 	return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;

@@ -17,17 +17,7 @@ static const struct perf_event_header *record_at(const struct record_queue *queu
 	return (const void *)(queue->bytes.bytes + entry->offset);
 }
 
-static inline uint64_t store(struct buffer *bytes, const void *record, size_t size)
-{
-	uint64_t offset = bytes->size;
-
-	buffer_add(bytes, record, size);
-	if (size % 8)
-		buffer_fill(bytes, 0, 8 - size % 8);
-	return offset;
-}
-
-static void forget_given(struct record_queue *queue)
+void record_queue_forget_given(struct record_queue *queue)
 {
 	struct buffer kept = queue->spare_bytes;
 
@@ -38,24 +28,14 @@ static void forget_given(struct record_queue *queue)
 		const struct perf_event_header *record = record_at(queue, &entry);
 
 		queue->records.items[i] =
-			(struct queued_record){ entry.time, store(&kept, record, record->size) };
+			(struct queued_record){ entry.time,
+						record_store(&kept, record, record->size) };
 	}
 	queue->given = 0;
 	queue->spare_bytes = queue->bytes;
 	queue->bytes = kept;
 	if (kept.failed)
 		queue->records.count = 0;
-}
-
-bool record_queue_push(struct record_queue *queue, const void *record, size_t size, uint64_t time)
-{
-	if (queue->given)
-		forget_given(queue);
-	struct queued_record entry = { time, store(&queue->bytes, record, size) };
-
-	queue->unsorted |= time < queue->latest;
-	queue->latest = MAX(queue->latest, time);
-	return !queue->bytes.failed && array_add(&queue->records, entry);
 }
 
 /* Records of equal time keep the order in which they came. */
