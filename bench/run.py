@@ -7,12 +7,13 @@ from pathlib import Path
 import agent
 import counting
 import library
+import reading
 import recording
 import streaming
 from harness import Setting, row
 
 FIGURES = {figure.__name__: figure
-           for module in (recording, streaming, agent, library, counting)
+           for module in (recording, reading, streaming, agent, library, counting)
            for figure in module.FIGURES}
 
 

@@ -102,10 +102,12 @@ static struct tacho_error *add_names_in_file(const char *path, struct name_list 
 static size_t length_of_item(const char *list)
 {
 	size_t length = 0;
+	int depth = 0;
 
-	for (int depth = 0; list[length] && (list[length] != ',' || depth > 0); length++)
+	for (; list[length] && (list[length] != ',' || depth > 0); length++)
 		depth += !!strchr("<(", list[length]) - !!strchr(">)", list[length]);
-	return length;
+	/* That of operator< is never closed. */
+	return depth > 0 ? strcspn(list, ",") : length;
 }
 
 static struct tacho_error *add_names(const struct arguments *arguments, struct name_list *names)

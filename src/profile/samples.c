@@ -194,6 +194,9 @@ struct tacho_error *sample_source_open(const struct source_options *options,
 	source->shared = (struct shared_names){ .notices = options->notices,
 						.wants_inlined = options->wants_inlined,
 						.wants_lines = options->wants_lines };
+	for (size_t i = 1; i < options->path_count; i++)
+		if (!same_string(options->paths[i], "-") && access(options->paths[i], R_OK))
+			return source_open_error(options->paths[i], errno);
 	TRY(finder_new(&options->finder, options->notices, &source->shared.finder));
 	return open_next_input(source);
 }

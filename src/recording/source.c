@@ -19,7 +19,7 @@ struct tacho_error *not_a_recording(const char *why)
 	return error_advise(error_new(EBADMSG, "%s", why), HOW_TO_GET_ONE);
 }
 
-static struct tacho_error *open_error(const char *path, int errnum)
+struct tacho_error *source_open_error(const char *path, int errnum)
 {
 	struct tacho_error *error =
 		errnum == ESPIPE
@@ -40,7 +40,7 @@ static struct tacho_error *measure(struct record_source *source)
 	struct stat status;
 
 	if (source->fd < 0 || fstat(source->fd, &status))
-		return open_error(source->path, errno);
+		return source_open_error(source->path, errno);
 	source->is_pipe = !S_ISREG(status.st_mode);
 	source->size = source->is_pipe ? UINT64_MAX : (uint64_t)status.st_size;
 	source->data = (struct file_section){ 0, source->size };

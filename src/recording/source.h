@@ -49,4 +49,5 @@ struct source_position source_position(const struct record_source *source, uint6
 struct tacho_error *source_spool(struct record_source *source, const void *seen, size_t size,
 				 const struct notices *notices);
 
+struct tacho_error *source_open_error(const char *path, int errnum);
 struct tacho_error *not_a_recording(const char *why);
