@@ -7,6 +7,7 @@
 
 /* Batches that wait beyond this are dropped, and read again when their time comes. */
 #define MOST_BYTES_HELD (8 * MIB)
+#define MORE_FOR_EACH_LANE (256 * KIB)
 
 enum {
 	MOST_SPARE_QUEUES = 32,
@@ -161,7 +162,10 @@ static struct tacho_error *read_batch(struct recording_reader *reader)
 					      batch }))
 		error = error_no_memory();
 	count_as_held(reader, batch);
-	if (error || !is_wanted || (batch->where.size && reader->bytes_held > MOST_BYTES_HELD))
+	bool is_too_much =
+		reader->bytes_held > MOST_BYTES_HELD + reader->lane_count * MORE_FOR_EACH_LANE;
+
+	if (error || !is_wanted || (is_too_much && batch->where.size))
 		take_queue_back(reader, batch);
 	if (!error && is_wanted) {
 		batch = NULL;

@@ -368,9 +368,11 @@ TEST(merging_holds_only_what_is_out_of_order)
 		assert_ok(recording_reader_next(&reader, &next));
 		if (next && next->type == PERF_RECORD_SAMPLE)
 			assert_int_equal(next->time, 100 + count++);
+		uint64_t read = reader.lanes[1].bytes_read / sizeof(struct sample);
+
+		assert_true(read <= count / 2 + 8 * run);
 	} while (next);
 	assert_int_equal(count, total);
-	assert_true(reader.lanes[1].queue.records.capacity <= 8 * run);
 	recording_reader_close(&reader);
 }
 
