@@ -56,7 +56,10 @@ static bool fold(const struct profile *profile, const struct tree *tree, bool by
 		const struct tree_node *node = &tree->nodes.items[i];
 		uint32_t label;
 
+		folded[i] = node->parent == NO_NODE ? NO_NODE : folded[node->parent];
 		if (node->parent == NO_NODE) {
+			if (same_string(profile->threads.items[node->label], NO_THREAD_NAME))
+				continue;
 			label = label_for(folding, profile->threads.items[node->label], "");
 		} else {
 			const struct function *function = profile_function(profile, node->label);
@@ -68,7 +71,6 @@ static bool fold(const struct profile *profile, const struct tree *tree, bool by
 						     : function->kind == FUNCTION_JIT  ? "_[j]"
 										       : "");
 		}
-		folded[i] = node->parent == NO_NODE ? NO_NODE : folded[node->parent];
 		if (!label || !tree_descend(&folding->tree, &folded[i], label - 1))
 			return false;
 		folding->tree.nodes.items[folded[i]].weight +=

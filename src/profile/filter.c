@@ -140,7 +140,7 @@ static struct tacho_error *is_in_part(struct sieve *sieve, const struct named_sa
 
 	*out = allows_id(&filter->pids, sample->record->pid) &&
 	       allows_id(&filter->tids, sample->record->tid) &&
-	       allows_name(&filter->threads, sample->thread);
+	       allows_name(&filter->threads, sample_thread_or_root(sample));
 	if (!*out || !looks_at_frames(filter))
 		return NULL;
 	for (size_t i = 0; i < sample->depth; i++) {

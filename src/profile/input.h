@@ -8,6 +8,9 @@
 #include "recording/description.h"
 #include "recording/source.h"
 
+/* The thread of folded stacks. If they name one, it is their outermost frame. */
+#define NO_THREAD_NAME "[any thread]"
+
 struct input;
 
 struct named_sample {
@@ -24,6 +27,13 @@ struct named_sample {
 	uint64_t count;	   /* 1, but for a line of folded stacks; the period is that of them all */
 	bool has_user_stack, is_truncated;
 };
+
+static inline const char *sample_thread_or_root(const struct named_sample *sample)
+{
+	return sample->depth && strcmp(sample->thread, NO_THREAD_NAME) == 0
+		       ? sample->frames[sample->depth - 1].function->name
+		       : sample->thread;
+}
 
 /* A kind's own struct starts with this. */
 struct input {
