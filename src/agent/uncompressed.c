@@ -19,3 +19,8 @@ void *debug_section_load(__attribute__((unused)) const struct elf_image *elf,
 {
 	return NULL;
 }
+
+struct elf_image *debug_section_unpack_symbols(__attribute__((unused)) const struct elf_image *elf)
+{
+	return NULL;
+}

@@ -197,9 +197,9 @@ struct elf_image *locate_mapped_file(const struct tacho_mmap *mmap, uint64_t map
 	return elf ?: try_memory(&search, mmap);
 }
 
-struct elf_image *locate_by_path(const struct identity *identity)
+struct elf_image *locate_by_path(const struct identity *identity, uint64_t mapped_by)
 {
-	struct search search = { .identity = *identity, .mapped_at = UINT64_MAX };
+	struct search search = { .identity = *identity, .mapped_at = mapped_by };
 
 	if (same_string(identity->path, VDSO_PATH)) {
 		scoped(elf_release) struct elf_image *elf = open_own_vdso();
@@ -209,7 +209,8 @@ struct elf_image *locate_by_path(const struct identity *identity)
 			       ? take(elf)
 			       : NULL;
 	}
-	return identity->path[0] == '/' && identity->build_id.size
+	return identity->path[0] == '/' &&
+			       (identity->build_id.size || (identity->inode && mapped_by))
 		       ? try_path(&search, BY_PATH, "%s", identity->path)
 		       : NULL;
 }

@@ -10,5 +10,6 @@
  */
 struct elf_image *locate_mapped_file(const struct tacho_mmap *mmap, uint64_t mapped_at);
 
-/* For a process that is long gone: the file at its path, if that is the same one. */
-struct elf_image *locate_by_path(const struct identity *identity);
+/* For a process that is long gone: the file at its path, if that is the same one. Without a build
+ * id it must have the same inode, and be unchanged since `mapped_by`, on CLOCK_REALTIME. */
+struct elf_image *locate_by_path(const struct identity *identity, uint64_t mapped_by);

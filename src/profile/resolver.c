@@ -3,7 +3,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "process/locate.h"
+#include "profile/inlined.h"
+#include "profile/provenance.h"
 #include "symbol/binary.h"
 #include "symbol/demangle.h"
 #include "symbol/jit_process.h"
@@ -14,7 +15,8 @@ enum {
 
 struct cached_frame {
 	uint64_t stamp, lookup_address;
-	struct frame frame; /* for the lookup address */
+	struct frame frame;		  /* for the lookup address */
+	const struct source_chain *chain; /* NULL if the frame is all there is */
 	bool is_generated;
 };
 
@@ -30,8 +32,11 @@ struct object {
 	struct code code;
 	struct identity identity;
 	const struct named_object *names;
-	struct binary
-		*local; /* opened on first use, if the recording has no names or has raw stacks */
+	uint64_t first_mapped;
+	struct known_file
+		*file; /* NULL until it is needed: in a pipe, its build id may come late */
+	struct source_chains chains;
+	bool has_code;
 	const char *path;
 };
 
@@ -58,7 +63,7 @@ void resolver_deinit(struct resolver *resolver)
 	if (!resolver->file)
 		return;
 	map_each(slot, &resolver->objects)
-		binary_free(((struct object *)slot->value.pointer)->local);
+		source_chains_deinit(&((struct object *)slot->value.pointer)->chains);
 	map_deinit_owning(&resolver->objects);
 	map_deinit(&resolver->functions_by_extent);
 	views_deinit(&resolver->views);
@@ -81,6 +86,7 @@ static struct object *find_or_add_object(struct resolver *resolver, const struct
 					 uint64_t time)
 {
 	struct object wanted = { .identity = *identity,
+				 .first_mapped = time,
 				 .names = names_find_object(&resolver->file->names, identity,
 							    time) };
 	uint64_t key = identity_hash(identity);
@@ -102,21 +108,12 @@ static struct object *find_or_add_object(struct resolver *resolver, const struct
 	return object;
 }
 
-static struct build_id build_id_of(const struct resolver *resolver, const struct identity *identity)
-{
-	if (identity->build_id.size)
-		return identity->build_id;
-	array_each(binary, &resolver->file->description.binaries)
-		if (same_string(binary->path, identity->path))
-			return binary->build_id;
-	return identity->build_id;
-}
-
 /* The same build at the same address. */
 static bool is_running_kernel(struct resolver *resolver, const struct identity *identity,
 			      uint64_t start)
 {
-	struct build_id recorded = build_id_of(resolver, identity), running = kernel_build_id("");
+	struct build_id recorded = provenance_build_id(resolver->file, identity),
+			running = kernel_build_id("");
 
 	return recorded.size && build_id_equal(&recorded, &running) &&
 	       start == kernel_text_start(&resolver->local_kernel);
@@ -146,19 +143,26 @@ struct tacho_error *resolver_follow(struct resolver *resolver, const struct tach
 		      : error_no_memory();
 }
 
-static struct tacho_error *open_local(struct resolver *resolver, struct object *object)
+static struct tacho_error *know_file(struct resolver *resolver, struct object *object)
 {
 	struct identity identity = object->identity;
 
-	identity.build_id = build_id_of(resolver, &identity);
-	object->local = binary_new(&identity, locate_by_path(&identity), "");
-	if (!object->local)
-		return error_no_memory();
-	if (!object->local->code.elf && identity.path[0] == '/' && !object->code.is_generated)
-		notice(resolver->shared->notices, "no %s for %s: %s",
-		       resolver->file->has_names ? "unwind tables" : "names", identity.path,
-		       identity.build_id.size ? "no file with the recorded build id is there"
-					      : "the recording has no build id to check it by");
+	if (object->file || object->code.is_generated)
+		return NULL;
+	identity.build_id = provenance_build_id(resolver->file, &identity);
+	object->file = finder_add(resolver->shared->finder, &identity,
+				  provenance_latest_moment(resolver->file, object->first_mapped));
+	return object->file ? NULL : error_no_memory();
+}
+
+static struct tacho_error *open_local(struct resolver *resolver, struct object *object,
+				      struct binary **out)
+{
+	TRY(know_file(resolver, object));
+	TRY(known_file_open(object->file, out));
+	if (!(*out)->code.elf && object->path[0] == '/')
+		known_file_mention_missing(object->file,
+					   resolver->file->has_names ? "unwind tables" : "names");
 	return NULL;
 }
 
@@ -166,15 +170,19 @@ struct tacho_error *resolver_load_code(struct resolver *resolver, const struct v
 {
 	for (size_t i = 0; view->stamp != resolver->loaded_stamp && i < view->code.count; i++) {
 		struct object *object = (struct object *)view->code.regions[i].code;
-		struct code own = object->code;
+		struct binary *binary;
 
 		/* A recording with names lists all that its stacks lead through. */
-		if (object->local || (resolver->file->has_names && !object->names))
+		if (object->has_code || object->code.is_generated ||
+		    (resolver->file->has_names && !object->names))
 			continue;
-		TRY(open_local(resolver, object));
-		object->code = object->local->code;
-		object->code.id = own.id;
-		object->code.is_generated = own.is_generated;
+		TRY(open_local(resolver, object, &binary));
+		binary_load_frames(binary);
+		uint32_t id = object->code.id;
+
+		object->code = binary->code;
+		object->code.id = id;
+		object->has_code = true;
 	}
 	resolver->loaded_stamp = view->stamp;
 	return NULL;
@@ -194,9 +202,12 @@ static struct tacho_error *find_extent(struct resolver *resolver, struct object 
 		return resolver->kernel_is_local
 			       ? kernel_find_extent(&resolver->local_kernel, offset, out)
 			       : NULL;
-	if (!object->local)
-		TRY(open_local(resolver, object));
-	return binary_find_extent(object->local, offset, out);
+	if (object->code.is_generated)
+		return NULL;
+	struct binary *binary;
+
+	TRY(open_local(resolver, object, &binary));
+	return binary_find_extent(binary, offset, out);
 }
 
 static void add_nameless(struct buffer *text, const char *file, uint64_t address)
@@ -234,6 +245,21 @@ static const struct function *function_of(struct resolver *resolver, enum functi
 		       : function_table_add(&resolver->shared->functions, kind, file, name, naming);
 }
 
+static struct tacho_error *add_source(struct resolver *resolver, struct object *object,
+				      const struct extent *extent, struct cached_frame *slot)
+{
+	struct shared_names *shared = resolver->shared;
+	struct frame *frame = &slot->frame;
+
+	TRY(know_file(resolver, object));
+	frame->file = object->file;
+	if (!frame->file || !extent->size || extent->is_stub ||
+	    !(shared->wants_inlined || shared->wants_lines))
+		return NULL;
+	return source_chains_find(&object->chains, shared, frame,
+				  extent->elf_address + frame->function_offset, &slot->chain);
+}
+
 static struct tacho_error *name_slowly(struct resolver *resolver, const struct view *view,
 				       bool in_kernel, uint64_t address, struct cached_frame *slot)
 {
@@ -242,6 +268,7 @@ static struct tacho_error *name_slowly(struct resolver *resolver, const struct v
 	struct object *object = region ? (struct object *)region->code : NULL;
 	struct extent extent = { .name = "" };
 
+	slot->chain = NULL;
 	slot->is_generated = object && object->code.is_generated;
 	*out = (struct frame){ .path = object	   ? object->path
 				       : in_kernel ? KERNEL_PATH
@@ -257,13 +284,14 @@ static struct tacho_error *name_slowly(struct resolver *resolver, const struct v
 
 	out->function_offset = out->file_offset - (extent.start - extent.lead);
 	out->function = map_get(&resolver->functions_by_extent, key).pointer;
-	if (out->function)
-		return NULL;
-	out->function = function_of(resolver, in_kernel ? FUNCTION_KERNEL : FUNCTION_USER,
-				    out->path ?: "[unknown]", &extent);
-	return out->function && map_put(&resolver->functions_by_extent, key, (void *)out->function)
-		       ? NULL
-		       : error_no_memory();
+	if (!out->function) {
+		out->function = function_of(resolver, in_kernel ? FUNCTION_KERNEL : FUNCTION_USER,
+					    out->path ?: "[unknown]", &extent);
+		if (!out->function ||
+		    !map_put(&resolver->functions_by_extent, key, (void *)out->function))
+			return error_no_memory();
+	}
+	return object && !in_kernel ? add_source(resolver, object, &extent, slot) : NULL;
 }
 
 /* Leaves the frame as it is if the compiler gave it no name. */
@@ -335,5 +363,8 @@ struct tacho_error *resolver_name(struct resolver *resolver, const struct view *
 	out->address += back;
 	out->file_offset += back;
 	out->function_offset += back;
-	return NULL;
+	if (!slot->chain)
+		return NULL;
+	frames->count--;
+	return source_chain_add_frames(slot->chain, *out, frames) ? NULL : error_no_memory();
 }

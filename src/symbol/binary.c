@@ -16,28 +16,46 @@ static void load_debug_frame(struct binary *binary)
 		cfi_table_adopt_debug_frame(&binary->code.debug_frame, elf, bytes, size);
 }
 
-struct binary *binary_new(const struct identity *identity, struct elf_image *elf, const char *root)
+void binary_load_frames(struct binary *binary)
+{
+	struct code *code = &binary->code;
+
+	if (binary->has_frames || !code->elf || !code->elf->is_64_bit)
+		return;
+	binary->has_frames = true;
+	cfi_table_load_eh_frame(&code->eh_frame, code->elf);
+	/* Without C in the program, it would only repeat Go's table. */
+	if (!code->go.count || code->eh_frame.count)
+		load_debug_frame(binary);
+}
+
+struct binary *binary_new_bare(const struct identity *identity, struct elf_image *elf,
+			       struct elf_image *debug)
 {
 	size_t path_size = strlen(identity->path) + 1;
 	struct binary *binary = calloc(1, sizeof(*binary) + path_size);
 
 	if (!binary) {
 		elf_close(elf);
+		elf_close(debug);
 		return NULL;
 	}
 	binary->identity = *identity;
 	binary->identity.path = memcpy(binary->path, identity->path, path_size);
 	binary->code.elf = elf;
-	if (!elf)
-		return binary;
-	binary->debug = debug_file_find(elf, root, identity->path);
-	if (elf->is_64_bit) {
-		cfi_table_load_eh_frame(&binary->code.eh_frame, elf);
+	binary->debug = debug;
+	if (elf && elf->is_64_bit)
 		go_table_load(&binary->code.go, elf);
-		/* Without C in the program, it would only repeat Go's table. */
-		if (!binary->code.go.count || binary->code.eh_frame.count)
-			load_debug_frame(binary);
-	}
+	return binary;
+}
+
+struct binary *binary_new(const struct identity *identity, struct elf_image *elf, const char *root)
+{
+	struct binary *binary = binary_new_bare(
+		identity, elf, elf ? debug_file_find(elf, root, identity->path) : NULL);
+
+	if (binary)
+		binary_load_frames(binary);
 	return binary;
 }
 
@@ -56,8 +74,13 @@ void binary_free(struct binary *binary)
 
 void binary_read_symbols(struct binary *binary)
 {
-	if (binary->code.elf && !binary->symbols.full_from)
-		elf_symbols_read(binary->code.elf, binary->debug, &binary->symbols);
+	const struct elf_image *elf = binary->code.elf;
+
+	if (!elf || binary->symbols.full_from)
+		return;
+	if (!binary->debug && !elf_section_of_type(elf, SHT_SYMTAB))
+		binary->debug = debug_section_unpack_symbols(elf);
+	elf_symbols_read(elf, binary->debug, &binary->symbols);
 }
 
 static bool index_symbols(struct binary *binary)
@@ -67,6 +90,16 @@ static bool index_symbols(struct binary *binary)
 	binary->is_indexed = true;
 	binary_read_symbols(binary);
 	return elf_symbols_index(&binary->symbols, binary->code.elf);
+}
+
+const char *binary_symbol_at(struct binary *binary, uint64_t elf_address)
+{
+	if (!index_symbols(binary))
+		return NULL;
+	const struct elf_symbol *symbols = binary->symbols.sorted.items;
+	size_t below = count_up_to(symbols, binary->symbols.sorted.count, start, elf_address);
+
+	return below && symbols[below - 1].start == elf_address ? symbols[below - 1].name : NULL;
 }
 
 /* By ELF address. */
@@ -157,6 +190,7 @@ struct tacho_error *binary_find_extent(struct binary *binary, uint64_t file_offs
 	const struct elf_symbol *symbol = enclosing_symbol(symbols, below, address, &stretch);
 
 	if (!symbol) {
+		binary_load_frames(binary);
 		bool described = find_frame(&binary->code, address, &frame);
 
 		if (below && label_covers(&symbols[below - 1], address, frame, described))

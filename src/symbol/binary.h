@@ -19,12 +19,17 @@ struct binary {
 	/* Once the binary is shared, the rest belongs to the one thread that names functions. */
 	struct elf_image *debug;
 	struct elf_symbols symbols;
-	bool is_indexed;
+	bool is_indexed, has_frames;
 	char path[];
 };
 
 /* Consumes `elf`, which may be NULL. Debug files are sought under `root`. NULL if out of memory. */
 struct binary *binary_new(const struct identity *identity, struct elf_image *elf, const char *root);
+/* Consumes both images, which may be NULL, and leaves the CFI to binary_load_frames(). */
+struct binary *binary_new_bare(const struct identity *identity, struct elf_image *elf,
+			       struct elf_image *debug);
+/* Once is enough, and after it `code` no longer changes. */
+void binary_load_frames(struct binary *binary);
 void binary_free(struct binary *binary);
 
 static inline struct binary *binary_of(const struct code *code)
@@ -44,6 +49,8 @@ static inline void binary_count_sample(const struct code_map *code, uint64_t add
 
 /* Happens by itself on first use. Doing it sooner guards against the file being overwritten. */
 void binary_read_symbols(struct binary *binary);
+/* The symbol that starts at the address; NULL if there is none. */
+const char *binary_symbol_at(struct binary *binary, uint64_t elf_address);
 /* The function at an offset, named or not. Leaves out->size 0 if the file is unreadable. */
 struct tacho_error *binary_find_extent(struct binary *binary, uint64_t file_offset,
 				       struct extent *out);

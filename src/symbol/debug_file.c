@@ -6,8 +6,6 @@
 #include "base/numbers.h"
 #include "base/scoped.h"
 
-#define DEBUG_DIRECTORY "/usr/lib/debug"
-
 struct debug_link {
 	const char *name; /* NULL if there is no link */
 	uint32_t checksum;

@@ -1,45 +1,42 @@
 /* The debug sections of an image, which may be compressed. */
 #include "symbol/debug_section.h"
 
-#include <zlib.h>
-#include <zstd.h>
+#include <lzma.h>
 
+#include "base/buffer.h"
+#include "base/numbers.h"
 #include "base/scoped.h"
+#include "symbol/lazy_section.h"
 
-enum {
-	COMPRESSED_BY_ZSTD = 2
-};
-
-static void *expand(struct cursor stored, size_t *size)
-{
-	Elf64_Chdr header;
-
-	cursor_copy(&stored, &header, sizeof(header));
-	/* Real sections shrink far less, so a larger claim is not worth the memory. */
-	if (stored.failed || header.ch_size / 1024 > stored.left)
-		return NULL;
-	scoped_memory uint8_t *plain = malloc(header.ch_size + 1);
-	uLongf plain_size = header.ch_size;
-
-	*size = header.ch_size;
-	if (plain && header.ch_type == ELFCOMPRESS_ZLIB &&
-	    uncompress(plain, &plain_size, stored.at, stored.left) == Z_OK && plain_size == *size)
-		return take(plain);
-	if (plain && header.ch_type == COMPRESSED_BY_ZSTD &&
-	    ZSTD_decompress(plain, *size, stored.at, stored.left) == *size)
-		return take(plain);
-	return NULL;
-}
+#define LARGEST_UNPACKED (256 * MIB)
 
 void *debug_section_load(const struct elf_image *elf, const char *name, size_t *size)
 {
-	const Elf64_Shdr *section = elf_section(elf, name);
-	scoped_memory void *stored =
-		section ? elf_load(elf, section->sh_offset, section->sh_size) : NULL;
+	scoped(lazy_section_deinit) struct lazy_section section = { 0 };
 
-	if (!stored)
+	lazy_section_open(&section, elf, name);
+	*size = lazy_section_fetch_all(&section).left;
+	return section.has_chunk || section.expanded == *size ? take(section.bytes) : NULL;
+}
+
+struct elf_image *debug_section_unpack_symbols(const struct elf_image *elf)
+{
+	const size_t step = 64 * KIB;
+	lzma_stream stream = LZMA_STREAM_INIT;
+	scoped_memory void *packed = debug_section_load(elf, ".gnu_debugdata", &stream.avail_in);
+	scoped_buffer image = { 0 };
+
+	if (!packed)
 		return NULL;
-	*size = section->sh_size;
-	return section->sh_flags & SHF_COMPRESSED ? expand(cursor_over(stored, *size), size)
-						  : take(stored);
+	lzma_ret status = lzma_stream_decoder(&stream, LARGEST_UNPACKED, 0);
+
+	stream.next_in = packed;
+	while (status == LZMA_OK && image.size < LARGEST_UNPACKED &&
+	       (stream.next_out = buffer_reserve(&image, step))) {
+		stream.avail_out = step;
+		status = lzma_code(&stream, LZMA_FINISH);
+		image.size += step - stream.avail_out;
+	}
+	lzma_end(&stream);
+	return status == LZMA_STREAM_END ? elf_open_memory(image.bytes, image.size) : NULL;
 }

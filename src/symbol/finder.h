@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/notice.h"
-#include "symbol/binary.h"
+#include "symbol/debug_info.h"
 
 /* Zero selects the default. */
 struct finder_options {
@@ -19,17 +19,27 @@ struct known_file;
 struct tacho_error *finder_new(const struct finder_options *options, const struct notices *notices,
 			       struct finder **out);
 void finder_free(struct finder *finder);
+const struct finder_options *finder_options(const struct finder *finder);
 
+/*
+ * Opens nothing. Without a build id, a file is taken only if it has the recorded inode and has not
+ * changed since `mapped_by`, on CLOCK_REALTIME; give 0 for another machine's. NULL when out of
+ * memory.
+ */
+struct known_file *finder_add(struct finder *finder, const struct identity *identity,
+			      uint64_t mapped_by);
+/* Says that `what` is lacking because the file was not found: once, and for the first few files. */
+void known_file_mention_missing(struct known_file *file, const char *what);
+
+/* As recorded. */
+const char *known_file_path(const struct known_file *file);
 /* Its size is 0 if the recording gives none. */
 const struct build_id *known_file_build_id(const struct known_file *file);
-/* Opens it on first use. Its code.elf is NULL if no file with its build id is to be found. */
+/*
+ * Opens it on first use. Its code.elf is NULL if no file with its build id is to be found. It has
+ * no CFI before binary_load_frames().
+ */
 struct tacho_error *known_file_open(struct known_file *file, struct binary **out);
-
-struct source_place {
-	const char *function; /* mangled; NULL for the function that the symbol names */
-	const char *file;     /* NULL if unknown. Both live as long as the finder. */
-	uint32_t line;
-};
 
 /*
  * What the debug information has for an offset: the inlined functions, innermost first, and last
@@ -37,3 +47,18 @@ struct source_place {
  */
 struct tacho_error *known_file_find_source(struct known_file *file, uint64_t file_offset,
 					   const struct source_place **places, size_t *count);
+/* The same by ELF address, for which a debug file without its binary will do. */
+struct tacho_error *known_file_find_places(struct known_file *file, uint64_t elf_address,
+					   bool wants_lines, const struct source_places **out);
+
+enum debug_state {
+	DEBUG_PRESENT,
+	DEBUG_INCOMPLETE,  /* a .dwo file, or the file that dwz shares, is missing */
+	DEBUG_NO_INFO,	   /* it has symbols, and no lines or inlined functions */
+	DEBUG_NO_SYMBOLS,  /* it is stripped, and names only what it exports */
+	DEBUG_OTHER_BUILD, /* the file at its path is not the one that was recorded */
+	DEBUG_NO_BINARY,
+};
+
+/* Seeks the files if that has not been done. Ask after the samples have been read. */
+enum debug_state known_file_debug_state(struct known_file *file);

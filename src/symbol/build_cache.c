@@ -1,0 +1,242 @@
+/* The cache of recorded binaries: a directory for each build id, whose time is that of its use. */
+#include "symbol/build_cache.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/fs.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
+#include <sys/statvfs.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "base/scoped.h"
+
+#define DEFAULT_LIMIT (2048 * MIB)
+/* Copying more would hold up the end of a short recording. */
+#define LARGEST_COPIED_BY_CHOICE (128 * MIB)
+#define UNFINISHED "unfinished"
+
+static const char *const file_names[] = { [CACHED_BINARY] = "elf", [CACHED_DEBUG_FILE] = "debug" };
+
+/*
+ * Only one of this user's own, and not through a link. Under sudo, HOME may be another user's, who
+ * could otherwise steer where root writes and deletes.
+ */
+static int open_own_directory(int parent, const char *name, bool creates)
+{
+	struct stat status;
+
+	if (creates && !fstat(parent, &status) &&
+	    (status.st_uid == geteuid() || (status.st_mode & S_ISVTX)))
+		mkdirat(parent, name, 0700);
+	scoped_fd fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	return fd >= 0 && !fstat(fd, &status) && status.st_uid == geteuid() &&
+			       !(status.st_mode & (S_IWGRP | S_IWOTH))
+		       ? fd_take(&fd)
+		       : -1;
+}
+
+/* Follows only the links of this user and of root. */
+static int open_step(int parent, const char *name, bool creates)
+{
+	struct stat status;
+
+	if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW))
+		return open_own_directory(parent, name, creates);
+	bool may_follow = S_ISLNK(status.st_mode) && (!status.st_uid || status.st_uid == geteuid());
+
+	return openat(parent, name,
+		      O_PATH | O_DIRECTORY | O_CLOEXEC | (may_follow ? 0 : O_NOFOLLOW));
+}
+
+static int open_cache(bool creates)
+{
+	const char *base = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
+	char path[PATH_MAX];
+	int length = base && *base == '/'   ? snprintf(path, sizeof(path), "%s", base)
+		     : home && *home == '/' ? snprintf(path, sizeof(path), "%s/.cache", home)
+					    : -1;
+
+	if (length < 0 || length >= PATH_MAX)
+		return -1;
+	scoped_fd at = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	for (char *rest = path, *name; at >= 0 && (name = strsep(&rest, "/"));) {
+		if (!*name)
+			continue;
+		scoped_fd parent = at;
+
+		at = open_step(parent, name, creates);
+	}
+	scoped_fd own = at < 0 ? -1 : open_own_directory(at, "tacho", creates);
+
+	return own < 0 ? -1 : open_own_directory(own, "builds", creates);
+}
+
+static int open_entry(int cache, const struct build_id *id, bool creates)
+{
+	char name[BUILD_ID_TEXT_SIZE];
+
+	build_id_format(id, name);
+	int entry = cache >= 0 && id->size ? open_own_directory(cache, name, creates) : -1;
+
+	if (entry >= 0)
+		futimens(entry, NULL);
+	return entry;
+}
+
+static int open_file(int entry, const char *name)
+{
+	return entry < 0 ? -1 : openat(entry, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
+int build_cache_open(const struct build_id *id, enum cached_kind kind)
+{
+	scoped_fd cache = open_cache(false);
+	scoped_fd entry = open_entry(cache, id, false);
+
+	return open_file(entry, file_names[kind]);
+}
+
+struct entry {
+	char name[BUILD_ID_TEXT_SIZE];
+	uint64_t used, size;
+};
+
+static int compare_newest_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct entry *)right)->used, ((const struct entry *)left)->used);
+}
+
+/* Gives the size of its files. */
+static uint64_t visit_entry(int cache, struct entry *entry, bool removes)
+{
+	const char *const names[] = { file_names[0], file_names[1], UNFINISHED };
+	scoped_fd directory = open_own_directory(cache, entry->name, false);
+	struct stat status;
+	uint64_t size = 0;
+
+	if (directory < 0 || fstat(directory, &status))
+		return 0;
+	entry->used = timespec_ns(status.st_mtim);
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		if (!fstatat(directory, names[i], &status, AT_SYMLINK_NOFOLLOW))
+			size += (uint64_t)status.st_size;
+		if (removes)
+			unlinkat(directory, names[i], 0);
+	}
+	if (removes)
+		unlinkat(cache, entry->name, AT_REMOVEDIR);
+	return size;
+}
+
+static void evict_down_to(int cache, uint64_t limit)
+{
+	scoped_fd fd = openat(cache, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	ARRAY(struct entry) entries = { 0 };
+	uint64_t total = 0;
+
+	if (!directory)
+		return;
+	fd_take(&fd);
+	for (struct dirent *found; (found = readdir(directory));) {
+		struct entry entry = { 0 };
+		size_t length = strspn(found->d_name, "0123456789abcdef");
+
+		if (found->d_name[length] || length >= sizeof(entry.name))
+			continue;
+		memcpy(entry.name, found->d_name, length);
+		entry.size = visit_entry(cache, &entry, false);
+		if (!array_add(&entries, entry))
+			break;
+	}
+	closedir(directory);
+	array_sort(&entries, compare_newest_first);
+	array_each(entry, &entries) {
+		total += entry->size;
+		if (total > limit)
+			visit_entry(cache, entry, true);
+	}
+	free(entries.items);
+}
+
+static uint64_t size_limit(void)
+{
+	const char *text = secure_getenv("TACHO_CACHE_MIB");
+
+	return text && *text ? MIN(strtoull(text, NULL, 10), UINT32_MAX) * MIB : DEFAULT_LIMIT;
+}
+
+/* The recording may be on the same disk, and matters more. */
+static bool has_room(int fd, uint64_t size)
+{
+	struct statvfs disk;
+	struct rlimit limit;
+
+	return !getrlimit(RLIMIT_FSIZE, &limit) && size <= limit.rlim_cur && !fstatvfs(fd, &disk) &&
+	       size <= disk.f_bavail * disk.f_frsize / 4;
+}
+
+static bool copy_bytes(const struct elf_image *elf, int to)
+{
+	for (off_t at = 0; (uint64_t)at < elf->size;)
+		if (sendfile(to, elf->fd, &at, elf->size - (uint64_t)at) <= 0)
+			return false;
+	return true;
+}
+
+/*
+ * cp, and linkers such as mold, write over the old file, which changes what a hard link holds. So
+ * that is only for a file that is too large to copy in passing.
+ */
+static bool store(const struct elf_image *elf, int entry, const char *name)
+{
+	scoped_fd copy = openat(entry, UNFINISHED, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	char source[32];
+
+	if (copy < 0)
+		return false;
+	snprintf(source, sizeof(source), "/proc/self/fd/%d", elf->fd);
+	if (ioctl(copy, FICLONE, elf->fd)) {
+		if (elf->size > LARGEST_COPIED_BY_CHOICE && elf->status.st_uid == geteuid() &&
+		    !linkat(AT_FDCWD, source, entry, name, AT_SYMLINK_FOLLOW))
+			return true;
+		if (!has_room(copy, elf->size) || !copy_bytes(elf, copy))
+			return false;
+	}
+	return elf_is_unchanged(elf) && !renameat(entry, UNFINISHED, entry, name);
+}
+
+void build_cache_add(const struct elf_image *elf, enum cached_kind kind)
+{
+	const char *name = file_names[kind];
+	uint64_t limit = size_limit();
+
+	if (elf->fd < 0 || elf->size > limit)
+		return;
+	scoped_fd cache = open_cache(true);
+	scoped_fd entry = open_entry(cache, &elf->build_id, true);
+
+	/* If it is locked, another recorder is storing the same build. */
+	if (entry < 0 || flock(entry, LOCK_EX | LOCK_NB))
+		return;
+	scoped(elf_release) struct elf_image *kept = elf_open(open_file(entry, name));
+
+	if (kept && build_id_equal(&kept->build_id, &elf->build_id) && kept->size >= elf->size)
+		return;
+	unlinkat(entry, name, 0);
+	unlinkat(entry, UNFINISHED, 0);
+	bool is_stored = store(elf, entry, name);
+
+	unlinkat(entry, UNFINISHED, 0);
+	if (is_stored)
+		evict_down_to(cache, limit);
+}

@@ -1,0 +1,141 @@
+/* Files from debuginfod servers. The library brings in libcurl, so it is loaded on first use. */
+#include "symbol/debuginfod.h"
+
+#include <dlfcn.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/scoped.h"
+
+enum {
+	DEFAULT_PATIENCE_SECONDS = 10
+};
+
+typedef int find_function(void *client, const unsigned char *id, int size, char **path);
+typedef int progress_function(void *client, long done, long size);
+
+struct debuginfod_session {
+	void *client;
+	find_function *find_debug_file, *find_executable;
+	void (*end)(void *client);
+	long patience_seconds; /* no limit unless it is positive */
+	bool has_given_up;     /* so only what the library has cached is to be had */
+	/* Of the present request. */
+	const struct debuginfod *owner;
+	const char *name;
+	long done;
+	uint64_t last_progress;
+	bool has_timed_out;
+};
+
+/* The library's accessor for user data is needed before the session is known. */
+static struct debuginfod_session *session_of(void *client)
+{
+	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	void *(*get)(void *) = library ? dlsym(library, "debuginfod_get_user_data") : NULL;
+	struct debuginfod_session *session = get ? get(client) : NULL;
+
+	if (library)
+		dlclose(library);
+	return session;
+}
+
+/* Anything but 0 ends the request. */
+static int on_progress(void *client, long done, long size)
+{
+	struct debuginfod_session *session = session_of(client);
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (!session || session->has_given_up)
+		return 1;
+	/* Until a server answers, `done` only counts the library's rounds of waiting. */
+	if (size > 0 && done != session->done) {
+		session->done = done;
+		session->last_progress = now;
+	}
+	if (session->owner->on_download)
+		session->owner->on_download(session->name, size > 0 ? (uint64_t)done : 0,
+					    size > 0 ? (uint64_t)size : 0);
+	session->has_timed_out =
+		session->patience_seconds > 0 &&
+		(now - session->last_progress) / SECOND >= (uint64_t)session->patience_seconds;
+	return session->has_timed_out;
+}
+
+static struct debuginfod_session *start_session(const struct debuginfod *debuginfod)
+{
+	/* Never closed: the libraries under it leave handlers behind. */
+	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
+	scoped_memory struct debuginfod_session *session = calloc(1, sizeof(*session));
+	const char *patience = getenv("DEBUGINFOD_TIMEOUT");
+
+	if (!library || !session)
+		return NULL;
+	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
+	void (*set_progress)(void *, progress_function *) =
+		dlsym(library, "debuginfod_set_progressfn");
+	void (*set_user_data)(void *, void *) = dlsym(library, "debuginfod_set_user_data");
+
+	*session = (struct debuginfod_session){
+		.find_debug_file = dlsym(library, "debuginfod_find_debuginfo"),
+		.find_executable = dlsym(library, "debuginfod_find_executable"),
+		.end = dlsym(library, "debuginfod_end"),
+		.patience_seconds =
+			patience ? strtol(patience, NULL, 10) : DEFAULT_PATIENCE_SECONDS,
+		.owner = debuginfod,
+	};
+	if (!begin || !set_progress || !set_user_data || !session->find_debug_file ||
+	    !session->find_executable || !session->end)
+		return NULL;
+	session->client = begin();
+	if (!session->client)
+		return NULL;
+	set_user_data(session->client, session);
+	set_progress(session->client, on_progress);
+	return take(session);
+}
+
+void debuginfod_deinit(struct debuginfod *debuginfod)
+{
+	if (debuginfod->session)
+		debuginfod->session->end(debuginfod->session->client);
+	free(debuginfod->session);
+}
+
+static bool is_out_of_reach(int error)
+{
+	return error == ETIME || error == ETIMEDOUT || error == ECONNREFUSED ||
+	       error == EHOSTUNREACH || error == ECONNRESET;
+}
+
+int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id,
+		     bool wants_debug_file, const char *name)
+{
+	const char *urls = getenv("DEBUGINFOD_URLS");
+
+	if (!urls || !urls[strspn(urls, " ")] || !id->size || debuginfod->is_unavailable)
+		return -1;
+	struct debuginfod_session *session = debuginfod->session =
+		debuginfod->session ?: start_session(debuginfod);
+
+	if (!session) {
+		debuginfod->is_unavailable = true;
+		notice(debuginfod->notices, "DEBUGINFOD_URLS is set, but libdebuginfod.so.1 cannot "
+					    "be loaded; install libdebuginfod1");
+		return -1;
+	}
+	session->name = file_base_name(name);
+	session->done = 0;
+	session->last_progress = clock_ns(CLOCK_MONOTONIC);
+	int fd = (wants_debug_file ? session->find_debug_file : session->find_executable)(
+		session->client, id->bytes, id->size, NULL);
+
+	if (fd < 0 && !session->has_given_up && (session->has_timed_out || is_out_of_reach(-fd))) {
+		session->has_given_up = true;
+		notice(debuginfod->notices,
+		       "no answer from %s (%s), so nothing more is downloaded; raise "
+		       "DEBUGINFOD_TIMEOUT or unset DEBUGINFOD_URLS",
+		       urls, strerror(session->has_timed_out ? ETIMEDOUT : -fd));
+	}
+	return fd < 0 ? -1 : fd;
+}
