@@ -43,7 +43,7 @@ static void run_when_released(const struct workload *workload, int gate, char *c
 	char go;
 
 	restore_settings(workload);
-	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
+	if (send(gate, "", 1, MSG_NOSIGNAL) == 1 && TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
 		sigprocmask(SIG_SETMASK, &workload->original.mask, NULL);
 		execvp(command[0], command);
 		int errnum = errno;
@@ -119,6 +119,12 @@ struct tacho_error *workload_prepare(struct workload *workload, char *const *com
 		run_when_released(workload, childs_end, command);
 	}
 	workload->pid = pid;
+	close(fd_take(&childs_end));
+	/*
+	 * Until it is at the gate the child runs the fork handlers of whatever is loaded into
+	 * tacho. A thread that one starts must not inherit events that are half open.
+	 */
+	TEMP_FAILURE_RETRY(read(workload->gate, &(char){ 0 }, 1));
 	return NULL;
 }
 

@@ -10,6 +10,8 @@ import pytest
 from counts import (by_thread, of_event, parse_lines, running, skip_without_exact_totals, stat,
                     value)
 from driver import wait_until
+from machine import IS_SANITIZED
+from toolchain import LIBRARY
 
 PER_THREAD = ("--per-thread", "-e", "task-clock,faults")
 
@@ -23,10 +25,15 @@ needs_exact_totals = pytest.mark.usefixtures("exact_totals")
 
 
 def assert_touchers(counts, pages):
-    assert list(counts)[:3] == ["toucher-3", "toucher-2", "toucher-1"]
+    assert list(counts)[:3] == ["toucher-3", "toucher-2", "toucher-1"], counts
     for k in 1, 2, 3:
-        assert k * pages <= counts[f"toucher-{k}"] <= k * pages + 30
-    assert counts["faults"] < 300
+        assert k * pages <= counts[f"toucher-{k}"] <= k * pages + 30, counts
+    assert counts["faults"] < 300, counts
+
+
+def assert_none_is_partial(lines):
+    partial = [line for line in lines if "partial" in line]
+    assert not partial, "\n".join(map(str, partial))
 
 
 @pytest.mark.threaded
@@ -35,11 +42,19 @@ def assert_touchers(counts, pages):
 def test_each_thread_has_its_exact_count_and_its_own_rate(anyone, programs, events):
     lines = stat(anyone, "--per-thread", "-e", events, programs.workload("faults"), 3, 10000)
     assert_touchers(by_thread(lines), 10000)
-    assert not any("partial" in line for line in lines)
+    assert_none_is_partial(lines)
     clocks = {line["thread"]: value(line) for line in of_event(lines, "task-clock")}
     for line in of_event(lines, "faults")[:4]:
         rate = line["metric-value"] * {"K/sec": 1, "M/sec": 1e3}[line["metric-unit"]]
         assert rate == pytest.approx(value(line) / clocks[line["thread"]], rel=1e-3)
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer must be loaded first")
+def test_a_thread_started_by_a_fork_handler_in_tacho_is_not_the_commands(tacho, programs):
+    library = programs.build("forked_thread.c", *LIBRARY)
+    lines = stat(tacho, *PER_THREAD, "true", environment={"LD_PRELOAD": str(library)})
+    assert [line["thread"].rsplit("-", 1)[0] for line in lines] == ["true", "true"], lines
+    assert_none_is_partial(lines)
 
 
 @needs_exact_totals
@@ -79,7 +94,8 @@ def test_a_crowd_that_ends_at_once_or_by_a_timeout_is_exact(tacho, programs):
     lines = parse_lines(tacho.finish(process).stderr)
     for end in ends:
         os.close(end)
-    assert len(lines) > 200 and not any("partial" in line for line in lines)
+    assert len(lines) > 200
+    assert_none_is_partial(lines)
 
 
 def start_attached(tacho, *arguments):
