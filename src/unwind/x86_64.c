@@ -237,7 +237,10 @@ static enum leaf_step step_unlinked_in_generated(const struct bare_leaf *leaf)
 		return LEAF_IS_LINKED;
 	if (step_as_foreseen(leaf, outlook) || step_after_push(leaf))
 		return LEAF_STEPPED;
-	return may_have_return_address(leaf, 1) ? LEAF_IS_UNCLEAR : LEAF_IS_LINKED;
+	/* Code that cannot be read may be a prologue that has already moved the stack pointer. */
+	unsigned words = leaf_read_code(leaf, values[RIP], &(uint8_t){ 0 }, 1) ? 1 : PROLOGUE_WORDS;
+
+	return may_have_return_address(leaf, words) ? LEAF_IS_UNCLEAR : LEAF_IS_LINKED;
 }
 
 static enum leaf_step step_unlinked(const struct bare_leaf *leaf)

@@ -35,4 +35,4 @@ for (const name of process.argv.slice(2))
 	for (const end = cpuMicroseconds() + 100000; cpuMicroseconds() < end;)
 		shapes[name]();
 // A profiler can read generated code only while the process lives.
-setTimeout(() => {}, 120);
+setTimeout(() => {}, 300);

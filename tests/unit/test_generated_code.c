@@ -97,6 +97,10 @@ TEST(doubt_cuts_the_stack)
 
 	unreadable.pid = 0;
 	assert_int_equal(caller_at(unreadable), CUT);
+	/* After sub $24, %rsp, in a process that has ended since. */
+	unreadable = AT("\x48\x89\x6c\x24\x10", 0, 0, 0, NEAR);
+	unreadable.pid = 0;
+	assert_int_equal(caller_at(unreadable), CUT);
 	/* An endless loop. */
 	assert_int_equal(caller_at(AT("\xeb\xfe", NEAR)), CUT);
 	assert_int_equal(caller_at(AT("\xeb\xfe", 0)), FAR);
