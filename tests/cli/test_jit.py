@@ -10,7 +10,7 @@ import pytest
 from driver import wait_until
 from machine import IS_ROOT, tool
 from outputs import ENOUGH_SAMPLES, Stacks
-from toolchain import SOURCES, perf, run_tool
+from toolchain import SOURCES, build_java, perf, run_tool
 
 FLAGS = ("-e", "cpu-clock", "-F", "4000", "--call-graph", "dwarf,2048")
 A, B, C = "10000000", "10000100", "10000200"
@@ -72,9 +72,7 @@ def test_node(anyone, flag):
 
 @pytest.fixture(scope="module")
 def classes(scratch):
-    run_tool("javac", "-J-XX:-UsePerfData", "-J-XX:TieredStopAtLevel=1", "-d", scratch / "classes",
-             SOURCES / "Hot.java")
-    return scratch / "classes"
+    return build_java(scratch / "classes", "Hot.java")
 
 
 def test_java_names_its_code_as_it_exits(anyone, classes):

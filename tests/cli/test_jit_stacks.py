@@ -7,7 +7,7 @@ import pytest
 
 from machine import tool
 from outputs import ENOUGH_SAMPLES, TRUNCATED, Stack, Stacks
-from toolchain import LIBRARY, SOURCES, run_tool
+from toolchain import LIBRARY, SOURCES, build_java
 
 
 def record(tacho, thread, *command):
@@ -76,10 +76,10 @@ def test_node_through_builtins_regexps_and_native_code(tacho):
 def java(programs):
     headers = Path(tool("javac")).resolve().parents[1] / "include"
     library = programs.build("jitted_jni.c", *LIBRARY, f"-I{headers}", f"-I{headers}/linux")
-    run_tool("javac", "-d", library.parent, SOURCES / "Jitted.java")
+    classes = build_java(library.parent / "classes", "Jitted.java")
     return lambda tacho, flags, *shapes: record(
         tacho, "java", headers.parent / "bin/java", "-XX:+UnlockDiagnosticVMOptions",
-        "-XX:+DumpPerfMapAtExit", "-XX:-Inline", "-Xbatch", *flags, "-cp", library.parent,
+        "-XX:+DumpPerfMapAtExit", "-XX:-Inline", "-Xbatch", *flags, "-cp", classes,
         "Jitted", library, *shapes)
 
 

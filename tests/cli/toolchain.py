@@ -1,11 +1,17 @@
 """Other tools, and tests/programs compiled on demand."""
+import fcntl
+import hashlib
 import os
 import shutil
 import subprocess
+from functools import cache
+from pathlib import Path
 
 from machine import BUILD, REPOSITORY, tool
 
 SOURCES = REPOSITORY / "tests" / "programs"
+# What was compiled from there, for all workers and for later runs.
+STORE = Path(os.environ.get("TACHO_PROGRAM_STORE", BUILD / "tests" / "stored-programs"))
 FLAGS = ["-O2", "-Wall", "-Wextra", "-Werror", "-pthread", "-fomit-frame-pointer",
          "-fno-optimize-sibling-calls"]
 LIBRARY = ["-shared", "-fPIC"]
@@ -36,11 +42,50 @@ def symbols(path):
     return {row[3]: (int(row[0], 16), int(row[1], 16)) for row in rows if len(row) == 4}
 
 
+@cache
+def digest_of_sources():
+    digest = hashlib.sha256()
+    for path in sorted([*SOURCES.rglob("*"), *(REPOSITORY / "include").rglob("*")]):
+        if path.is_file():
+            digest.update(bytes(path) + path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def make_once(output, recipe, make):
+    """Puts at `output` the file or folder that `make(path)` makes from tests/programs with the
+    `recipe`, a compiler's path and its words. It is made anew only if one of those has changed."""
+    key = hashlib.sha256(repr((os.stat(recipe[0]).st_mtime, recipe, output.name)).encode())
+    entry = STORE / digest_of_sources() / key.hexdigest()[:16]
+    entry.mkdir(parents=True, exist_ok=True)
+    with open(entry / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (entry / "whole").exists():
+            (entry / "partial").mkdir(exist_ok=True)
+            make(entry / "partial" / output.name)
+            (entry / "partial").rename(entry / "whole")
+    stored = entry / "whole" / output.name
+    (shutil.copytree if stored.is_dir() else shutil.copy)(stored, output)
+    return output
+
+
 def build_go(output, *arguments, variables=()):
     """With the `go` that TACHO_GO names, or else the distribution's."""
-    run_tool("env", *variables, os.environ.get("TACHO_GO") or tool("go"), "build", "-o", output,
-             *arguments, cwd=SOURCES)
-    return output
+    go = shutil.which(os.environ.get("TACHO_GO") or tool("go"))
+    return make_once(output, (go, *arguments, *variables), lambda path: run_tool(
+        "env", *variables, go, "build", "-o", path, *arguments, cwd=SOURCES))
+
+
+def build_java(folder, source):
+    """The folder of its classes."""
+    return make_once(folder, (tool("javac"), source), lambda path: run_tool(
+        "javac", "-J-XX:-UsePerfData", "-J-XX:TieredStopAtLevel=1", "-d", path, SOURCES / source))
+
+
+def is_storable(flag):
+    """Not if it names a file or a folder that the store does not watch."""
+    flag = str(flag)
+    return ("/" not in flag and "split-dwarf" not in flag or flag.startswith("-I/usr/")
+            or flag == f"-I{REPOSITORY}/include")
 
 
 class Programs:
@@ -57,7 +102,15 @@ class Programs:
             output = self.directory / str(len(self.made)) / (name or stem)
             output.parent.mkdir(exist_ok=True)
             compiler = {"rs": ["rustc", "-O"], "cc": ["g++", *FLAGS]}.get(suffix, ["gcc", *FLAGS])
-            run_tool(*compiler, SOURCES / source, *flags, "-o", output)
+            recipe = (tool(compiler[0]), *compiler[1:], SOURCES / source, *flags)
+
+            def make(path):
+                run_tool(*recipe, "-o", path)
+
+            if all(map(is_storable, flags)):
+                make_once(output, recipe, make)
+            else:
+                make(output)
             self.made[key] = output
         return self.made[key]
 
