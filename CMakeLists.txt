@@ -4,6 +4,8 @@ project(tacho VERSION 0.1.0 LANGUAGES C)
 option(TACHO_WERROR "Fail on a compiler warning" OFF)
 option(TACHO_TESTS "Build the tests and benchmarks" OFF)
 set(TACHO_SANITIZE "" CACHE STRING "What to pass to -fsanitize")
+set(TACHO_PLAIN_BUILD "" CACHE PATH
+	"A finished build without sanitizers, which saves a sanitized one compiling the agent's parts")
 
 if(NOT CMAKE_BUILD_TYPE)
 	set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)

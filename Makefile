@@ -6,8 +6,11 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
 
-compile = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) $(1) >/dev/null && \
-	cmake --build $(BUILD) --parallel $(JOBS) -- -s
+# Ninja is quicker. The variable has no say over a directory that is configured already.
+compile = if command -v ninja >/dev/null; then export CMAKE_GENERATOR=Ninja; fi; \
+	cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) $(1) >/dev/null && \
+	if [ -e $(BUILD)/Makefile ]; then quiet=-s; else quiet=$$(ninja -h 2>&1 | grep -o -e --quiet); fi && \
+	cmake --build $(BUILD) --parallel $(JOBS) -- $$quiet
 
 .PHONY: all setup demo test test-guests bench lint format install clean with-tests
 
@@ -31,7 +34,7 @@ with-tests:
 test: with-tests
 	TACHO_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests -n $$((2 * $(JOBS))) $(PYTEST_FLAGS)
 
-test-guests:
+test-guests: with-tests
 	@tools/setup guests
 	TACHO_BUILD=$(abspath $(BUILD)) CMAKE_FLAGS='$(CMAKE_FLAGS)' \
 		$(PYTHON) -m pytest tests/guests $(PYTEST_FLAGS)

@@ -10,14 +10,20 @@ target_include_directories(tacho-agent-shared INTERFACE
 target_link_options(tacho-agent-shared PRIVATE
 	LINKER:--version-script=${agent_map},--no-undefined,--gc-sections,-z,now,-z,nodelete)
 
+# A sanitizer's runtime cannot be brought into a program that was built without it.
 if(TACHO_SANITIZE)
-	# A sanitizer's runtime cannot be brought into a program that was built without it.
+	target_compile_options(tacho-agent-shared PRIVATE -fno-sanitize=all -O2)
+	target_link_options(tacho-agent-shared PRIVATE -fno-sanitize=all)
+endif()
+if(TACHO_SANITIZE AND TACHO_PLAIN_BUILD)
+	target_link_libraries(tacho-agent-shared PRIVATE
+		${TACHO_PLAIN_BUILD}/internal/libtacho-profile.a
+		${TACHO_PLAIN_BUILD}/internal/libtacho-core.a)
+elseif(TACHO_SANITIZE)
 	sources_in(agent_parts base system elf event ring unwind process recording symbol recorder)
 	add_library(tacho-agent-parts STATIC ${agent_parts})
 	set_target_properties(tacho-agent-parts PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 	target_compile_options(tacho-agent-parts PRIVATE -fno-sanitize=all -g0)
-	target_compile_options(tacho-agent-shared PRIVATE -fno-sanitize=all -O2)
-	target_link_options(tacho-agent-shared PRIVATE -fno-sanitize=all)
 	target_link_libraries(tacho-agent-shared PRIVATE tacho-agent-parts)
 else()
 	# As files, so that the libraries that the rest of them needs are not linked.

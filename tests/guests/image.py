@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -34,12 +35,32 @@ class Image:
     initramfs: Path
 
 
-def compile_programs(architecture: Architecture, root: Path, build: Path) -> Path:
+def build_programs(build: Path) -> None:
+    run("cmake", "--build", build, "--target", "guest-programs", "--parallel", str(os.cpu_count()))
+
+
+def cross_compile(architecture: Architecture, root: Path, build: Path, programs: Path) -> None:
     run("cmake", "-S", REPOSITORY, "-B", build, *shlex.split(os.environ.get("CMAKE_FLAGS", "")),
+        "-GNinja", "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O2 -g1 -DNDEBUG",
         f"-DCMAKE_TOOLCHAIN_FILE={HERE}/toolchain.cmake", f"-DGUEST_ROOT={root}",
         f"-DGUEST_TRIPLET={architecture.triplet}", f"-DCMAKE_RUNTIME_OUTPUT_DIRECTORY={build}/bin")
-    run("cmake", "--build", build, "--target", "guest-programs", "--parallel", str(os.cpu_count()))
-    return build / "bin"
+    build_programs(build)
+    shutil.copytree(build / "bin", programs)
+
+
+def can_run_in(architecture: Architecture, build: Path) -> bool:
+    """Whether the programs of the host's build will do."""
+    cache = build / "CMakeCache.txt"
+    return (architecture.triplet.startswith(f"{platform.machine()}-") and cache.exists() and
+            {"TACHO_SANITIZE:STRING=", "TACHO_TESTS:BOOL=ON"} < set(cache.read_text().splitlines()))
+
+
+def take_from_host(build: Path, programs: Path) -> None:
+    build_programs(build)
+    programs.mkdir(parents=True)
+    for path in [build / "tacho", *build.glob("workloads/*"), *build.glob("tests/guests/*")]:
+        if path.is_file() and os.access(path, os.X_OK):
+            shutil.copy(path, programs)
 
 
 def read_modules(root: Path, names: list[str], found: dict[str, bytes]) -> dict[str, bytes]:
@@ -80,12 +101,15 @@ def make_image(architecture: Architecture, build: Path) -> Image:
     root = unpacked(architecture.name)
     directory = build.resolve() / "guests" / root.name
     stage, initramfs = directory / "stage", directory / "initramfs"
-    programs = compile_programs(architecture, root, directory)
 
     shutil.rmtree(stage, ignore_errors=True)
-    shutil.copytree(programs, stage / "usr/bin")
+    if can_run_in(architecture, build):
+        take_from_host(build, stage / "usr/bin")
+    else:
+        build = directory / "build"
+        cross_compile(architecture, root, build, stage / "usr/bin")
     (stage / "usr/lib").mkdir()
-    shutil.copy(directory / "libtacho-agent.so.0", stage / "usr/lib")
+    shutil.copy(build / "libtacho-agent.so.0", stage / "usr/lib")
     add_system(architecture, root, stage)
     paths = [stage, *sorted(stage.rglob("*"))]
     for path in paths:
