@@ -10,6 +10,7 @@
 #include "agent/booths.h"
 #include "agent/hooks.h"
 #include "agent/labels.h"
+#include "agent/lock.h"
 #include "agent/scribe.h"
 #include "agent/signals.h"
 #include "agent/state.h"
@@ -20,36 +21,12 @@
 struct agent agent;
 
 static struct {
-	pthread_mutex_t lock;
-	sigset_t mask_before; /* of the lock's holder */
-	int cancel_state_before;
+	struct agent_lock lock;
 	bool has_fork_handlers;
 	struct settings *settings; /* NULL under a recorder */
 	struct scribe *scribe;
 	bool is_paused, has_lost_first_thread;
-} life = { .lock = PTHREAD_MUTEX_INITIALIZER };
-
-static void lock(void)
-{
-	sigset_t before;
-	int cancel_state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	signals_block_all(&before);
-	pthread_mutex_lock(&life.lock);
-	life.mask_before = before;
-	life.cancel_state_before = cancel_state;
-}
-
-static void unlock(void)
-{
-	sigset_t before = life.mask_before;
-	int cancel_state = life.cancel_state_before;
-
-	pthread_mutex_unlock(&life.lock);
-	signals_restore(&before);
-	pthread_setcancelstate(cancel_state, NULL);
-}
+} life = { .lock.mutex = PTHREAD_MUTEX_INITIALIZER };
 
 static void take_signals(void)
 {
@@ -103,14 +80,14 @@ static struct tacho_error *end_on_own(bool is_final, const struct notices *notic
 
 static void before_fork(void)
 {
-	lock();
+	agent_lock(&life.lock);
 	threads_before_fork();
 }
 
 static void after_fork_in_parent(void)
 {
 	threads_after_fork(false);
-	unlock();
+	agent_unlock(&life.lock);
 }
 
 /* The child has neither our events nor our threads, and what those were doing is abandoned. */
@@ -127,7 +104,7 @@ static void after_fork_in_child(void)
 	} else if (agent.pid) {
 		begin_sampling(false);
 	}
-	unlock();
+	agent_unlock(&life.lock);
 }
 
 /* Its runtime takes the thread pointer, which our handler needs, and then the signals. */
@@ -201,10 +178,10 @@ static struct tacho_error *start(struct settings **settings)
 
 struct tacho_error *lifecycle_start(struct settings *settings)
 {
-	lock();
+	agent_lock(&life.lock);
 	struct tacho_error *error = start(&settings);
 
-	unlock();
+	agent_unlock(&life.lock);
 	settings_free(settings);
 	if (!error)
 		signals_unblock_here(signals_believed_blocked());
@@ -223,30 +200,30 @@ static struct tacho_error *check_on_own(void)
 
 struct tacho_error *lifecycle_pause(bool is_paused)
 {
-	lock();
+	agent_lock(&life.lock);
 	struct tacho_error *error = check_on_own();
 
 	if (!error)
 		scribe_pause(life.scribe, is_paused);
-	unlock();
+	agent_unlock(&life.lock);
 	return error;
 }
 
 struct tacho_error *lifecycle_dump(const char *path, const struct notices *notices)
 {
-	lock();
+	agent_lock(&life.lock);
 	struct tacho_error *error = check_on_own() ?: scribe_dump(life.scribe, path, notices);
 
-	unlock();
+	agent_unlock(&life.lock);
 	return error;
 }
 
 struct tacho_error *lifecycle_stop(const struct notices *notices)
 {
-	lock();
+	agent_lock(&life.lock);
 	struct tacho_error *error = check_on_own() ?: end_on_own(true, notices);
 
-	unlock();
+	agent_unlock(&life.lock);
 	return error;
 }
 
@@ -267,36 +244,36 @@ void lifecycle_thread_ends(void)
 {
 	if (!agent_is_sampling_here())
 		return;
-	lock();
+	agent_lock(&life.lock);
 	threads_dismiss_own(life.scribe);
 	life.has_lost_first_thread |= gettid() == agent.pid;
 	if (life.scribe &&
 	    (life.has_lost_first_thread || thread_status_read(agent.pid).state == 'Z') &&
 	    !threads_survey())
 		end_quietly(true);
-	unlock();
+	agent_unlock(&life.lock);
 }
 
 void lifecycle_before_exec(void)
 {
-	lock();
+	agent_lock(&life.lock);
 	if (life.settings)
 		end_quietly(false);
 	else
 		threads_dismiss_own(false);
-	unlock();
+	agent_unlock(&life.lock);
 	signals_hand_back();
 }
 
 void lifecycle_after_failed_exec(void)
 {
 	signals_take_again();
-	lock();
+	agent_lock(&life.lock);
 	if (!life.settings)
 		threads_enlist_own();
 	else if (!agent.pid)
 		settings_complain(life.settings, begin_on_own());
-	unlock();
+	agent_unlock(&life.lock);
 }
 
 __attribute__((destructor)) void lifecycle_process_ends(void)
@@ -307,7 +284,7 @@ __attribute__((destructor)) void lifecycle_process_ends(void)
 		threads_announce_exit();
 		return;
 	}
-	lock();
+	agent_lock(&life.lock);
 	end_quietly(true);
-	unlock();
+	agent_unlock(&life.lock);
 }

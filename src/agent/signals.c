@@ -260,19 +260,6 @@ void signals_take_again(void)
 	signals_unblock_here(believed_blocked);
 }
 
-void signals_block_all(sigset_t *before)
-{
-	sigset_t all;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, before);
-}
-
-void signals_restore(const sigset_t *before)
-{
-	pthread_sigmask(SIG_SETMASK, before, NULL);
-}
-
 int hooked_sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
 	struct taken_signal *signal = find_taken(number);

@@ -24,10 +24,6 @@ void signals_unblock_here(unsigned inherited);
 void signals_hand_back(void);
 void signals_take_again(void);
 
-/* While they are all blocked, no handler can call a hook that needs a lock that we hold. */
-void signals_block_all(sigset_t *before);
-void signals_restore(const sigset_t *before);
-
 int hooked_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 sighandler_t hooked_signal(int number, sighandler_t handler);
 sighandler_t hooked_sysv_signal(int number, sighandler_t handler);

@@ -6,6 +6,7 @@
 
 #include "agent/announce.h"
 #include "agent/arming.h"
+#include "agent/lock.h"
 #include "agent/signals.h"
 #include "agent/state.h"
 #include "base/map.h"
@@ -15,39 +16,15 @@
 #include "system/threads.h"
 
 static struct {
-	pthread_mutex_t lock;
-	sigset_t mask_before; /* of the lock's holder */
-	int cancel_state_before;
+	struct agent_lock lock;
 	_Atomic(struct sampled_thread *) all;
 	struct sampled_thread *free;
 	struct map by_tid, ending;
 	bool is_armed;
-} threads = { .lock = PTHREAD_MUTEX_INITIALIZER };
+} threads = { .lock.mutex = PTHREAD_MUTEX_INITIALIZER };
 
 static THREAD_LOCAL struct sampled_thread *own;
 static THREAD_LOCAL int own_tid;
-
-static void lock(void)
-{
-	sigset_t before;
-	int cancel_state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	signals_block_all(&before);
-	pthread_mutex_lock(&threads.lock);
-	threads.mask_before = before;
-	threads.cancel_state_before = cancel_state;
-}
-
-static void unlock(void)
-{
-	sigset_t before = threads.mask_before;
-	int cancel_state = threads.cancel_state_before;
-
-	pthread_mutex_unlock(&threads.lock);
-	signals_restore(&before);
-	pthread_setcancelstate(cancel_state, NULL);
-}
 
 struct sampled_thread *threads_hold_own(void)
 {
@@ -133,21 +110,21 @@ static void dismiss_by_tid(int tid)
 
 void threads_enlist_own(void)
 {
-	lock();
+	agent_lock(&threads.lock);
 	own_tid = gettid();
 	map_remove(&threads.ending, (uint64_t)own_tid);
 	dismiss_by_tid(own_tid);
 	own = agent.pid ? enlist(own_tid) : NULL;
-	unlock();
+	agent_unlock(&threads.lock);
 }
 
 void threads_dismiss_own(bool remembers)
 {
-	lock();
+	agent_lock(&threads.lock);
 	dismiss_by_tid(gettid());
 	if (remembers)
 		map_put_number(&threads.ending, (uint64_t)gettid(), 1);
-	unlock();
+	agent_unlock(&threads.lock);
 }
 
 /* The agent's own threads block every signal. */
@@ -212,33 +189,33 @@ static bool survey(void)
 
 bool threads_survey(void)
 {
-	lock();
+	agent_lock(&threads.lock);
 	bool any_alive = !agent.pid || survey();
 
-	unlock();
+	agent_unlock(&threads.lock);
 	return any_alive;
 }
 
 void threads_set_armed(bool is_armed)
 {
-	lock();
+	agent_lock(&threads.lock);
 	for (struct sampled_thread *thread = threads.all; thread && is_armed != threads.is_armed;
 	     thread = thread->next)
 		if (thread->tid)
 			(is_armed ? arming_begin : disarm)(thread);
 	threads.is_armed = is_armed;
-	unlock();
+	agent_unlock(&threads.lock);
 }
 
 void threads_dismiss_all(void)
 {
-	lock();
+	agent_lock(&threads.lock);
 	for (struct sampled_thread *thread = threads.all; thread; thread = thread->next)
 		if (thread->tid)
 			dismiss(thread);
 	threads.is_armed = false;
 	agent.pid = 0;
-	unlock();
+	agent_unlock(&threads.lock);
 }
 
 void threads_announce_exit(void)
@@ -251,7 +228,7 @@ void threads_announce_exit(void)
 
 void threads_before_fork(void)
 {
-	lock();
+	agent_lock(&threads.lock);
 }
 
 void threads_after_fork(bool in_child)
@@ -268,5 +245,5 @@ void threads_after_fork(bool in_child)
 		threads.is_armed = false;
 		own_tid = 0;
 	}
-	unlock();
+	agent_unlock(&threads.lock);
 }
