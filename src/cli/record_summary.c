@@ -6,58 +6,61 @@
 /* Less is not worth a line of advice; the summary has the share in any case. */
 #define NOTABLE_PERCENT 0.5
 
+/* Adds what goes after "N% of stacks". */
+static void describe_end(const struct record_options *options, const struct record_summary *summary,
+			 enum walk_end end, struct buffer *out)
+{
+	static const char *const always[WALK_END_COUNT] = {
+		[WALK_WITHOUT_REGISTERS] =
+			"are cut because their thread was asleep before the recording began",
+		[WALK_TOO_LATE] = "were gone before the agent's signal could be delivered",
+		[WALK_NO_WAY_ON] = "end in code that tacho cannot unwind; build it with "
+				   "-fasynchronous-unwind-tables",
+		[WALK_IN_GENERATED_CODE] = "end in JIT code without frame pointers; for Java, add "
+					   "-XX:+PreserveFramePointer",
+		[WALK_ON_OTHER_STACK] =
+			"end where Go switched stacks, as it does to collect garbage, call C or "
+			"read the clock; the kernel copies only one",
+	};
+
+	if (always[end])
+		buffer_text(out, always[end]);
+	else if (end == WALK_OUT_OF_STACK && summary->by_agent)
+		buffer_text(out,
+			    "run past the end of a coroutine's or a signal handler's own stack");
+	else if (end == WALK_OUT_OF_STACK)
+		buffer_printf(
+			out,
+			"run past what the kernel copied: at most %s bytes, and nothing beyond a "
+			"page that was never touched; --engine agent walks them in place",
+			grouped(summary->stack_copy).text);
+	else if (summary->by_agent)
+		buffer_printf(out, "are deeper than %s frames", grouped(AGENT_MOST_FRAMES).text);
+	else if (options->stacks == STACKS_UNWOUND)
+		buffer_printf(out, "are deeper than %s frames; --engine agent goes deeper",
+			      grouped(WALK_MOST_FRAMES).text);
+	else
+		buffer_text(out, "reach kernel.perf_event_max_stack; -g goes deeper");
+}
+
 static void explain_truncation(const struct record_options *options,
 			       const struct record_summary *summary, uint64_t stacks)
 {
-	const uint64_t *by_end = summary->counts.stacks;
+	static const enum walk_end ends[] = { WALK_OUT_OF_STACK,      WALK_WITHOUT_REGISTERS,
+					      WALK_TOO_LATE,	      WALK_NO_WAY_ON,
+					      WALK_IN_GENERATED_CODE, WALK_ON_OTHER_STACK,
+					      WALK_TOO_DEEP };
 
-	if (percent(by_end[WALK_OUT_OF_STACK], stacks) >= NOTABLE_PERCENT && summary->by_agent)
-		notice(options->notices,
-		       "%s of stacks run past the end of a coroutine's or a signal handler's own "
-		       "stack",
-		       share_text(by_end[WALK_OUT_OF_STACK], stacks).text);
-	else if (percent(by_end[WALK_OUT_OF_STACK], stacks) >= NOTABLE_PERCENT)
-		notice(options->notices,
-		       "%s of stacks run past what the kernel copied: at most %s bytes, and "
-		       "nothing beyond a page that was never touched; --engine agent walks them in "
-		       "place",
-		       share_text(by_end[WALK_OUT_OF_STACK], stacks).text,
-		       grouped(summary->stack_copy).text);
-	if (percent(by_end[WALK_WITHOUT_REGISTERS], stacks) >= NOTABLE_PERCENT)
-		notice(options->notices,
-		       "%s of stacks are cut because their thread was asleep before the recording "
-		       "began",
-		       share_text(by_end[WALK_WITHOUT_REGISTERS], stacks).text);
-	if (percent(by_end[WALK_TOO_LATE], stacks) >= NOTABLE_PERCENT)
-		notice(options->notices,
-		       "%s of stacks were gone before the agent's signal could be delivered",
-		       share_text(by_end[WALK_TOO_LATE], stacks).text);
-	if (percent(by_end[WALK_NO_WAY_ON], stacks) >= NOTABLE_PERCENT)
-		notice(options->notices,
-		       "%s of stacks end in code that tacho cannot unwind; build it with "
-		       "-fasynchronous-unwind-tables",
-		       share_text(by_end[WALK_NO_WAY_ON], stacks).text);
-	if (percent(by_end[WALK_IN_GENERATED_CODE], stacks) >= NOTABLE_PERCENT)
-		notice(options->notices,
-		       "%s of stacks end in JIT code without frame pointers; for Java, add "
-		       "-XX:+PreserveFramePointer",
-		       share_text(by_end[WALK_IN_GENERATED_CODE], stacks).text);
-	if (percent(by_end[WALK_ON_OTHER_STACK], stacks) >= NOTABLE_PERCENT)
-		notice(options->notices,
-		       "%s of stacks end where Go switched stacks, as it does to collect garbage, "
-		       "call C or read the clock; the kernel copies only one",
-		       share_text(by_end[WALK_ON_OTHER_STACK], stacks).text);
-	if (percent(by_end[WALK_TOO_DEEP], stacks) < NOTABLE_PERCENT)
-		return;
-	if (options->stacks == STACKS_UNWOUND || summary->by_agent)
-		notice(options->notices, "%s of stacks are deeper than %s frames%s",
-		       share_text(by_end[WALK_TOO_DEEP], stacks).text,
-		       grouped(summary->by_agent ? AGENT_MOST_FRAMES : WALK_MOST_FRAMES).text,
-		       summary->by_agent ? "" : "; --engine agent goes deeper");
-	else
-		notice(options->notices,
-		       "%s of stacks reach kernel.perf_event_max_stack; -g goes deeper",
-		       share_text(by_end[WALK_TOO_DEEP], stacks).text);
+	for (size_t i = 0; i < COUNT_OF(ends); i++) {
+		uint64_t count = summary->counts.stacks[ends[i]];
+		scoped_buffer why = { 0 };
+
+		if (percent(count, stacks) < NOTABLE_PERCENT)
+			continue;
+		describe_end(options, summary, ends[i], &why);
+		notice(options->notices, "%s of stacks %s", share_text(count, stacks).text,
+		       buffer_string(&why));
+	}
 }
 
 static void explain_losses(const struct record_options *options,
