@@ -9,6 +9,7 @@
 #include "recorder/agent_plan.h"
 #include "recorder/plan.h"
 #include "system/allowance.h"
+#include "system/cgroup.h"
 
 enum {
 	DEFAULT_COMPRESSION = 3,
@@ -75,32 +76,22 @@ static struct tacho_error *apply_cgroups(const struct arguments *arguments,
 					 struct record_settings *settings)
 {
 	struct record_scope *scope = &settings->options.scope;
-	scoped_memory char *list = strdup(arguments->value);
-	bool is_for_all = !strchr(arguments->value, ',');
-	char *rest = list;
+	const char *list = arguments->value;
+	size_t events = settings->events.count - scope->cgroups.count;
 
-	if (!list)
-		return error_no_memory();
 	scope->cpus = scope->cpus ?: "all";
-	if (is_for_all && !settings->events.count && !settings->cgroup_for_all) {
-		settings->cgroup_for_all = arguments->value;
+	if (!strchr(list, ',') && !settings->events.count && !settings->cgroup_for_all) {
+		settings->cgroup_for_all = list;
 		return NULL;
 	}
-	bool has_events = scope->cgroups.count < settings->events.count;
-
-	while (scope->cgroups.count < settings->events.count && rest) {
-		const char *name =
-			intern(&settings->strings, is_for_all ? list : strsep(&rest, ","));
+	TRY(cgroup_list_fit(list, &events));
+	for (size_t i = 0; i < events; i++) {
+		const char *name = cgroup_list_name(list, i, &settings->strings);
 
 		if (!name || !array_add(&scope->cgroups, name))
 			return error_no_memory();
 	}
-	if (has_events && (is_for_all || !rest))
-		return NULL;
-	return error_advise(error_new(EINVAL,
-				      "-G %s names more cgroups than there are events before it",
-				      arguments->value),
-			    "write the events first, as in -e cycles,cycles -G a,b");
+	return NULL;
 }
 
 static struct tacho_error *apply_frequency(const struct arguments *arguments, uint64_t *frequency)

@@ -6,6 +6,7 @@
 #include "event/generic.h"
 #include "event/open.h"
 #include "system/allowance.h"
+#include "system/cgroup.h"
 
 static const char *const tool_names[] = { [FROM_DURATION] = "duration_time",
 					  [FROM_USER_TIME] = "user_time",
@@ -107,23 +108,18 @@ struct tacho_error *stat_columns_complete(struct stat_columns *columns, unsigned
 
 struct tacho_error *stat_columns_assign_cgroups(struct stat_columns *columns, const char *list)
 {
-	scoped_memory char *copy = strdup(list);
-	bool is_for_all = !strchr(list, ','), found = false;
-	char *rest = copy;
+	size_t events = 0, given = 0;
 
+	array_each(column, columns)
+		events += !column->cgroup;
+	TRY(cgroup_list_fit(list, &events));
 	array_each(column, columns) {
-		if (column->cgroup || !rest)
+		if (column->cgroup || given == events)
 			continue;
-		found = true;
-		column->cgroup = intern(&columns->strings, is_for_all ? list : strsep(&rest, ","));
+		column->cgroup = cgroup_list_name(list, given++, &columns->strings);
 		if (!column->cgroup)
 			return error_no_memory();
 	}
-	if (!found || (rest && !is_for_all))
-		return error_advise(
-			error_new(EINVAL,
-				  "-G %s names more cgroups than there are events before it", list),
-			"write the events first, as in -e cycles,cycles -G a,b");
 	return NULL;
 }
 

@@ -5,6 +5,7 @@
 #include <mntent.h>
 #include <stdio.h>
 
+#include "base/scoped.h"
 #include "base/text.h"
 
 /* A version 1 mount of the controller takes it away from the unified hierarchy. */
@@ -51,4 +52,29 @@ struct tacho_error *cgroup_open(const char *root, const char *name, int *fd)
 			error_os(errno, "cannot open the cgroup %s", buffer_string(&path)),
 			"/proc/PID/cgroup names the cgroup of a process");
 	return NULL;
+}
+
+struct tacho_error *cgroup_list_fit(const char *list, size_t *events)
+{
+	size_t names = 1;
+
+	for (const char *at = list; *at; at++)
+		names += *at == ',';
+	if (names > *events)
+		return error_advise(
+			error_new(EINVAL,
+				  "-G %s names more cgroups than there are events before it", list),
+			"write the events first, as in -e cycles,cycles -G a,b");
+	if (names > 1)
+		*events = names;
+	return NULL;
+}
+
+const char *cgroup_list_name(const char *list, size_t event, struct string_pool *pool)
+{
+	for (const char *comma; event && (comma = strchr(list, ',')); event--)
+		list = comma + 1;
+	scoped_memory char *name = strndup(list, strcspn(list, ","));
+
+	return name ? intern(pool, name) : NULL;
 }
