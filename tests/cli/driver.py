@@ -9,7 +9,7 @@ import subprocess
 import time
 from collections import namedtuple
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 
 from outputs import Stacks, parse_script, parse_summary
 
@@ -29,6 +29,17 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+@cache
+def reset_what_is_inherited():
+    """Done here, a child mostly needs no preparation, and so no slow fork of this process."""
+    # A run in the background has these ignored. Unlike that, a handler does not survive an exec.
+    for number in signal.SIGINT, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 
 
 class Tacho:
@@ -55,10 +66,7 @@ class Tacho:
 
     def start(self, *arguments, limits=None, environment=None, prepare=None, **streams):
         def set_up():
-            # A test run in the background inherits these as ignored.
-            for number in signal.SIGINT, signal.SIGHUP:
-                signal.signal(number, signal.SIG_DFL)
-            for kind, limit in {resource.RLIMIT_CORE: 0, **(limits or {})}.items():
+            for kind, limit in (limits or {}).items():
                 resource.setrlimit(kind, limit if isinstance(limit, tuple) else (limit, limit))
             if prepare:
                 prepare()
@@ -67,14 +75,15 @@ class Tacho:
                 os.setgid(self.account.pw_gid)
                 os.setuid(self.account.pw_uid)
 
+        reset_what_is_inherited()
         variables = {name: value for name, value in os.environ.items() if "SAN_" in name}
         variables.update(PATH="/usr/bin:/bin", HOME=str(self.directory),
                          TMPDIR=str(self.directory), **(environment or {}))
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         words = [word if isinstance(word, bytes) else str(word) for word in arguments]
         process = subprocess.Popen([self.program, *words], cwd=self.directory, env=variables,
-                                   preexec_fn=set_up, start_new_session=True,
-                                   **{**pipes, **streams})
+                                   preexec_fn=set_up if limits or prepare or self.account else None,
+                                   start_new_session=True, **{**pipes, **streams})
         self.started.append(process)
         return process
 
