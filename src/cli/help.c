@@ -65,7 +65,7 @@ int help_show_overview(FILE *stream)
 	      "Commands:\n",
 	      stream);
 	for (const struct command *const *command = commands; *command; command++)
-		fprintf(stream, "  %-9s%s\n", (*command)->name, (*command)->summary);
+		fprintf(stream, "  %-9s %s\n", (*command)->name, (*command)->summary);
 	fputs("\nExamples:\n"
 	      "  tacho record -- ./program input.txt     profile a program\n"
 	      "  tacho report                            see where its time went\n"

@@ -58,7 +58,7 @@ void pager_start_if_long(struct sink *sink)
 	    pipe2(ends, O_CLOEXEC))
 		return;
 	/* Keep long lines whole, and leave the text on the screen. */
-	setenv("LESS", "FSX", 0);
+	setenv("LESS", "FRSX", 0);
 	if (spawn(command, ends[0])) {
 		/* Ctrl-C is the pager's now. If it ends by it, so does the output. */
 		signal(SIGINT, SIG_IGN);

@@ -49,6 +49,7 @@ struct input {
 	const struct map *labels; /* texts; may be NULL */
 	bool has_names;		  /* so it reads the same on any machine */
 	bool finds_events_late;	  /* the description's events grow as it is read */
+	bool is_text;
 	uint64_t size, position;  /* in bytes. The size of a pipe is 0 until its end. */
 	uint64_t lost, throttles; /* so far */
 };

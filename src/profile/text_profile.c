@@ -17,7 +17,7 @@ struct tacho_error *text_profile_init(struct text_profile *profile, struct line_
 	profile->input.size = source_position(&profile->lines.source, 0).size;
 	profile->input.description = &profile->description;
 	profile->input.labels = &no_labels;
-	profile->input.has_names = true;
+	profile->input.has_names = profile->input.is_text = true;
 	profile->record = (struct tacho_record){ .type = PERF_RECORD_SAMPLE, .cpu = UINT32_MAX };
 	profile->remembered = calloc(SLOTS, sizeof(*profile->remembered));
 	return profile->remembered ? NULL : error_no_memory();

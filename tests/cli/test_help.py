@@ -7,6 +7,7 @@ FLAGS = {
     "record": "-e -F -c -g --call-graph -m -z -o -q --no-realtime",
     "report": "-i -g --percent-limit --stdio --no-inline",
     "script": "-i --no-inline",
+    "annotate": "-i -s -n -M --all --no-source --no-asm --source-path --prefix --stdio",
     "export": "-i -o --format --event --weight",
     "info": "-i --json",
     "stat": "-e -d -p -t -a -C -G -A --per-thread --metric -I -r -D --control -x -j -o",

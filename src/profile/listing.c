@@ -1,0 +1,335 @@
+/* One function's source lines and instructions, with their weights. */
+#include "profile/listing.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "symbol/demangle.h"
+#include "symbol/disassembler.h"
+
+#define LARGEST_FUNCTION (16 * MIB)
+
+enum {
+	LONGEST_INSTRUCTION = 15
+};
+
+void listing_deinit(struct listing *listing)
+{
+	array_each(body, &listing->bodies)
+		free(body->instructions.items);
+	free(listing->bodies.items);
+	free(listing->lines.items);
+	string_pool_deinit(&listing->strings);
+}
+
+static void add_weights(struct spot_weights *sum, const struct spot_weights *more)
+{
+	sum->self.samples += more->self.samples;
+	sum->self.weight += more->self.weight;
+	sum->callees.samples += more->callees.samples;
+	sum->callees.weight += more->callees.weight;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct listed_line *a = left, *b = right;
+
+	if (!a->source || !b->source)
+		return COMPARE(!a->source, !b->source);
+	return strcmp(a->source, b->source) ?: COMPARE(a->line, b->line);
+}
+
+static void sort_and_merge_lines(struct listing *listing)
+{
+	struct listed_line *lines = listing->lines.items;
+	size_t kept = 0;
+
+	array_sort(&listing->lines, compare_lines);
+	array_each(line, &listing->lines)
+		if (kept && compare_lines(&lines[kept - 1], line) == 0)
+			add_weights(&lines[kept - 1].weights, &line->weights);
+		else
+			lines[kept++] = *line;
+	listing->lines.count = kept;
+}
+
+static int compare_bodies(const void *left, const void *right)
+{
+	const struct spot *a = ((const struct listed_body *)left)->spot;
+	const struct spot *b = ((const struct listed_body *)right)->spot;
+
+	return COMPARE(total_weight(&b->weights), total_weight(&a->weights))
+		       ?: COMPARE(a->key.body_start, b->key.body_start);
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	const struct listed_instruction *a = left, *b = right;
+
+	return COMPARE(a->address, b->address);
+}
+
+static bool add_address(struct listing *listing, const struct spot *spot)
+{
+	const struct spot_key *key = &spot->key;
+	struct listed_instruction instruction = {
+		.address = key->offset,
+		.function_offset = key->body_start ? key->offset - key->body_start : 0,
+		.weights = spot->weights,
+	};
+
+	array_each(body, &listing->bodies)
+		if (body->spot->key.body_start == key->body_start &&
+		    body->spot->key.holder == key->holder && body->spot->key.file == key->file)
+			return array_add(&body->instructions, instruction);
+	return true;
+}
+
+struct tacho_error *listing_init(struct listing *listing, const struct spot *function)
+{
+	bool ok = true;
+
+	*listing = (struct listing){ .function = function };
+	for (const struct spot *spot = function; ok && spot; spot = spot->next)
+		if (spot->key.kind == SPOT_LINE)
+			ok = array_add(&listing->lines,
+				       (struct listed_line){ spot->key.source, spot->key.line,
+							     spot->weights });
+		else if (spot->key.kind == SPOT_BODY)
+			ok = array_add(&listing->bodies, (struct listed_body){ .spot = spot });
+	for (const struct spot *spot = function; ok && spot; spot = spot->next)
+		ok = spot->key.kind != SPOT_ADDRESS || add_address(listing, spot);
+	sort_and_merge_lines(listing);
+	array_sort(&listing->bodies, compare_bodies);
+	array_each(body, &listing->bodies)
+		array_sort(&body->instructions, compare_addresses);
+	return ok ? NULL : error_no_memory();
+}
+
+bool listing_build_time(const struct listing *listing, struct timespec *out)
+{
+	*out = (struct timespec){ 0 };
+	array_each(body, &listing->bodies) {
+		struct binary *binary = NULL;
+
+		if (body->spot->key.file)
+			tacho_error_free(known_file_open(body->spot->key.file, &binary));
+		if (binary && binary->code.elf && binary->code.elf->status.st_mtime > out->tv_sec)
+			*out = binary->code.elf->status.st_mtim;
+	}
+	return out->tv_sec;
+}
+
+/* A body while it is disassembled. Offsets are in its file. */
+struct code_in_hand {
+	struct listing *listing;
+	const struct spot_key *key;
+	struct binary *binary;
+	struct disassembler *disassembler;
+	uint64_t start, end, elf_start;
+	uint8_t *bytes;
+	size_t size; /* goes past the end, which a function without a symbol may not mark well */
+	const char *symbol;
+	struct buffer scratch;
+	struct listed_body result;
+};
+
+static void code_in_hand_deinit(struct code_in_hand *code)
+{
+	disassembler_close(code->disassembler);
+	free(code->bytes);
+	buffer_deinit(&code->scratch);
+	free(code->result.instructions.items);
+}
+
+static struct tacho_error *explain_lack_of_file(const struct function *holder)
+{
+	if (holder->kind == FUNCTION_KERNEL)
+		return error_advise(
+			error_new(ENOTSUP, "a recording does not hold the kernel's code"),
+			"`objdump -d vmlinux` shows what is at these offsets");
+	if (holder->kind == FUNCTION_JIT)
+		return error_advise(
+			error_new(ENOTSUP, "a recording does not hold code generated at run time"),
+			"have the runtime print its code, and look up these offsets");
+	return error_advise(error_new(ENOTSUP, "the profile does not identify a binary for it"),
+			    "use a recording, not text, of code that is in a file");
+}
+
+static struct tacho_error *load_code(struct code_in_hand *code, const struct listed_body *body)
+{
+	const struct spot_key *key = code->key;
+	struct extent extent;
+
+	if (!key->file)
+		return explain_lack_of_file(key->holder);
+	TRY(known_file_open(key->file, &code->binary));
+	const struct elf_image *elf = code->binary->code.elf;
+
+	if (!elf)
+		return error_advise(
+			error_new(ENOENT, "the recorded build of %s is not here",
+				  key->holder->file),
+			"put it back, or name a directory that mirrors its machine with --symfs");
+	code->start = code->end = key->body_start;
+	array_each(hit, &body->instructions) {
+		TRY(binary_find_extent(code->binary, hit->address, &extent));
+		code->end = MAX(code->end, MAX(extent.start + extent.size, hit->address + 1));
+		code->symbol = extent.name;
+	}
+	if (!code->start || code->end - code->start > LARGEST_FUNCTION || code->end > elf->size ||
+	    !elf_address_of(elf, code->start, &code->elf_start))
+		return error_advise(error_new(ENOENT, "where its functions start is not known"),
+				    "install the symbols of %s", key->holder->file);
+	code->size = MIN(code->end + LONGEST_INSTRUCTION, elf->size) - code->start;
+	code->bytes = elf_load(elf, code->start, code->size);
+	return code->bytes ? NULL
+			   : error_advise(error_new(EIO, "%s has changed", key->holder->file),
+					  "record again");
+}
+
+static const char *keep_scratch(struct code_in_hand *code)
+{
+	const char *text = intern(&code->listing->strings, buffer_string(&code->scratch));
+
+	code->scratch.failed |= !text;
+	return text;
+}
+
+static struct tacho_error *name_target(struct code_in_hand *code, uint64_t elf_address,
+				       const char **out)
+{
+	struct buffer *text = &code->scratch;
+	struct extent extent;
+	uint64_t offset;
+
+	text->size = 0;
+	if (elf_address - code->elf_start < code->end - code->start) {
+		buffer_text(text, code->key->holder->name);
+		extent.elf_address = code->elf_start;
+	} else {
+		if (!elf_offset_of(code->binary->code.elf, elf_address, &offset))
+			return NULL;
+		TRY(binary_find_extent(code->binary, offset, &extent));
+		if (!extent.size)
+			return NULL;
+		if (*extent.name)
+			demangle(extent.name, text);
+		else
+			buffer_printf(text, "[%s+0x%lx]", code->key->holder->file,
+				      extent.elf_address);
+		buffer_text(text, extent.is_stub ? "@plt" : "");
+	}
+	if (elf_address != extent.elf_address)
+		buffer_printf(text, "+0x%lx", elf_address - extent.elf_address);
+	*out = keep_scratch(code);
+	return NULL;
+}
+
+static const char *demangled(struct code_in_hand *code, const char *symbol)
+{
+	code->scratch.size = 0;
+	demangle(symbol, &code->scratch);
+	return buffer_string(&code->scratch);
+}
+
+/* Says whether the instruction is the listed function's, and not only its holder's. */
+static struct tacho_error *find_line(struct code_in_hand *code, uint64_t offset,
+				     struct listed_instruction *out, bool *belongs)
+{
+	const struct spot_key *key = code->key;
+	const struct source_place *places;
+	size_t count;
+
+	*belongs = key->function == key->holder;
+	TRY(known_file_find_source(key->file, offset, &places, &count));
+	for (size_t i = 0; i < count; i++) {
+		if (i + 1 == count ? !*belongs
+				   : !places[i].function ||
+					     !same_string(demangled(code, places[i].function),
+							  key->function->name))
+			continue;
+		*belongs = true;
+		out->source = places[i].line ? places[i].file : NULL;
+		out->line = places[i].line;
+		if (i && places[0].function) {
+			demangled(code, places[0].function);
+			out->inlined = keep_scratch(code);
+		}
+		break;
+	}
+	return NULL;
+}
+
+/* After bytes of unknown length, only a sampled address is sure to start an instruction. */
+static uint64_t next_sure_start(const struct code_in_hand *code, const struct listed_body *body,
+				size_t hit, uint64_t offset)
+{
+	for (; hit < body->instructions.count; hit++)
+		if (body->instructions.items[hit].address > offset &&
+		    body->instructions.items[hit].weights.self.samples)
+			return body->instructions.items[hit].address;
+	return code->end;
+}
+
+static struct tacho_error *decode_all(struct code_in_hand *code, const struct listed_body *body)
+{
+	const struct listed_instruction *hits = body->instructions.items;
+	bool belongs = true;
+	size_t hit = 0;
+
+	for (uint64_t offset = code->start, end; offset < code->end; offset = end) {
+		uint64_t into = offset - code->start;
+		struct listed_instruction row = { .address = code->elf_start + into,
+						  .function_offset = into,
+						  .follows_gap = !belongs };
+		struct decoded_instruction decoded;
+
+		disassembler_decode(code->disassembler, code->bytes + into, code->size - into,
+				    row.address, &decoded);
+		end = decoded.size ? offset + decoded.size
+				   : next_sure_start(code, body, hit, offset);
+		for (; hit < body->instructions.count && hits[hit].address < end; hit++)
+			add_weights(&row.weights, &hits[hit].weights);
+		TRY(find_line(code, offset, &row, &belongs));
+		belongs |= total_samples(&row.weights) != 0;
+		if (!belongs)
+			continue;
+		code->scratch.size = 0;
+		if (*decoded.text)
+			buffer_text(&code->scratch, decoded.text);
+		else
+			buffer_printf(&code->scratch, "(%lu bytes that capstone cannot decode)",
+				      end - offset);
+		row.text = keep_scratch(code);
+		if (decoded.has_target)
+			TRY(name_target(code, decoded.target, &row.target));
+		if (!array_add(&code->result.instructions, row))
+			return error_no_memory();
+	}
+	return buffer_error(&code->scratch);
+}
+
+struct tacho_error *listing_disassemble(struct listing *listing, struct listed_body *body,
+					bool wants_intel)
+{
+	scoped(code_in_hand_deinit) struct code_in_hand code = { .listing = listing,
+								 .key = &body->spot->key };
+
+	if (body->is_disassembled)
+		return NULL;
+	TRY(load_code(&code, body));
+	TRY(disassembler_open(code.binary->code.elf->machine, wants_intel, &code.disassembler));
+	TRY(decode_all(&code, body));
+	array_each(row, &code.result.instructions)
+		if (row->source &&
+		    !array_add(&listing->lines,
+			       (struct listed_line){ .source = row->source, .line = row->line }))
+			return error_no_memory();
+	sort_and_merge_lines(listing);
+	free(body->instructions.items);
+	body->instructions = code.result.instructions;
+	code.result.instructions.items = NULL;
+	body->is_disassembled = true;
+	body->symbol = code.symbol;
+	return NULL;
+}
