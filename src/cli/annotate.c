@@ -202,9 +202,8 @@ const struct command command_annotate = {
 	.name = "annotate",
 	.summary = "show a function's hot source lines and instructions",
 	.usage = "[OPTIONS] [FUNCTION]",
-	.description = "Shows the source lines and the instructions of a function, or else of the "
-		       "hottest,\n"
-		       "each with its own share and that of what it calls.\n",
+	.description = "Shows the source lines and instructions of a function, by default the\n"
+		       "hottest, each with its own share and that of what it calls.\n",
 	.examples = "  tacho annotate\n"
 		    "  tacho annotate --no-asm parse_header\n"
 		    "  tacho annotate -i server.data --source-path ~/src/server Cache::find\n",
