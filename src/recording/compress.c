@@ -90,28 +90,39 @@ void compressor_free(struct compressor *compressor)
 	free(compressor);
 }
 
+struct tacho_error *expander_step(struct expander *expander, struct cursor *input,
+				  struct buffer *out, bool *has_more)
+{
+	const size_t step = 256 * KIB;
+	ZSTD_inBuffer in = { input->at, input->left, 0 };
+	ZSTD_outBuffer output = { buffer_reserve(out, step), step, 0 };
+
+	expander->stream = expander->stream ?: ZSTD_createDCtx();
+	if (!output.dst || !expander->stream)
+		return error_no_memory();
+	size_t code = ZSTD_decompressStream(expander->stream, &output, &in);
+
+	if (ZSTD_isError(code))
+		return error_new(EBADMSG, "compressed data is damaged (%s)",
+				 ZSTD_getErrorName(code));
+	cursor_take(input, in.pos, 1);
+	out->size += output.pos;
+	*has_more = in.pos < in.size || output.pos == step;
+	return NULL;
+}
+
 struct tacho_error *expander_feed(struct expander *expander, struct cursor input, size_t limit,
 				  struct buffer *out)
 {
-	ZSTD_inBuffer in = { input.at, input.left, 0 };
-	const size_t step = 256 * KIB;
+	bool has_more = true;
 
-	expander->stream = expander->stream ?: ZSTD_createDCtx();
-	for (size_t start = out->size; out->size - start <= limit;) {
-		ZSTD_outBuffer output = { buffer_reserve(out, step), step, 0 };
-
-		if (!output.dst || !expander->stream)
-			return error_no_memory();
-		size_t code = ZSTD_decompressStream(expander->stream, &output, &in);
-
-		if (ZSTD_isError(code))
-			return error_new(EBADMSG, "compressed data is damaged (%s)",
-					 ZSTD_getErrorName(code));
-		out->size += output.pos;
-		if (in.pos == in.size && output.pos < step)
-			return NULL;
+	for (size_t start = out->size; has_more;) {
+		if (out->size - start > limit)
+			return error_new(EBADMSG, "compressed data expands to more than %zu bytes",
+					 limit);
+		TRY(expander_step(expander, &input, out, &has_more));
 	}
-	return error_new(EBADMSG, "compressed data expands to more than %zu bytes", limit);
+	return NULL;
 }
 
 void expander_deinit(struct expander *expander)

@@ -124,6 +124,7 @@ static void encode_command_line(const struct description *description, struct bu
 
 static void decode_command_line(struct cursor *c, struct description *description)
 {
+	description->command_line.count = 0;
 	for (uint32_t count = cursor_u32(c); count && !c->failed; count--) {
 		const char *word = take_string(c, description);
 
@@ -150,8 +151,9 @@ static void decode_events(struct cursor *c, struct description *description)
 	for (size_t i = 0; i < MIN(count, description->events.count) && !c->failed; i++) {
 		cursor_take(c, attr_size, 1);
 		uint32_t id_count = cursor_u32(c);
+		const char *name = take_string(c, description);
 
-		description->events.items[i].name = take_string(c, description);
+		description->events.items[i].name = name ?: description->events.items[i].name;
 		cursor_take(c, id_count, sizeof(uint64_t));
 	}
 }

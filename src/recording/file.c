@@ -8,6 +8,8 @@
 #include "recording/directory.h"
 #include "recording/features.h"
 #include "recording/names_load.h"
+#include "recording/swap.h"
+#include "recording/trace_formats.h"
 
 bool recording_file_read(const struct recording_file *file, struct file_section section,
 			 struct buffer *out)
@@ -47,11 +49,13 @@ static struct tacho_error *read_header(struct recording_file *file, const struct
 	TRY(fill_header(file, &size, PIPE_HEADER_SIZE));
 	if (!size)
 		return not_a_recording("it is empty");
-	if (memcmp(header->magic, "2ELIFREP", sizeof(header->magic)) == 0)
-		return unreadable_form("of big-endian machines");
-	if (memcmp(header->magic, FILE_MAGIC, sizeof(header->magic)) != 0)
+	if (memcmp(header->magic, SWAPPED_FILE_MAGIC, sizeof(header->magic)) == 0)
+		file->head.swapped = file;
+	else if (memcmp(header->magic, FILE_MAGIC, sizeof(header->magic)) != 0)
 		return not_a_recording("it is not a recording in perf.data format");
-	if (size == PIPE_HEADER_SIZE && header->size == PIPE_HEADER_SIZE) {
+	uint64_t stated = file->head.swapped ? __builtin_bswap64(header->size) : header->size;
+
+	if (size == PIPE_HEADER_SIZE && stated == PIPE_HEADER_SIZE) {
 		file->form = FORM_PIPE;
 		return NULL;
 	}
@@ -60,6 +64,8 @@ static struct tacho_error *read_header(struct recording_file *file, const struct
 		return not_a_recording("the recording is cut off inside its header");
 	if (file->head.is_pipe)
 		TRY(source_spool(&file->head, header, size, notices));
+	if (file->head.swapped)
+		swap_file_header(header);
 	if (file->form != FORM_DIRECTORY && (header->features[0] & BIT(FEATURE_DIRECTORY)))
 		return error_advise(error_new(EINVAL, "it is only one file of a recording"),
 				    "name its directory with -i");
@@ -96,18 +102,36 @@ static struct tacho_error *read_events(struct recording_file *file)
 		struct cursor attr = cursor_split(&c, stride - sizeof(section));
 
 		cursor_copy(&c, &section, sizeof(section));
+		if (file->head.swapped) {
+			swap_attr((void *)attr.at, attr.left);
+			swap_words(&section, sizeof(section));
+		}
 		if (section.size > id_bytes_left || !recording_file_read(file, section, &ids))
 			return not_a_recording("the recording's list of events is damaged");
 		id_bytes_left -= section.size;
+		if (file->head.swapped)
+			swap_words(ids.bytes, ids.size);
 		TRY(recording_file_add_event(file, attr, cursor_over(ids.bytes, ids.size)));
 	}
 	return NULL;
 }
 
+static bool read_feature(struct recording_file *file, unsigned feature, struct file_section section)
+{
+	scoped_buffer bytes = { 0 };
+
+	if (file->head.swapped)
+		swap_words(&section, sizeof(section));
+	if (!recording_file_read(file, section, &bytes))
+		return false;
+	if (file->head.swapped)
+		swap_feature(feature, bytes.bytes, bytes.size);
+	return feature_decode(feature, cursor_over(bytes.bytes, bytes.size), &file->description);
+}
+
 static bool read_features(struct recording_file *file)
 {
 	uint64_t entry_offset = file->head.data.offset + file->head.data.size;
-	scoped_buffer bytes = { 0 };
 	bool whole = true;
 
 	for (unsigned feature = 0; feature < FEATURE_LIMIT; feature++) {
@@ -119,9 +143,7 @@ static bool read_features(struct recording_file *file)
 			return false;
 		entry_offset += sizeof(section);
 		if (feature_is_understood(feature))
-			whole &= recording_file_read(file, section, &bytes) &&
-				 feature_decode(feature, cursor_over(bytes.bytes, bytes.size),
-						&file->description);
+			whole &= read_feature(file, feature, section);
 	}
 	return whole;
 }
@@ -137,15 +159,29 @@ static void use_early_features(struct recording_file *file)
 struct tacho_error *recording_file_name_events(struct recording_file *file)
 {
 	struct description *description = &file->description;
+	scoped(trace_formats_deinit) struct trace_formats formats = { 0 };
+	bool has_formats = false;
 
-	array_each(event, &description->events) {
+	for (; file->events_named < description->events.count; file->events_named++) {
+		struct described_event *event = &description->events.items[file->events_named];
 		const struct perf_event_attr *attr = &event->attr;
 		const char *generic = generic_event_name(attr);
 		scoped_buffer name = { 0 };
 
 		if (event->name)
 			continue;
-		if (generic)
+		if (attr->type == PERF_TYPE_TRACEPOINT && !has_formats) {
+			has_formats = true;
+			TRY(trace_formats_load(&formats, &description->tracing_data));
+		}
+		const struct trace_format *format =
+			attr->type == PERF_TYPE_TRACEPOINT
+				? trace_formats_find(&formats, attr->config)
+				: NULL;
+
+		if (format)
+			buffer_printf(&name, "%s:%s", format->system, format->name);
+		else if (generic)
 			buffer_text(&name, generic);
 		else
 			buffer_printf(&name, "type %u, config %#llx", attr->type, attr->config);
@@ -189,11 +225,14 @@ static bool locate_records(struct recording_file *file, const struct notices *no
 		       "what is there",
 		       file->path);
 	else if (!read_features(file))
-		notice(notices, "the description at the end of %s is damaged or cut off",
-		       head->path);
+		notice(notices,
+		       "the description at the end of %s is damaged or cut off, after byte %lu",
+		       head->path, start + head->data.size);
 	head->is_cut |= !finished;
-	array_each(part, &file->parts)
+	array_each(part, &file->parts) {
 		part->is_cut = !finished;
+		part->swapped = head->swapped;
+	}
 	return finished;
 }
 

@@ -16,6 +16,8 @@ struct recording_file {
 	struct file_header header;
 	struct description description;
 	struct map event_by_id; /* the index, plus 1 */
+	size_t events_named;
+	bool has_hardware_trace;
 	struct names names;
 	bool has_names; /* even if they are none */
 };

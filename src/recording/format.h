@@ -6,6 +6,9 @@
 #define FILE_MAGIC "PERFILE2"
 /* From a machine of the other byte order. */
 #define SWAPPED_FILE_MAGIC "2ELIFREP"
+#define TRACING_MAGIC "\x17\x08\x44tracing"
+/* Its tracepoints come first in the tracing data, without its name. */
+#define TRACER_SYSTEM "ftrace"
 
 enum recording_form {
 	FORM_FILE,
@@ -62,15 +65,18 @@ enum feature {
 
 enum tool_record_type {
 	RECORD_ATTR = 64,
-	RECORD_TRACING_DATA = 66,
+	RECORD_EVENT_TYPE,
+	RECORD_TRACING_DATA,
 	RECORD_BUILD_ID,
 	RECORD_FINISHED_ROUND,
 	RECORD_ID_INDEX,
-	RECORD_AUXTRACE = 71,
+	RECORD_AUXTRACE_INFO,
+	RECORD_AUXTRACE,
 	RECORD_EVENT_UPDATE = 78,
 	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED = 81,
 	RECORD_COMPRESSED2 = 83,
+	RECORD_SIMPLEPERF_EVENT_IDS = 32774,
 };
 
 enum {

@@ -1,6 +1,7 @@
 /* Reads the records with which the pipe form describes itself. */
 #include "recording/preamble_load.h"
 
+#include "event/generic.h"
 #include "recording/features.h"
 #include "ring/decode.h"
 
@@ -30,21 +31,105 @@ static bool load_update(struct recording_file *file, struct cursor body)
 	uint64_t kind = cursor_u64(&body);
 	uint64_t number = map_get(&file->event_by_id, cursor_u64(&body)).number;
 	const char *name = kind == EVENT_UPDATE_NAME && number ? cursor_string(&body) : "";
+	const char *kept = *name ? intern(&file->description.strings, name) : NULL;
 
-	if (*name)
-		file->description.events.items[number - 1].name =
-			intern(&file->description.strings, name);
+	if (kept)
+		file->description.events.items[number - 1].name = kept;
 	return !body.failed;
+}
+
+/* perf up to 3.10 names events so, by their config alone. */
+static bool load_event_type(struct recording_file *file, struct cursor body)
+{
+	uint64_t config = cursor_u64(&body);
+	const char *name = cursor_string(&body);
+
+	array_each(event, &file->description.events)
+		if (*name && !event->name && event->attr.config == config &&
+		    !generic_event_name(&event->attr)) {
+			event->name = intern(&file->description.strings, name);
+			break;
+		}
+	return !body.failed;
+}
+
+/* simpleperf opens events on further threads and CPUs as it goes. */
+static bool load_event_ids(struct recording_file *file, struct cursor body)
+{
+	for (uint64_t count = cursor_u64(&body); count && !body.failed; count--) {
+		uint64_t event = cursor_u64(&body), id = cursor_u64(&body);
+
+		body.failed = body.failed || event >= file->description.events.count ||
+			      !map_put_number(&file->event_by_id, id, event + 1);
+	}
+	return !body.failed;
+}
+
+/* An ID_INDEX is of no use here: it gives the ring of each id, and not its event. */
+static struct tacho_error *load_record(struct recording_file *file,
+				       const struct stored_record *stored,
+				       const struct notices *notices, bool *whole)
+{
+	struct cursor body = stored_body(stored);
+
+	switch (stored->header.type) {
+	case RECORD_ATTR:
+		return load_attr(file, body);
+	case RECORD_FEATURE:
+		*whole &= load_feature(file, body);
+		break;
+	case RECORD_EVENT_UPDATE:
+		*whole &= load_update(file, body);
+		break;
+	case RECORD_EVENT_TYPE:
+		*whole &= load_event_type(file, body);
+		break;
+	case RECORD_SIMPLEPERF_EVENT_IDS:
+		*whole &= load_event_ids(file, body);
+		break;
+	case RECORD_BUILD_ID:
+		*whole &= feature_decode(FEATURE_BUILD_ID,
+					 cursor_over(stored->bytes, stored->header.size),
+					 &file->description);
+		break;
+	case RECORD_AUXTRACE_INFO:
+		if (!file->has_hardware_trace)
+			notice(notices,
+			       "%s has a hardware trace, which is skipped; `perf script --itrace` "
+			       "decodes it",
+			       file->path);
+		file->has_hardware_trace = true;
+		break;
+	default:
+		break;
+	}
+	return NULL;
+}
+
+struct tacho_error *preamble_follow(struct recording_file *file, const struct stored_record *stored,
+				    const struct notices *notices, uint64_t *malformed)
+{
+	bool whole = true;
+
+	/* Only a pipe's events are announced by records. */
+	if (stored->header.type == RECORD_ATTR && file->form != FORM_PIPE)
+		return NULL;
+	struct tacho_error *error = load_record(file, stored, notices, &whole);
+
+	*malformed += !whole || error;
+	if (error && tacho_error_errno(error) != EBADMSG)
+		return error;
+	tacho_error_free(error);
+	return recording_file_name_events(file);
 }
 
 static bool is_ordinary(uint32_t type)
 {
-	return type < RECORD_FIRST_OF_TOOLS || type == RECORD_FINISHED_ROUND ||
-	       type == RECORD_BUILD_ID;
+	return type < RECORD_FIRST_OF_TOOLS || type == RECORD_FINISHED_ROUND;
 }
 
 static struct tacho_error *load_records(struct recording_file *file, struct record_stream *stream,
-					bool *whole)
+					const struct notices *notices, bool *whole)
 {
 	for (struct stored_record stored;;) {
 		TRY(record_stream_next(stream, &stored));
@@ -54,12 +139,7 @@ static struct tacho_error *load_records(struct recording_file *file, struct reco
 			record_stream_put_back(stream, &stored);
 			return NULL;
 		}
-		if (stored.header.type == RECORD_ATTR)
-			TRY(load_attr(file, stored_body(&stored)));
-		else if (stored.header.type == RECORD_FEATURE)
-			*whole &= load_feature(file, stored_body(&stored));
-		else if (stored.header.type == RECORD_EVENT_UPDATE)
-			*whole &= load_update(file, stored_body(&stored));
+		TRY(load_record(file, &stored, notices, whole));
 	}
 }
 
@@ -69,7 +149,7 @@ struct tacho_error *preamble_load(struct recording_file *file, struct record_str
 	bool whole = true;
 
 	stream->tracing_data = &file->description.tracing_data;
-	struct tacho_error *error = load_records(file, stream, &whole);
+	struct tacho_error *error = load_records(file, stream, notices, &whole);
 
 	if (error && tacho_error_errno(error) != EBADMSG)
 		return error;
@@ -78,7 +158,8 @@ struct tacho_error *preamble_load(struct recording_file *file, struct record_str
 	if (!file->description.events.count)
 		return not_a_recording("the recording's list of events is damaged or cut off");
 	if (!whole)
-		notice(notices, "the description at the start of %s is damaged or cut off",
-		       file->path);
+		notice(notices,
+		       "the description at the start of %s is damaged or cut off, before byte %lu",
+		       file->path, record_stream_offset(stream));
 	return recording_file_name_events(file);
 }

@@ -8,6 +8,7 @@
 #include "recording/format.h"
 
 struct gzip_reader;
+struct recording_file;
 
 /* A gzipped one is a pipe of the inflated bytes. */
 struct record_source {
@@ -20,6 +21,8 @@ struct record_source {
 	uint8_t start[8];	  /* its first bytes, which source_read() still gives */
 	size_t start_size;
 	struct gzip_reader *gzip; /* NULL unless it is gzipped */
+	/* NULL unless it has the other byte order: then the file that knows its layouts. */
+	const struct recording_file *swapped;
 };
 
 /* In bytes as they are stored. The size of a pipe is 0. */

@@ -1,6 +1,8 @@
 /* The records of a file's data section. */
 #include "recording/stream.h"
 
+#include "recording/swap.h"
+
 #define READ_SIZE (256 * KIB)
 #define LARGEST_EXPANSION (1024 * MIB)
 
@@ -28,17 +30,26 @@ uint64_t record_stream_offset(const struct record_stream *stream)
 }
 
 /* Leaves out->bytes NULL if the window holds no whole record. */
-static struct tacho_error *take_record(struct byte_window *window, struct stored_record *out)
+static inline struct tacho_error *take_record(const struct record_stream *stream,
+					      struct byte_window *window, struct stored_record *out)
 {
+	bool swaps = stream->source.swapped && !window->is_put_back;
+
 	out->bytes = NULL;
 	if (unused(window) < sizeof(out->header))
 		return NULL;
 	memcpy(&out->header, window->bytes.bytes + window->used, sizeof(out->header));
+	if (swaps)
+		swap_record_header(&out->header);
 	if (out->header.size < sizeof(out->header))
 		return error_new(EBADMSG, "a record is shorter than its header");
 	if (unused(window) >= out->header.size) {
 		out->bytes = window->bytes.bytes + window->used;
+		if (swaps)
+			swap_record(stream->source.swapped, &out->header,
+				    window->bytes.bytes + window->used);
 		window->used += out->header.size;
+		window->is_put_back = false;
 	}
 	return NULL;
 }
@@ -79,11 +90,13 @@ static struct tacho_error *cut_off(const struct record_stream *stream)
 static struct tacho_error *take_stored(struct record_stream *stream, struct stored_record *out)
 {
 	for (;;) {
-		TRY(take_record(&stream->stored, out));
+		TRY(take_record(stream, &stream->stored, out));
 		if (out->bytes)
 			return NULL;
 		if (!left_to_read(stream))
-			return unused(&stream->stored) ? cut_off(stream) : NULL;
+			return unused(&stream->stored) || unused(&stream->expanded)
+				       ? cut_off(stream)
+				       : NULL;
 		TRY(read_more(stream));
 	}
 }
@@ -117,19 +130,40 @@ static struct tacho_error *take_payload(struct record_stream *stream, uint64_t s
 
 void record_stream_put_back(struct record_stream *stream, const struct stored_record *record)
 {
-	(stream->last_was_expanded ? &stream->expanded : &stream->stored)->used -=
-		record->header.size;
+	struct byte_window *window =
+		stream->last_was_expanded ? &stream->expanded : &stream->stored;
+
+	window->used -= record->header.size;
+	window->is_put_back = true;
+}
+
+/* One step at a time, since a record of 64 KiB can stand for gigabytes. */
+static struct tacho_error *expand_more(struct record_stream *stream)
+{
+	slide(&stream->expanded);
+	size_t before = stream->expanded.bytes.size;
+
+	TRY(expander_step(&stream->expander, &stream->packed, &stream->expanded.bytes,
+			  &stream->is_expanding));
+	stream->expansion += stream->expanded.bytes.size - before;
+	return stream->expansion <= LARGEST_EXPANSION
+		       ? NULL
+		       : error_new(EBADMSG, "a compressed record expands to more than 1 GiB");
 }
 
 struct tacho_error *record_stream_next(struct record_stream *stream, struct stored_record *out)
 {
 	for (;;) {
-		TRY(take_record(&stream->expanded, out));
+		TRY(take_record(stream, &stream->expanded, out));
 		stream->last_was_expanded = out->bytes != NULL;
 		if (out->bytes)
 			return NULL;
+		if (stream->is_expanding) {
+			TRY(expand_more(stream));
+			continue;
+		}
 		TRY(take_stored(stream, out));
-		if (!out->bytes)
+		if (!out->bytes || out->header.type < RECORD_TRACING_DATA)
 			return NULL;
 		struct cursor body = stored_body(out);
 
@@ -145,8 +179,10 @@ struct tacho_error *record_stream_next(struct record_stream *stream, struct stor
 			body = cursor_split(&body, cursor_u64(&body));
 		else if (out->header.type != RECORD_COMPRESSED)
 			return NULL;
-		slide(&stream->expanded);
-		TRY(expander_feed(&stream->expander, body, LARGEST_EXPANSION,
-				  &stream->expanded.bytes));
+		if (body.failed)
+			return error_new(EBADMSG, "a compressed record is shorter than it says");
+		stream->packed = body;
+		stream->expansion = 0;
+		stream->is_expanding = true;
 	}
 }

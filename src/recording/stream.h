@@ -7,6 +7,7 @@
 struct byte_window {
 	struct buffer bytes;
 	size_t used;
+	bool is_put_back; /* so the next record has been swapped */
 };
 
 /* Zero all but `source` to start. */
@@ -16,7 +17,9 @@ struct record_stream {
 	uint64_t consumed;	     /* of the data section */
 	struct byte_window stored, expanded;
 	struct expander expander;
-	bool last_was_expanded;
+	struct cursor packed; /* what is left of a compressed record */
+	uint64_t expansion;   /* of that record, so far */
+	bool is_expanding, last_was_expanded;
 };
 
 /* An unaligned record, with a copy of its header. */

@@ -7,11 +7,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "event/planted.h"
+#include "recording/format.h"
 #include "system/tracefs.h"
 
-#define MAGIC "\x17\x08\x44tracing"
 #define VERSION "0.6"
-#define TRACER_SYSTEM "ftrace"
 
 struct found_tracepoint {
 	const char *system; /* one of tracefs.systems */
@@ -191,7 +190,7 @@ static void add_process_names(const struct tracefs *tracefs, struct buffer *out)
 
 static struct tacho_error *encode(struct gathering *gathering, struct buffer *out)
 {
-	buffer_text(out, MAGIC);
+	buffer_text(out, TRACING_MAGIC);
 	add_string(out, VERSION);
 	buffer_u8(out, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 	buffer_u8(out, sizeof(long));

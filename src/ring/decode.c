@@ -8,11 +8,7 @@
 #include "event/event.h"
 
 enum {
-	ID_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-		    PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 	BEFORE_TIME = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID,
-	BRANCH_HARDWARE_INDEX = 1U << 17,
-	BRANCH_COUNTERS = 1U << 19,
 };
 
 static size_t count_bits(uint64_t bits)
@@ -261,7 +257,7 @@ static uint64_t trailing_fields(const struct perf_event_header *header,
 				const struct perf_event_attr *attr)
 {
 	return attr->sample_id_all && header->type < RECORD_FIRST_OF_TOOLS
-		       ? attr->sample_type & ID_FIELDS
+		       ? attr->sample_type & SAMPLE_ID_FIELDS
 		       : 0;
 }
 
@@ -329,5 +325,5 @@ uint64_t record_peek_id(const void *record, const struct perf_event_attr *attr)
 uint64_t record_peek_time(const void *record, const struct perf_event_attr *attr)
 {
 	return peek(record, attr, PERF_SAMPLE_TIME, BEFORE_TIME,
-		    ID_FIELDS & ~(PERF_SAMPLE_TID | PERF_SAMPLE_TIME));
+		    SAMPLE_ID_FIELDS & ~(PERF_SAMPLE_TID | PERF_SAMPLE_TIME));
 }

@@ -10,6 +10,14 @@ enum {
 	RECORD_FIRST_OF_TOOLS = 64
 };
 
+enum {
+	SAMPLE_ID_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+			   PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
+	/* Of branch_sample_type. Older headers lack them. */
+	BRANCH_HARDWARE_INDEX = 1U << 17,
+	BRANCH_COUNTERS = 1U << 19,
+};
+
 /*
  * `header` is 8-aligned and has header->size bytes. A record of an unknown type gets its common
  * fields only. False if the record is too short for its contents.
