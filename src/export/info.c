@@ -131,8 +131,9 @@ void export_info_json(const struct sample_source *source, struct buffer *out)
 	buffer_printf(out,
 		      "{\n  \"samples\": %lu,\n  \"lost\": %lu,\n  \"truncated\": %lu,\n  "
 		      "\"user_stacks\": %lu,\n  \"throttles\": %lu,\n  \"duration_ns\": %lu,\n",
-		      totals->all.samples, totals->lost, totals->all.truncated,
-		      totals->all.with_user_stack, totals->throttles, totals->duration);
+		      totals->all.samples - (uint64_t)totals->surplus, totals->lost,
+		      totals->all.truncated, totals->all.with_user_stack, totals->throttles,
+		      totals->duration);
 	add_json_text(out, "recorder", description->version);
 	add_json_text(out, "host", description->hostname);
 	add_json_text(out, "kernel", description->os_release);

@@ -43,6 +43,9 @@ struct input {
 	 */
 	struct tacho_error *(*next)(struct input *input, bool wants_names,
 				    struct named_sample *out);
+	/* Names any address at the current sample, leaving out what is inlined. May be NULL. */
+	struct tacho_error *(*name_address)(struct input *input, uint64_t address, bool in_kernel,
+					    struct frame *out);
 	void (*close)(struct input *input);
 	const char *path; /* for messages */
 	const struct description *description;
@@ -52,4 +55,5 @@ struct input {
 	bool is_text;
 	uint64_t size, position;  /* in bytes. The size of a pipe is 0 until its end. */
 	uint64_t lost, throttles; /* so far */
+	int64_t surplus; /* of samples over SAMPLE records, since one may stand for a group */
 };

@@ -7,6 +7,8 @@
 #include "profile/raw_stacks.h"
 #include "profile/resolver.h"
 #include "profile/stack_cache.h"
+#include "recording/branch_calls.h"
+#include "recording/group_reads.h"
 #include "recording/reader.h"
 #include "ring/decode.h"
 #include "unwind/callchain.h"
@@ -27,6 +29,11 @@ struct recording_input {
 	bool is_read;
 	struct frame_list frames;
 	struct stack_cache stacks;
+	struct held_sample current;
+	struct tacho_record altered; /* the current record, with another period or callchain */
+	struct group_reads group;
+	struct buffer calls;
+	struct frame_list lone_frames;
 };
 
 static const struct perf_event_attr *attr_of(const struct recording_input *input, size_t event)
@@ -183,23 +190,86 @@ static struct tacho_error *read_unwound_sample(struct recording_input *input,
 	}
 }
 
+/* Leaves the current sample without a record if its group has no more. */
+static struct tacho_error *take_member(struct recording_input *input)
+{
+	struct member_sample member;
+
+	TRY(group_reads_next(&input->group, &input->reader.file, &member));
+	input->current.record = member.event == SIZE_MAX ? NULL : &input->altered;
+	input->current.event = member.event;
+	input->altered.sample.period = member.period;
+	input->input.surplus += member.event != SIZE_MAX;
+	return NULL;
+}
+
+static struct tacho_error *alter_current(struct recording_input *input)
+{
+	const struct perf_event_attr *attr = attr_of(input, input->current.event);
+
+	input->altered = *input->current.record;
+	input->current.record = &input->altered;
+	if (branches_are_calls(attr))
+		TRY(branch_calls_follow(&input->altered.sample, &input->calls));
+	if (!(attr->sample_type & PERF_SAMPLE_READ))
+		return NULL;
+	input->input.surplus--;
+	group_reads_begin(&input->group, &input->reader.file, input->current.event,
+			  &input->altered);
+	return take_member(input);
+}
+
+static inline struct tacho_error *advance(struct recording_input *input, bool wants_names)
+{
+	struct held_sample *held = &input->current;
+
+	held->record = NULL;
+	if (cursor_has_more(&input->group.values))
+		TRY(take_member(input));
+	while (!held->record) {
+		TRY(input->raw_stacks ? read_unwound_sample(input, held)
+				      : read_sample(input, wants_names, held));
+		if (!held->record)
+			break;
+		if (held->record->sample.read.size || held->record->sample.branch_count)
+			TRY(alter_current(input));
+	}
+	return NULL;
+}
+
+static struct tacho_error *name_address(struct input *base, uint64_t address, bool in_kernel,
+					struct frame *out)
+{
+	struct recording_input *input = (struct recording_input *)base;
+	struct frame_list *frames = &input->lone_frames;
+	struct callchain_frame raw = { address, address,
+				       in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER };
+
+	frames->count = 0;
+	resolver_begin_sample(&input->resolver, input->current.record);
+	TRY(resolver_name(&input->resolver, input->current.view, &raw, frames));
+	*out = frames->items[frames->count - 1];
+	out->source = frames->items->source;
+	out->line = frames->items->line;
+	return NULL;
+}
+
 static struct tacho_error *next(struct input *base, bool wants_names, struct named_sample *out)
 {
 	struct recording_input *input = (struct recording_input *)base;
-	struct held_sample held = { 0 };
+	const struct held_sample *held = &input->current;
 
-	TRY(input->raw_stacks ? read_unwound_sample(input, &held)
-			      : read_sample(input, wants_names, &held));
-	out->record = held.record;
-	if (!held.record) {
+	TRY(advance(input, wants_names));
+	out->record = held->record;
+	if (!held->record) {
 		base->size = input->reader.file.size;
 		return NULL;
 	}
-	const struct tacho_sample *sample = &held.record->sample;
+	const struct tacho_sample *sample = &held->record->sample;
 	const char *label = map_get(base->labels, sample->transaction).pointer;
 
-	out->event = held.event;
-	out->thread = held.thread;
+	out->event = held->event;
+	out->thread = held->thread;
 	out->label = label ? intern(&input->resolver.shared->strings, label) : NULL;
 	out->count = 1;
 	out->depth = sample->ip || sample->callchain_length;
@@ -209,7 +279,7 @@ static struct tacho_error *next(struct input *base, bool wants_names, struct nam
 		return error_no_memory();
 	if (++input->samples % SAMPLES_FOR_POSITION == 0)
 		base->position = recording_reader_position(&input->reader);
-	return wants_names ? name_stack(input, &held, out) : NULL;
+	return wants_names ? name_stack(input, held, out) : NULL;
 }
 
 static void close_input(struct input *base)
@@ -221,6 +291,9 @@ static void close_input(struct input *base)
 	resolver_deinit(&input->resolver);
 	thread_names_deinit(&input->threads);
 	recording_reader_close(&input->reader);
+	group_reads_deinit(&input->group);
+	buffer_deinit(&input->calls);
+	free(input->lone_frames.items);
 	free(input->frames.items);
 	free(input);
 }
@@ -236,6 +309,7 @@ struct tacho_error *input_open_recording(const char *path, struct record_source 
 	const struct recording_file *file = &input->reader.file;
 
 	input->input = (struct input){ .next = next,
+				       .name_address = name_address,
 				       .close = close_input,
 				       .description = &file->description,
 				       .labels = &file->names.labels };
@@ -244,6 +318,7 @@ struct tacho_error *input_open_recording(const char *path, struct record_source 
 	input->input.path = file->path;
 	input->input.size = file->size;
 	input->input.has_names = file->has_names;
+	input->input.finds_events_late = file->form == FORM_PIPE;
 	array_each(event, &file->description.events)
 		if ((event->attr.sample_type & PERF_SAMPLE_STACK_USER) && !input->raw_stacks)
 			TRY(prepare_unwinding(input, shared->notices));

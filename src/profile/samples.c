@@ -299,6 +299,7 @@ static void add_totals_of_input(struct sample_source *source)
 		sample_totals_add(&totals->all, &(*event)->totals);
 	totals->lost = before->lost + source->current->lost;
 	totals->throttles = before->throttles + source->current->throttles;
+	totals->surplus = source->is_filtered ? 0 : before->surplus + source->current->surplus;
 	totals->bytes = before->bytes + source->current->size;
 	totals->duration = before->duration + minus(source->last_time, source->first_time);
 }

@@ -24,6 +24,7 @@ struct merged_event {
 struct recording_totals {
 	struct sample_totals all;
 	uint64_t lost, throttles, bytes;
+	int64_t surplus;   /* of samples over SAMPLE records; 0 under a filter */
 	uint64_t duration; /* from first sample to last, added up over the inputs */
 };
 

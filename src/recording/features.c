@@ -110,9 +110,20 @@ static void encode_cpu_counts(const struct description *description, struct buff
 	buffer_u32(out, description->cpus_online);
 }
 
+static void decode_cpu_counts(struct cursor *c, struct description *description)
+{
+	description->cpus_present = cursor_u32(c);
+	description->cpus_online = cursor_u32(c);
+}
+
 static void encode_memory(const struct description *description, struct buffer *out)
 {
 	buffer_u64(out, description->memory_kib);
+}
+
+static void decode_memory(struct cursor *c, struct description *description)
+{
+	description->memory_kib = cursor_u64(c);
 }
 
 static void encode_command_line(const struct description *description, struct buffer *out)
@@ -193,6 +204,12 @@ static void encode_sample_times(const struct description *description, struct bu
 	buffer_u64(out, description->last_sample_time);
 }
 
+static void decode_sample_times(struct cursor *c, struct description *description)
+{
+	description->first_sample_time = cursor_u64(c);
+	description->last_sample_time = cursor_u64(c);
+}
+
 static void encode_clock_resolution(const struct description *description, struct buffer *out)
 {
 	if (description->clock_time)
@@ -242,13 +259,13 @@ static const struct {
 	[FEATURE_OS_RELEASE] = { STRING(os_release) },
 	[FEATURE_VERSION] = { STRING(version) },
 	[FEATURE_ARCH] = { STRING(arch) },
-	[FEATURE_CPU_COUNTS] = { .encode = encode_cpu_counts },
+	[FEATURE_CPU_COUNTS] = { encode_cpu_counts, decode_cpu_counts, 0 },
 	[FEATURE_CPU_DESCRIPTION] = { STRING(cpu) },
-	[FEATURE_TOTAL_MEMORY] = { .encode = encode_memory },
+	[FEATURE_TOTAL_MEMORY] = { encode_memory, decode_memory, 0 },
 	[FEATURE_COMMAND_LINE] = { encode_command_line, decode_command_line, 0 },
 	[FEATURE_EVENT_DESCRIPTIONS] = { encode_events, decode_events, 0 },
 	[FEATURE_GROUPS] = { encode_groups, decode_groups, 0 },
-	[FEATURE_SAMPLE_TIMES] = { .encode = encode_sample_times },
+	[FEATURE_SAMPLE_TIMES] = { encode_sample_times, decode_sample_times, 0 },
 	[FEATURE_CLOCK_RESOLUTION] = { .encode = encode_clock_resolution },
 	[FEATURE_DIRECTORY] = { encode_directory, decode_directory, 0 },
 	[FEATURE_COMPRESSED] = { .encode = encode_compression },

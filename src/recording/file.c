@@ -156,6 +156,22 @@ static void use_early_features(struct recording_file *file)
 				       &file->description);
 }
 
+/* As perf spells them, so that an event has one name in both programs. */
+static void add_modifiers(struct buffer *name, const struct perf_event_attr *attr)
+{
+	bool has_modes = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
+	bool has_sides =
+		attr->exclude_host || attr->exclude_guest == (has_modes || attr->precise_ip);
+	size_t plain = name->size;
+
+	buffer_printf(name, ":%s%s%s%.*s%s%s", has_modes && !attr->exclude_kernel ? "k" : "",
+		      has_modes && !attr->exclude_user ? "u" : "",
+		      has_modes && !attr->exclude_hv ? "h" : "", (int)attr->precise_ip, "ppp",
+		      has_sides && !attr->exclude_host ? "H" : "",
+		      has_sides && !attr->exclude_guest ? "G" : "");
+	name->size -= name->size == plain + 1;
+}
+
 struct tacho_error *recording_file_name_events(struct recording_file *file)
 {
 	struct description *description = &file->description;
@@ -185,8 +201,8 @@ struct tacho_error *recording_file_name_events(struct recording_file *file)
 			buffer_text(&name, generic);
 		else
 			buffer_printf(&name, "type %u, config %#llx", attr->type, attr->config);
-		if (attr->exclude_kernel != attr->exclude_user)
-			buffer_text(&name, attr->exclude_kernel ? ":u" : ":k");
+		if (!format)
+			add_modifiers(&name, attr);
 		event->name = intern(&description->strings, buffer_string(&name));
 		if (!event->name || name.failed)
 			return error_no_memory();

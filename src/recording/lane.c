@@ -2,7 +2,7 @@
 #include "recording/lane.h"
 
 #include "base/scoped.h"
-#include "recording/features.h"
+#include "recording/preamble_load.h"
 #include "ring/decode.h"
 
 #define CHUNK_SIZE (64 * KIB)
@@ -111,14 +111,6 @@ static struct tacho_error *end_early(struct lane *lane, struct tacho_error *erro
 	return NULL;
 }
 
-static void follow_tool_record(struct lane *lane, const struct stored_record *stored)
-{
-	if (stored->header.type == RECORD_BUILD_ID)
-		lane->malformed += !feature_decode(FEATURE_BUILD_ID,
-						   cursor_over(stored->bytes, stored->header.size),
-						   &lane->file->description);
-}
-
 /*
  * The end of a round says only that nothing later is older than the newest record of the round
  * before, so the horizon stays one round behind.
@@ -151,7 +143,7 @@ static struct tacho_error *fill(struct lane *lane, struct record_queue *queue, b
 		}
 		*ends_round = stored.header.type == RECORD_FINISHED_ROUND;
 		if (stored.header.type >= RECORD_FIRST_OF_TOOLS) {
-			follow_tool_record(lane, &stored);
+			TRY(preamble_follow(lane->file, &stored, lane->notices, &lane->malformed));
 		} else if (!find_time(lane, &stored, &time)) {
 			lane->malformed++;
 		} else if (time < queue->latest && queue->records.count >= FEWEST_IN_BATCH) {
