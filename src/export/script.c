@@ -1,114 +1,169 @@
-/* Every sample as text. */
+/* Takes every sample to one of the layouts of `script`. */
 #include "export/script.h"
 
-#include "base/clock.h"
 #include "base/scoped.h"
-#include "base/text.h"
+#include "export/script_printer.h"
+#include "ring/decode.h"
 
-struct printer {
-	struct buffer *out;
-	int event_width;
-	struct buffer scratch;
-	struct string_pool pool;
-	struct map printable; /* by the address of a name */
+/* Few enough round trips to the process that formats tracepoints. */
+#define BATCH_SIZE (128 * KIB)
+#define WIDEST_EVENT 512
+
+struct event_layout {
+	uint32_t fields;
+	bool is_known, shows_stack;
 };
 
-static void printer_deinit(struct printer *printer)
+struct script {
+	struct script_printer printer;
+	ARRAY(struct event_layout) layouts; /* by the source's events */
+	size_t input_number, tracing_size;
+	uint64_t origin;
+	bool has_origin;
+};
+
+static void script_deinit(struct script *script)
 {
-	buffer_deinit(&printer->scratch);
-	string_pool_deinit(&printer->pool);
-	map_deinit(&printer->printable);
+	frame_texts_deinit(&script->printer.texts);
+	trace_text_deinit(&script->printer.trace);
+	free(script->layouts.items);
 }
 
-/* Names come up again and again, and live as long as the source, so each is escaped once. */
-static const char *printable(struct printer *printer, const char *name)
+static struct tacho_error *name_in(struct script_printer *printer, uint64_t address, bool in_kernel,
+				   struct frame *out)
 {
-	const char *text = map_get(&printer->printable, (uintptr_t)name).pointer;
+	static const struct function unknown = { .naming = NAMED_BY_FILE };
+	struct input *input = printer->source->current;
 
-	if (text)
-		return text;
-	printer->scratch.size = 0;
-	text_add_printable(&printer->scratch, name);
-	text = intern(&printer->pool, buffer_string(&printer->scratch));
-	if (!text || printer->scratch.failed ||
-	    !map_put(&printer->printable, (uintptr_t)name, (void *)text))
-		printer->out->failed = true;
-	return text ?: "";
+	*out = (struct frame){ .function = &unknown, .address = address, .file_offset = address };
+	return input->name_address ? input->name_address(input, address, in_kernel, out) : NULL;
 }
 
-/* printf would take most of the time. */
-static void add_hex(struct buffer *out, uint64_t value, size_t width)
+struct tacho_error *script_name_address(struct script_printer *printer, uint64_t address,
+					struct frame *out)
 {
-	char digits[16];
-	size_t count = 0;
-
-	memset(digits, ' ', sizeof(digits));
-	do
-		digits[sizeof(digits) - ++count] = "0123456789abcdef"[value & 15];
-	while (value >>= 4);
-	count = MAX(count, width);
-	buffer_add(out, digits + sizeof(digits) - count, count);
+	return name_in(printer, address, address >> 63, out);
 }
 
-static void add_frame(struct printer *printer, const struct frame *frame, uint64_t address)
+struct tacho_error *script_name_ip(struct script_printer *printer, struct frame *out)
 {
-	struct buffer *out = printer->out;
+	const struct named_sample *sample = printer->sample;
+	const struct frame *innermost = sample->frames, *own = innermost;
+	uint64_t ip = sample->record->sample.ip;
 
-	add_hex(out, address, 16);
-	buffer_char(out, ' ');
-	buffer_text(out, frame->function->naming == NAMED_BY_FILE
-				 ? "[unknown]"
-				 : printable(printer, frame->function->name));
-	if (frame->function->naming == NAMED_BY_SYMBOL) {
-		buffer_text(out, "+0x");
-		add_hex(out, frame->function_offset, 0);
+	/* A stack may leave out the kernel, or start after the skid of a precise event. */
+	if (ip && innermost->address != ip && sample->input->name_address)
+		return name_in(printer, ip, record_in_kernel(sample->record), out);
+	while (own->is_inlined && own + 1 < sample->frames + sample->depth)
+		own++;
+	*out = *own;
+	out->source = innermost->source;
+	out->line = innermost->line;
+	return NULL;
+}
+
+static struct tacho_error *add_layouts(struct script *script)
+{
+	struct script_printer *printer = &script->printer;
+
+	while (script->layouts.count < printer->source->events.count) {
+		const char *name =
+			printer->source->events.items[script->layouts.count]->described.name;
+
+		printer->event_width = MAX(printer->event_width, strnlen(name, WIDEST_EVENT));
+		if (!array_add(&script->layouts, (struct event_layout){ 0 }))
+			return error_no_memory();
 	}
-	buffer_text(out, " (");
-	buffer_text(out, frame->path ? printable(printer, frame->path) : "[unknown]");
-	buffer_text(out, ")\n");
+	return NULL;
 }
 
-static void add_sample(struct printer *printer, const struct named_sample *sample,
-		       const struct described_event *event)
+/* Events of one name may differ between inputs, and a pipe may bring its formats late. */
+static struct tacho_error *follow_input(struct script *script)
 {
-	const struct tacho_record *record = sample->record;
-	bool has_stack = event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
-	struct buffer *out = printer->out;
+	struct script_printer *printer = &script->printer;
+	const struct buffer *tracing_data = &printer->source->current->description->tracing_data;
 
-	buffer_printf(out, "%*s %5d ", has_stack ? 0 : 16, printable(printer, sample->thread),
-		      (int)record->tid);
-	if (record->cpu != UINT32_MAX)
-		buffer_printf(out, "[%03u] ", record->cpu);
-	if (event->attr.sample_type & PERF_SAMPLE_TIME)
-		buffer_printf(out, "%5lu.%06lu: ", record->time / SECOND,
-			      record->time % SECOND / 1000);
-	buffer_printf(out, "%10lu %*s: ", record->sample.period, printer->event_width,
-		      printable(printer, event->name));
-	if (!has_stack && sample->depth) {
-		buffer_char(out, ' ');
-		add_frame(printer, &sample->frames[0], sample->frames[0].address);
-		return;
-	}
-	buffer_char(out, '\n');
-	for (size_t i = 0; i < sample->depth; i++) {
-		buffer_char(out, '\t');
-		add_frame(printer, &sample->frames[i], sample->frames[i].file_offset);
-	}
-	buffer_text(out, has_stack ? "\n" : "");
+	if (script->input_number == printer->source->opened &&
+	    script->tracing_size == tracing_data->size)
+		return NULL;
+	script->input_number = printer->source->opened;
+	script->tracing_size = tracing_data->size;
+	array_each(layout, &script->layouts)
+		layout->is_known = false;
+	TRY(trace_text_fill_gaps(&printer->trace, printer->out));
+	return trace_text_load(&printer->trace, tracing_data);
 }
 
-struct tacho_error *export_script(struct sample_source *source, struct sink *sink)
+static uint64_t time_to_show(struct script *script, uint64_t time)
 {
-	const struct description *description = sample_source_description(source);
-	scoped(printer_deinit) struct printer printer = { .out = &sink->text };
+	const struct script_options *options = script->printer.options;
 
-	array_each(event, &description->events)
-		printer.event_width = MAX(printer.event_width, (int)strnlen(event->name, 256));
+	if (options->time_base == TIME_AS_RECORDED)
+		return time;
+	uint64_t since = script->has_origin ? minus(time, script->origin) : 0;
+
+	if (!script->has_origin || options->time_base == TIME_FROM_PREVIOUS)
+		script->origin = time;
+	script->has_origin = true;
+	return since;
+}
+
+static struct tacho_error *add_sample(struct script *script, const struct named_sample *sample)
+{
+	struct script_printer *printer = &script->printer;
+
+	TRY(follow_input(script));
+	TRY(add_layouts(script));
+	struct event_layout *layout = &script->layouts.items[sample->event];
+
+	if (!layout->is_known) {
+		TRY(script_fields_of(printer->options, sample->own_event, &layout->fields));
+		layout->shows_stack = script_shows_stack(printer->options, sample->own_event);
+		layout->is_known = true;
+	}
+	if (!layout->fields)
+		return NULL;
+	printer->sample = sample;
+	printer->event = printer->source->events.items[sample->event]->described.name;
+	printer->fields = layout->fields;
+	printer->shows_stack = layout->shows_stack && layout->fields & SHOW_IP;
+	printer->time = time_to_show(script, sample->record->time);
+	return printer->options->as_json ? script_add_object(printer) : script_add_lines(printer);
+}
+
+/* So that a field that is missing is found out before there is any output. */
+static struct tacho_error *check_events(const struct sample_source *source,
+					const struct script_options *options)
+{
+	uint32_t fields;
+
+	array_each(event, &source->events)
+		if (!(*event)->is_left_out)
+			TRY(script_fields_of(options, &(*event)->described, &fields));
+	return NULL;
+}
+
+struct tacho_error *export_script(struct sample_source *source,
+				  const struct script_options *options, struct sink *sink)
+{
+	scoped(script_deinit) struct script script = {
+		.printer = { .options = options,
+			     .source = source,
+			     .out = &sink->text,
+			     .texts.options = options,
+			     .trace.notices = source->options.notices }
+	};
+	struct trace_text *trace = &script.printer.trace;
+
+	TRY(check_events(source, options));
 	for (const struct named_sample *sample;;) {
 		TRY(sample_source_next(source, &sample));
 		if (!sample)
-			return NULL;
-		add_sample(&printer, sample, sample->own_event);
-		TRY(sink_flush_if_full(sink));
+			return trace_text_fill_gaps(trace, &sink->text);
+		TRY(add_sample(&script, sample));
+		if (sink->text.size + trace->requests.size < BATCH_SIZE)
+			continue;
+		TRY(trace_text_fill_gaps(trace, &sink->text));
+		TRY(sink_flush(sink));
 	}
 }

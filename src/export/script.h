@@ -1,7 +1,11 @@
-/* Every sample as text, in the default layout of `perf script`. */
+/* Every sample as text, in the layout of `perf script` or as lines of JSON. */
 #pragma once
 
+#include "export/script_fields.h"
 #include "export/sink.h"
 #include "profile/samples.h"
 
-struct tacho_error *export_script(struct sample_source *source, struct sink *sink);
+struct tacho_error *export_script(struct sample_source *source,
+				  const struct script_options *options, struct sink *sink);
+/* What the first input says of itself, as comments. */
+void export_script_header(const struct sample_source *source, struct buffer *out);
