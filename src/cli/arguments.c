@@ -11,6 +11,16 @@
 #include "cli/help.h"
 #include "cli/messages.h"
 
+/* A command may spell a shared option in its own way. */
+static bool is_respelled(const struct command *command, const struct option *option)
+{
+	for (const struct option *own = command->options; own->help; own++)
+		if (own != option && own->id == option->id && own->name && option->name &&
+		    same_string(own->name, option->name))
+			return true;
+	return false;
+}
+
 const struct option *command_next_option(const struct command *command, const struct option *option)
 {
 	const struct option *next = option ? option + 1 : command->options, *own = command->options;
@@ -19,6 +29,8 @@ const struct option *command_next_option(const struct command *command, const st
 		own++;
 	if (next == own)
 		next = command->shared_options;
+	while (next && next->help && is_respelled(command, next))
+		next++;
 	return next && next->help ? next : NULL;
 }
 

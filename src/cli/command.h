@@ -46,9 +46,9 @@ const struct option *command_next_option(const struct command *command,
 #define command_each_option(option, command) \
 	for (const struct option *option = NULL; (option = command_next_option(command, option));)
 
-extern const struct command command_record, command_report, command_script, command_annotate,
-	command_export, command_info, command_stat, command_compare, command_list, command_doctor,
-	command_broker;
+extern const struct command command_record, command_report, command_diff, command_script,
+	command_annotate, command_export, command_info, command_stat, command_compare, command_list,
+	command_doctor, command_broker;
 
 /* Ends in NULL. */
 extern const struct command *const commands[];

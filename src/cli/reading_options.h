@@ -6,6 +6,8 @@
 
 enum {
 	OPTION_INPUT = 1000,
+	OPTION_COMMS,
+	OPTION_CPU,
 	/* A command's own option ids start here. */
 	FIRST_OWN_OPTION = 2000
 };

@@ -1,51 +1,92 @@
 /* tacho report */
 #include "export/report.h"
 
+#include <ctype.h>
+
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/reading.h"
+#include "cli/values.h"
+#include "export/header.h"
+#include "export/report_heading.h"
 
 enum {
 	OPTION_STDIO = FIRST_OWN_OPTION,
+	OPTION_SORT,
+	OPTION_CHILDREN,
+	OPTION_NO_CHILDREN,
 	OPTION_CALL_GRAPH,
-	OPTION_PERCENT_LIMIT
+	OPTION_INVERTED,
+	OPTION_SAMPLES,
+	OPTION_PERIOD,
+	OPTION_PERCENT_LIMIT,
+	OPTION_MAX_STACK,
+	OPTION_SEPARATOR,
+	OPTION_QUIET,
+	OPTION_JSON,
+	OPTION_HEADER,
+	OPTION_HEADER_ONLY,
+	OPTION_STATS,
 };
 
 struct settings {
 	struct report_options options;
+	uint64_t max_stack;
+	bool has_own_keys, has_tree_order, has_tree_limit, has_tree_style;
+	bool is_json, has_header, is_header_only, is_stats;
 };
 
-static bool parse_percent(const char *text, double *out)
+static int place_among(const char *word, const char *const *words)
 {
-	char *end;
-
-	*out = strtod(text, &end);
-	return end != text && (!*end || same_string(end, "%")) && *out >= 0 && *out <= 100;
+	for (int i = 0; words[i]; i++)
+		if (same_string(word, words[i]))
+			return i;
+	return -1;
 }
 
-/* perf's list of words in any order, as far as they apply. */
-static struct tacho_error *apply_call_graph(const struct arguments *arguments,
-					    struct report_options *options)
+/* `numbers` counts those so far: the first is a threshold, and the second a number of entries. */
+static bool apply_tree_word(struct settings *settings, const char *word, int *numbers)
 {
-	scoped_memory char *words = strdup(arguments->value ?: "caller");
-	bool wanted = true;
+	static const char *const styles[] = { "none", "graph", "fractal", "flat", "folded", NULL };
+	static const char *const values[] = { "percent", "period", "count", NULL };
+	struct tree_options *tree = &settings->options.tree;
+	char *end;
+
+	if (place_among(word, styles) >= 0) {
+		tree->style = (enum tree_style)place_among(word, styles);
+	} else if (place_among(word, values) >= 0) {
+		tree->value = (enum tree_value)place_among(word, values);
+	} else if (same_string(word, "caller") || same_string(word, "callee")) {
+		tree->is_inverted = same_string(word, "callee");
+		settings->has_tree_order = true;
+	} else if (isdigit((unsigned char)*word) || *word == '.') {
+		if (!(*numbers)++)
+			return settings->has_tree_limit = parse_percent(word, &tree->limit);
+		tree->most = strtoul(word, &end, 10);
+		return !*end && *numbers == 2;
+	} else {
+		return same_string(word, "function");
+	}
+	return true;
+}
+
+/* perf's list of words, in any order. */
+static struct tacho_error *apply_call_graph(const struct arguments *arguments,
+					    struct settings *settings)
+{
+	scoped_memory char *words = strdup(arguments->value ?: "graph");
+	int numbers = 0;
 
 	if (!words)
 		return error_no_memory();
-	options->tree = REPORT_CALLERS_FIRST;
-	for (char *rest = words; rest;) {
-		const char *word = strsep(&rest, ",");
-
-		if (same_string(word, "none"))
-			wanted = false;
-		else if (same_string(word, "callee"))
-			options->tree = REPORT_CALLEES_FIRST;
-		else if (!same_string(word, "caller") && !same_string(word, "graph") &&
-			 !parse_percent(word, &options->tree_limit))
-			return arguments_bad_value(arguments, "none, caller or callee");
-	}
-	if (!wanted)
-		options->tree = REPORT_NO_TREE;
+	settings->options.tree.style = TREE_GRAPH;
+	settings->has_tree_style = true;
+	for (char *rest = words; rest;)
+		if (!apply_tree_word(settings, strsep(&rest, ","), &numbers))
+			return arguments_bad_value(
+				arguments,
+				"none, or any of caller or callee; graph, fractal, flat or folded; "
+				"percent, period or count; and the least percentage");
 	return NULL;
 }
 
@@ -53,42 +94,169 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 {
 	struct settings *settings = context;
 	struct report_options *options = &settings->options;
+	int id = arguments->option->id;
 
-	if (arguments->option->id == OPTION_CALL_GRAPH)
-		return apply_call_graph(arguments, options);
-	if (arguments->option->id != OPTION_PERCENT_LIMIT)
+	switch (id) {
+	case OPTION_SORT:
+		options->keys = (struct sort_keys){ 0 };
+		settings->has_own_keys = true;
+		return sort_keys_parse(&options->keys, arguments->value);
+	case OPTION_CHILDREN:
+	case OPTION_NO_CHILDREN:
+		options->order = id == OPTION_CHILDREN ? REPORT_BY_TOTAL : REPORT_SELF_ONLY;
 		return NULL;
-	if (!parse_percent(arguments->value, &options->table_limit))
-		return arguments_bad_value(arguments, "a percentage from 0 to 100");
-	options->tree_limit = options->table_limit;
+	case OPTION_CALL_GRAPH:
+		return apply_call_graph(arguments, settings);
+	case OPTION_INVERTED:
+		options->tree.style = settings->has_tree_style ? options->tree.style : TREE_GRAPH;
+		options->tree.is_inverted = false;
+		settings->has_tree_order = true;
+		return NULL;
+	case OPTION_PERCENT_LIMIT:
+		return value_percent(arguments, &options->limit);
+	case OPTION_MAX_STACK:
+		return arguments_number(arguments, 1, UINT32_MAX, &settings->max_stack);
+	case OPTION_SEPARATOR:
+		options->style.separator = arguments->value;
+		return *arguments->value && !same_string(arguments->value, ".")
+			       ? NULL
+			       : arguments_bad_value(arguments, "any text but a dot");
+	default:
+		options->shows_samples |= id == OPTION_SAMPLES;
+		options->shows_period |= id == OPTION_PERIOD;
+		options->style.without_titles |= id == OPTION_QUIET;
+		settings->is_json |= id == OPTION_JSON;
+		settings->has_header |= id == OPTION_HEADER;
+		settings->is_header_only |= id == OPTION_HEADER_ONLY;
+		settings->is_stats |= id == OPTION_STATS;
+		return NULL;
+	}
+}
+
+static struct tacho_error *prepare(struct reading_request *request, void *context)
+{
+	struct settings *settings = context;
+	struct report_options *options = &settings->options;
+	const struct conflict conflicts[] = {
+		{ settings->is_json &&
+			  (options->tree.style != TREE_NONE || options->style.separator),
+		  "--json has no call trees or separators",
+		  "leave out -g and -t; `tacho export` gives whole stacks" },
+		{ settings->is_json &&
+			  (settings->has_header || settings->is_header_only || settings->is_stats),
+		  "--json does not go with --header, --header-only or --stats",
+		  "`tacho info --json` describes a recording" },
+		{ settings->is_stats &&
+			  (report_is_filtered(&request->filter) || request->filter.event),
+		  "--stats counts all records, and takes no filters",
+		  "`tacho info` counts the samples that pass a filter" },
+	};
+
+	TRY(arguments_first_conflict(conflicts, COUNT_OF(conflicts)));
+	if (!settings->has_tree_order)
+		options->tree.is_inverted = options->order == REPORT_SELF_ONLY;
+	if (!settings->has_tree_limit && options->limit >= 0)
+		options->tree.limit = options->limit;
+	if (options->limit < 0 && (options->keys.count || settings->is_json ||
+				   options->style.separator || options->style.without_titles))
+		options->limit = 0;
+	request->filter.looks_at_callers = options->order != REPORT_SELF_ONLY;
+	request->source.wants_lines = options->keys.set & KEYS_OF_SOURCE;
+	return options->keys.count ? NULL : sort_keys_parse(&options->keys, "symbol,dso");
+}
+
+static struct tacho_error *print_each_input(const struct source_options *all,
+					    const struct settings *settings, struct buffer *out)
+{
+	for (size_t i = 0; i < all->path_count; i++) {
+		struct source_options one = *all;
+		scoped(sample_source_release) struct sample_source *source = NULL;
+		scoped(census_deinit) struct census census = { 0 };
+
+		one.paths += i;
+		one.path_count = 1;
+		one.filter = NULL;
+		if (all->path_count > 1) {
+			buffer_text(out, i ? "\n# " : "# ");
+			text_add_printable(out, *one.paths);
+			buffer_char(out, '\n');
+		}
+		if (settings->is_header_only) {
+			TRY(sample_source_open(&one, &source));
+			export_header(sample_source_description(source), out);
+			continue;
+		}
+		TRY(census_take(&census, *one.paths, all->notices));
+		if (settings->has_header)
+			export_header(&census.file.description, out);
+		export_census(&census, out);
+	}
 	return NULL;
 }
 
-static struct tacho_error *print(struct sample_source *source, void *context, struct sink *sink)
+static struct tacho_error *open_and_print(const struct reading_request *request, void *context,
+					  struct sink *sink)
 {
 	const struct settings *settings = context;
-	scoped(profile_deinit) struct profile profile = { 0 };
+	struct report_options options = settings->options;
+	scoped(sample_source_release) struct sample_source *source = NULL;
+	scoped(profile_deinit) struct profile profile = { .keys = options.keys.set,
+							  .max_stack = settings->max_stack };
 
+	if (settings->is_header_only || settings->is_stats)
+		return print_each_input(&request->source, settings, &sink->text);
+	TRY(sample_source_open(&request->source, &source));
 	TRY(profile_load(&profile, source));
-	return export_report(&profile, &settings->options, sink);
+	if (settings->has_own_keys)
+		TRY(sort_keys_check(&options.keys, &profile));
+	if (settings->is_json)
+		return export_report_json(&profile, &options, sink);
+	/* The default's last key, the file. */
+	if (!settings->has_own_keys && !profile_has_files(&profile))
+		options.keys.count--;
+	if (settings->has_header)
+		export_header(sample_source_description(source), &sink->text);
+	return export_report(&profile, &options, sink);
 }
 
 static int run(struct arguments *arguments)
 {
 	struct settings settings = {
-		.options = { .table_limit = -1, .tree_limit = 0.5, .width = reading_output_width() }
+		.options = { .limit = -1, .tree.limit = 0.5, .style.width = reading_output_width() }
 	};
 
-	return reading_run(
-		arguments,
-		&(struct reading){ .apply = apply, .print = print, .settings = &settings });
+	return reading_run(arguments, &(struct reading){ .apply = apply,
+							 .prepare = prepare,
+							 .open_and_print = open_and_print,
+							 .settings = &settings });
 }
 
 static const struct option options[] = {
+	{ OPTION_SORT, 's', "sort", VALUE_REQUIRED, "KEYS",
+	  "a row for each comm, pid, tid, cpu, label, dso, symbol, srcfile or srcline, or several "
+	  "(default: symbol,dso)" },
+	{ OPTION_CHILDREN, 0, "children", VALUE_NONE, NULL, "order the rows by Total" },
+	{ OPTION_NO_CHILDREN, 0, "no-children", VALUE_NONE, NULL, "show Self alone" },
 	{ OPTION_CALL_GRAPH, 'g', "call-graph", VALUE_IF_NEXT, "ORDER",
-	  "add a call tree: caller (from main down), callee (from the hot functions up) or none" },
+	  "add a call tree: caller (from main down), callee (from the hot functions up) or none; "
+	  "perf's other words may follow, as in callee,folded,2,count" },
+	{ OPTION_INVERTED, 'G', "inverted", VALUE_NONE, NULL, "the same as -g caller" },
+	{ OPTION_SAMPLES, 'n', "show-nr-samples", VALUE_NONE, NULL,
+	  "add Self as a number of samples" },
+	{ OPTION_PERIOD, 0, "show-total-period", VALUE_NONE, NULL,
+	  "add Self in the event's units, nanoseconds for a clock" },
 	{ OPTION_PERCENT_LIMIT, 0, "percent-limit", VALUE_REQUIRED, "N",
-	  "show every function with a total of at least N%" },
+	  "show every row with a total of at least N%" },
+	{ OPTION_MAX_STACK, 0, "max-stack", VALUE_REQUIRED, "N",
+	  "keep each stack's innermost N frames" },
+	{ OPTION_SEPARATOR, 't', "field-separator", VALUE_REQUIRED, "TEXT",
+	  "put this between the columns, and shorten nothing" },
+	{ OPTION_QUIET, 'q', "quiet", VALUE_NONE, NULL, "print the rows alone" },
+	{ OPTION_JSON, 0, "json", VALUE_NONE, NULL, "print the tables as one JSON object" },
+	{ OPTION_HEADER, 0, "header", VALUE_NONE, NULL,
+	  "begin with the machine, command and events" },
+	{ OPTION_HEADER_ONLY, 0, "header-only", VALUE_NONE, NULL, "print only those" },
+	{ OPTION_STATS, 0, "stats", VALUE_NONE, NULL, "count the records by type and by event" },
 	{ OPTION_STDIO, 0, "stdio", VALUE_NONE, NULL, "print plain text" },
 	{ 0 },
 };
@@ -104,17 +272,25 @@ const struct command command_report = {
 	.examples = "  tacho report\n"
 		    "  tacho report -g caller                   with a call tree\n"
 		    "  tacho report -g callee                   who calls the hot functions\n"
+		    "  tacho report -g callee -S malloc         who calls this one\n"
+		    "  tacho report --sort srcline              the hottest lines\n"
+		    "  tacho report --sort tid,dso -n           by thread and binary, with counts\n"
 		    "  COLUMNS=500 tacho report --percent-limit 0 -i old.data\n",
 	.options = options,
 	.shared_options = reading_options,
 	.flags_of_perf =
-		" -b --branch-stack -D --dump-raw-trace -F --fields "
-		"-f --force -G --inverted -I --show-info -k --vmlinux -m --modules -M "
-		"--disassembler-style -n --show-nr-samples -p --parent -q --quiet -s --sort -S "
-		"--symbols -t --field-separator -T --threads -U --hide-unresolved -v --verbose -w "
-		"--column-widths -x --exclude-other --children --no-children --demangle "
-		"--no-demangle --group --gtk --header --header-only --hierarchy "
-		"--kallsyms --max-stack --mem-mode --show-total-period --stats "
-		"--symfs --tasks --tui ",
+		" -b --branch-stack --branch-history -D --dump-raw-trace -F --fields -f --force -I "
+		"--show-info -k --vmlinux -m --modules -M --disassembler-style -p --parent -T "
+		"--threads "
+		"-U --hide-unresolved -v --verbose -w --column-widths -x --exclude-other "
+		"--demangle "
+		"--no-demangle --demangle-kernel --full-source-path --group --group-sort-idx --gtk "
+		"--hierarchy --ignore-callees --ignore-vmlinux --itrace --mem-mode --mmaps --ns "
+		"--objdump "
+		"--percent-type --prefix --prefix-strip --pretty --raw-trace --samples "
+		"--show-cpu-utilization --skip-empty --socket-filter --source --stdio-color "
+		"--stitch-lbr "
+		"--switch-on --switch-off --symbol-filter --tasks --time-quantum --total-cycles "
+		"--tui ",
 	.run = run,
 };

@@ -172,3 +172,19 @@ uint64_t parse_duration(const char *text, uint64_t plain)
 
 	return parse_amount(text, plain, units, strcmp);
 }
+
+bool parse_percent(const char *text, double *percentage)
+{
+	char *end;
+
+	*percentage = strtod(text, &end);
+	return end != text && (!*end || !strcmp(end, "%")) && *percentage >= 0 &&
+	       *percentage <= 100;
+}
+
+struct tacho_error *value_percent(const struct arguments *arguments, double *percentage)
+{
+	return parse_percent(arguments->value, percentage)
+		       ? NULL
+		       : arguments_bad_value(arguments, "a percentage from 0 to 100");
+}

@@ -48,8 +48,7 @@ static uint32_t label_for(struct folding *folding, const char *name, const char 
 static bool fold(const struct profile *profile, const struct tree *tree, bool by_period,
 		 struct folding *folding)
 {
-	scoped_memory uint32_t *labels =
-		calloc(profile_function_count(profile) + 1, sizeof(*labels));
+	scoped_memory uint32_t *labels = calloc(profile->places.count + 1, sizeof(*labels));
 	scoped_memory uint32_t *folded = calloc(tree->nodes.count + 1, sizeof(*folded));
 
 	for (size_t i = 0; labels && folded && i < tree->nodes.count; i++) {
@@ -58,11 +57,13 @@ static bool fold(const struct profile *profile, const struct tree *tree, bool by
 
 		folded[i] = node->parent == NO_NODE ? NO_NODE : folded[node->parent];
 		if (node->parent == NO_NODE) {
-			if (same_string(profile->threads.items[node->label], NO_THREAD_NAME))
+			const char *thread = profile->origins.items[node->label].thread;
+
+			if (same_string(thread, NO_THREAD_NAME))
 				continue;
-			label = label_for(folding, profile->threads.items[node->label], "");
+			label = label_for(folding, thread, "");
 		} else {
-			const struct function *function = profile_function(profile, node->label);
+			const struct function *function = profile_place(profile, node)->function;
 
 			label = labels[node->label] =
 				labels[node->label]
@@ -73,8 +74,8 @@ static bool fold(const struct profile *profile, const struct tree *tree, bool by
 		}
 		if (!label || !tree_descend(&folding->tree, &folded[i], label - 1))
 			return false;
-		folding->tree.nodes.items[folded[i]].weight +=
-			by_period ? node->weight : node->samples;
+		folding->tree.nodes.items[folded[i]].own.weight +=
+			by_period ? node->own.weight : node->own.samples;
 	}
 	return labels && folded;
 }
@@ -105,11 +106,11 @@ static struct tacho_error *write_lines(struct folding *folding, struct sink *sin
 			buffer_char(path, ';');
 		buffer_text(path, text_of(folding, at));
 		ends[at] = path->size;
-		if (!node->weight)
+		if (!node->own.weight)
 			continue;
 		TRY(buffer_error(path));
 		buffer_add(&sink->text, path->bytes, path->size);
-		buffer_printf(&sink->text, " %lu\n", node->weight);
+		buffer_printf(&sink->text, " %lu\n", node->own.weight);
 		TRY(sink_flush_if_full(sink));
 	}
 	return NULL;

@@ -1,232 +1,158 @@
 /* The report as text. */
 #include "export/report.h"
 
-#include "base/scoped.h"
-#include "base/text.h"
-#include "event/event.h"
-#include "export/call_tree.h"
 #include "export/columns.h"
+#include "export/debug_gaps.h"
+#include "export/report_heading.h"
 
 enum {
-	/* A short table has the top by self time, then the top of the others by total time. */
-	ROWS_BY_SELF = 20,
-	ROWS_BY_TOTAL = 10,
-	NUMBERS_WIDTH = 18,
-	WIDEST_FILE = 20,
+	PERCENT_WIDTH = 7
 };
 
-static int compare_names(const struct function_weight *a, const struct function_weight *b)
+static const char *const titles[] = {
+	[SORT_THREAD_NAME] = "Thread",
+	[SORT_PID] = "PID",
+	[SORT_TID] = "TID",
+	[SORT_CPU] = "CPU",
+	[SORT_LABEL] = "Label",
+	[SORT_FILE] = "File",
+	[SORT_FUNCTION] = "Function",
+	[SORT_SOURCE_FILE] = "Source",
+	[SORT_SOURCE_LINE] = "Line",
+};
+
+static void add_columns(struct text_table *table, const struct report_options *options)
 {
-	return strcmp(a->function->name, b->function->name)
-		       ?: strcmp(a->function->file, b->function->file);
-}
+	const struct sort_keys *keys = &options->keys;
+	enum sort_key widest = keys->set & BIT(SORT_FUNCTION)
+				       ? SORT_FUNCTION
+				       : (enum sort_key)(63 - __builtin_clzll(keys->set));
 
-static int compare_by_self(const void *left, const void *right)
-{
-	const struct function_weight *a = left, *b = right;
+	text_table_add_column(table, "Self", COLUMN_NUMBER, PERCENT_WIDTH);
+	if (options->order != REPORT_SELF_ONLY)
+		text_table_add_column(table, "Total", COLUMN_NUMBER, PERCENT_WIDTH);
+	if (options->shows_samples)
+		text_table_add_column(table, "Samples", COLUMN_NUMBER, 0);
+	if (options->shows_period)
+		text_table_add_column(table, "Period", COLUMN_NUMBER, 0);
+	/* A shortened id would look like another. */
+	for (size_t i = 0; i < keys->count; i++) {
+		enum sort_key key = keys->items[i];
 
-	return COMPARE(b->self, a->self) ?: COMPARE(b->total, a->total) ?: compare_names(a, b);
-}
-
-static int compare_by_total(const void *left, const void *right)
-{
-	const struct function_weight *a = left, *b = right;
-
-	return COMPARE(b->total, a->total) ?: compare_by_self(a, b);
-}
-
-/* Every wait passes through the same dozen functions of the kernel, which would fill the table. */
-static size_t keep_unparked(struct function_weight *rows, size_t count)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < count; i++)
-		if (rows[i].parked <= rows[i].total / 2)
-			rows[kept++] = rows[i];
-	return kept;
-}
-
-static size_t keep_at_least(struct function_weight *rows, size_t count, double limit,
-			    uint64_t weight)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < count; i++)
-		if (rows[i].total && percent(rows[i].total, weight) >= limit)
-			rows[kept++] = rows[i];
-	return kept;
-}
-
-/* Moves the rows to show to the front, in order, and gives their number. */
-static size_t choose_rows(struct function_weight *rows, size_t count, double limit, uint64_t weight)
-{
-	size_t by_self = 0;
-
-	count = keep_at_least(rows, count, limit, weight);
-	qsort(rows, count, sizeof(*rows), compare_by_self);
-	if (limit >= 0)
-		return count;
-	while (by_self < MIN(count, ROWS_BY_SELF) && percent(rows[by_self].self, weight) >= 0.1)
-		by_self++;
-	count = by_self + keep_unparked(rows + by_self, count - by_self);
-	qsort(rows + by_self, count - by_self, sizeof(*rows), compare_by_total);
-	return MIN(count, MAX(by_self + ROWS_BY_TOTAL, ROWS_BY_SELF));
-}
-
-static const char *file_of(const struct function *function)
-{
-	return function->kind == FUNCTION_KERNEL && strcmp(function->file, KERNEL_PATH) == 0
-		       ? "[kernel]"
-		       : function->file;
-}
-
-static struct tacho_error *add_rows(const struct function_weight *rows, size_t count,
-				    uint64_t weight, size_t width, struct sink *sink)
-{
-	struct buffer *out = &sink->text;
-	size_t name_width = strlen("Function"), file_width = strlen("File");
-
-	for (size_t i = 0; i < count; i++) {
-		name_width = MAX(name_width, columns_of(rows[i].function->name));
-		file_width = MAX(file_width, columns_of(file_of(rows[i].function)));
+		text_table_add_column(table, titles[key],
+				      key == SORT_PID || key == SORT_TID ? COLUMN_WHOLE_NAME
+				      : key == widest			 ? COLUMN_MAIN_NAME
+									 : COLUMN_NAME,
+				      0);
 	}
-	if (NUMBERS_WIDTH + name_width + 2 + file_width > width)
-		file_width = MIN(file_width, MAX(WIDEST_FILE * width / 100, 12));
-	name_width = MIN(name_width, width - NUMBERS_WIDTH - 2 - file_width);
-	buffer_printf(out, "%7s  %7s  %-*s  File\n", "Self", "Total", (int)name_width, "Function");
-	for (size_t i = 0; i < count; i++) {
-		const char *file = file_of(rows[i].function);
+}
 
-		buffer_printf(out, "%6.2f%%  %6.2f%%  ", percent(rows[i].self, weight),
-			      percent(rows[i].total, weight));
-		size_t used = columns_add(out, rows[i].function->name, name_width);
+static void add_share(struct text_table *table, uint64_t weight, uint64_t whole)
+{
+	buffer_printf(&table->cells, "%.2f%%", percent(weight, whole));
+	text_table_end_cell(table);
+}
 
-		if (*file) {
-			buffer_fill(out, ' ', name_width - used + 2);
-			columns_add(out, file, file_width);
-		}
-		buffer_char(out, '\n');
-		TRY(sink_flush_if_full(sink));
+static void add_number(struct text_table *table, uint64_t number)
+{
+	buffer_printf(&table->cells, "%lu", number);
+	text_table_end_cell(table);
+}
+
+static void add_row(struct text_table *table, const struct profile *profile, const struct row *row,
+		    uint64_t whole, const struct report_options *options)
+{
+	const struct place *place = &profile->places.items[row->place];
+	bool has_function = options->keys.set & BIT(SORT_FUNCTION);
+
+	add_share(table, row->self.weight, whole);
+	if (options->order != REPORT_SELF_ONLY)
+		add_share(table, row->total.weight, whole);
+	if (options->shows_samples)
+		add_number(table, row->self.samples);
+	if (options->shows_period)
+		add_number(table, row->self.weight);
+	for (size_t i = 0; i < options->keys.count; i++) {
+		enum sort_key key = options->keys.items[i];
+
+		if (key != SORT_FILE || !has_function || *place->function->file)
+			key_add_text(&table->cells, profile, key,
+				     &profile->origins.items[row->origin], place);
+		if (key == SORT_FUNCTION && !row->is_called)
+			buffer_text(&table->cells, " (inlined)");
+		text_table_end_cell(table);
 	}
-	return NULL;
 }
 
 static struct tacho_error *add_table(const struct profile *profile, const struct section *section,
 				     const struct report_options *options, struct sink *sink)
 {
-	uint64_t weight = section->totals.weight;
-	scoped_memory struct function_weight *rows = profile_weigh_functions(profile, section);
+	scoped(rows_deinit) struct rows rows = { 0 };
+	scoped(text_table_deinit) struct text_table table = { 0 };
+	bool of_functions = (options->keys.set & ~BIT(SORT_FILE)) == BIT(SORT_FUNCTION);
+	size_t shown;
 
-	if (!rows)
-		return error_no_memory();
-	size_t all = keep_at_least(rows, profile_function_count(profile), 0, weight);
-	size_t shown = choose_rows(rows, all, options->table_limit, weight);
-
-	TRY(add_rows(rows, shown, weight, options->width, sink));
-	if (shown < all)
-		buffer_printf(&sink->text, "\n%s more function%s; --percent-limit 0 lists all.\n",
-			      grouped(all - shown).text, all - shown == 1 ? "" : "s");
+	TRY(report_choose_rows(profile, section, options, &rows, &shown));
+	add_columns(&table, options);
+	for (size_t i = 0; i < shown; i++)
+		add_row(&table, profile, &rows.items[i], section->totals.whole_weight, options);
+	TRY(text_table_print(&table, &options->style, sink));
+	if (shown < rows.count && !options->style.without_titles)
+		buffer_printf(&sink->text, "\n%s more %s%s; --percent-limit 0 lists all.\n",
+			      grouped(rows.count - shown).text, of_functions ? "function" : "row",
+			      rows.count - shown == 1 ? "" : "s");
 	return NULL;
 }
 
-static void add_count(struct buffer *out, uint64_t count, const char *noun)
+static void add_why_empty(const struct sample_source *source, struct buffer *out)
 {
-	buffer_printf(out, "%s %s%s", grouped(count).text, noun, count == 1 ? "" : "s");
-}
+	const struct filter *filter = source->options.filter;
 
-static void add_event_line(const struct section *section, size_t width, struct buffer *out)
-{
-	const struct sample_totals *totals = &section->totals;
-
-	columns_add(out, section->event->name, width / 3);
-	buffer_text(out, ": ");
-	add_count(out, totals->samples, "sample");
-	if (event_is_clock(&section->event->attr))
-		buffer_printf(out, ", %s of %s\n", duration_text(totals->weight).text,
-			      same_string(section->event->name, WALL_CLOCK_NAME)
-				      ? "the threads' time"
-				      : "CPU time");
-	else
-		buffer_printf(out, ", %s events\n", grouped(totals->weight).text);
-}
-
-static void add_time(struct buffer *out, const struct section *section, const char *state,
-		     uint64_t time)
-{
-	buffer_printf(out, "%7s  %-8s  %s\n", share_text(time, section->totals.weight).text, state,
-		      duration_text(time).text);
-}
-
-static void add_wait_lines(const struct section *section, size_t width, struct buffer *out)
-{
-	const struct sample_totals *totals = &section->totals;
-	uint64_t waiting = section->blocked_time + section->runnable_time;
-
-	if (event_is_clock(&section->event->attr)) {
-		columns_add(out, section->event->name, width / 3);
-		buffer_text(out, ": ");
-		add_count(out, totals->samples - section->waits, "sample");
-		buffer_text(out, " and ");
-	} else {
-		buffer_text(out, "Off the CPU: ");
+	if (!source->seen || !report_is_filtered(filter)) {
+		buffer_text(out, "\nNothing was sampled. Record a longer run, or sample more often "
+				 "with -F or -c.\n");
+		return;
 	}
-	add_count(out, section->waits, "wait");
-	buffer_printf(out, ", %s in all\n", duration_text(totals->weight).text);
-	if (event_is_clock(&section->event->attr))
-		add_time(out, section, "on CPU", totals->weight - waiting);
-	if (section->has_blocked)
-		add_time(out, section, "blocked", section->blocked_time);
-	if (section->has_runnable)
-		add_time(out, section, "runnable", section->runnable_time);
-	if (totals->weight_without_frames == waiting && waiting)
-		buffer_text(out, "The waits have no stacks, so no function includes them; record "
-				 "as root.\n");
-	else if (totals->weight_without_frames)
-		buffer_printf(out, "%s of the waiting has no stack, so no function includes it.\n",
-			      share_text(totals->weight_without_frames, waiting).text);
-}
-
-static void add_heading(const struct section *section, size_t width, struct buffer *out)
-{
-	const struct described_event *event = section->event;
-	const struct sample_totals *totals = &section->totals;
-
-	(section_has_waits(section) ? add_wait_lines : add_event_line)(section, width, out);
-	if (totals->truncated)
-		buffer_printf(
-			out,
-			"%s of stacks are truncated: their outer callers are not in the totals.\n",
-			share_text(totals->truncated, totals->with_user_stack).text);
-	if (totals->samples && !(event->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+	buffer_text(out, "\nNo sample matches the filters.\n");
+	if (filter->threads.count || filter->files.count || filter->functions.count)
 		buffer_text(
 			out,
-			"No stacks were recorded, so totals leave out callees; record with -g.\n");
+			"Names must be whole; `tacho report --sort comm,dso,symbol` lists them.\n");
 }
 
 struct tacho_error *export_report(const struct profile *profile,
 				  const struct report_options *options, struct sink *sink)
 {
-	const struct recording_totals *totals = &profile->source->totals;
+	const struct sample_source *source = profile->source;
+	const struct recording_totals *totals = &source->totals;
+	bool has_remarks = !options->style.without_titles, is_first = true;
 	struct buffer *out = &sink->text;
 
-	if (totals->lost)
-		buffer_printf(out, "%s samples (%s) were lost, so the shares may be skewed.\n",
-			      grouped(totals->lost).text,
-			      share_text(totals->lost, totals->lost + totals->all.samples).text);
+	if (totals->lost && has_remarks)
+		buffer_printf(
+			out, "%s samples (%s) were lost, so the shares may be skewed.\n",
+			grouped(totals->lost).text,
+			share_text(totals->lost,
+				   totals->lost + MAX(source->seen, totals->all.whole_samples))
+				.text);
 	array_each(section, &profile->sections) {
-		buffer_text(out, section == profile->sections.items ? "" : "\n");
-		add_heading(section, options->width, out);
+		if (!report_has_section(profile, section))
+			continue;
+		buffer_text(out, is_first ? "" : "\n");
+		is_first = false;
+		if (has_remarks)
+			report_add_heading(profile, section, options->style.width, out);
 		if (!section->totals.samples)
 			continue;
-		buffer_char(out, '\n');
+		buffer_text(out, has_remarks ? "\n" : "");
 		TRY(add_table(profile, section, options, sink));
-		if (options->tree != REPORT_NO_TREE)
-			TRY(export_call_tree(profile, section,
-					     options->tree == REPORT_CALLEES_FIRST,
-					     options->tree_limit, options->width, sink));
+		if (options->tree.style != TREE_NONE)
+			TRY(export_call_tree(profile, section, &options->keys, &options->tree,
+					     options->style.width, sink));
 	}
-	if (!totals->all.samples)
-		buffer_text(out, "\nNothing was sampled. Record a longer run, or sample more often "
-				 "with -F or -c.\n");
-	return NULL;
+	if (!totals->all.samples && has_remarks)
+		add_why_empty(source, out);
+	return has_remarks && !options->style.separator
+		       ? export_debug_gaps(profile, options->style.width, out)
+		       : NULL;
 }

@@ -1,21 +1,36 @@
-/* The report as text: for each section a table of functions and, if asked for, a call tree. */
+/* The report: for each section a table and, if asked for, a call tree. */
 #pragma once
 
-#include "export/sink.h"
-#include "profile/profile.h"
+#include "export/call_tree.h"
+#include "export/table.h"
+#include "profile/rows.h"
 
-enum report_tree {
-	REPORT_NO_TREE,
-	REPORT_CALLERS_FIRST,
-	REPORT_CALLEES_FIRST,
+enum report_order {
+	REPORT_BY_SELF,
+	REPORT_BY_TOTAL,
+	REPORT_SELF_ONLY,
 };
 
 struct report_options {
-	enum report_tree tree;
-	/* The least percentage that is shown. A negative one asks for a short table. */
-	double table_limit, tree_limit;
-	size_t width;
+	struct sort_keys keys;
+	enum report_order order;
+	/* The least percentage that is listed. A negative one asks for a short table. */
+	double limit;
+	bool shows_samples, shows_period;
+	struct table_style style; /* without titles, there are no headings or remarks either */
+	struct tree_options tree;
 };
 
 struct tacho_error *export_report(const struct profile *profile,
 				  const struct report_options *options, struct sink *sink);
+struct tacho_error *export_report_json(const struct profile *profile,
+				       const struct report_options *options, struct sink *sink);
+
+/* Gives the section's rows with the `shown` first, in order. */
+struct tacho_error *report_choose_rows(const struct profile *profile, const struct section *section,
+				       const struct report_options *options, struct rows *rows,
+				       size_t *shown);
+/* Not for an event that is only there to carry other records. */
+bool report_has_section(const struct profile *profile, const struct section *section);
+/* What a weight counts, for scripts. */
+const char *report_unit(const struct section *section);

@@ -4,56 +4,212 @@
 #include "base/scoped.h"
 #include "event/event.h"
 
+enum {
+	MEMO_BITS = 14
+};
+
+/* The node in which a sample's stack ended, for the next that has the same. */
+struct memo {
+	uint64_t stack_id;
+	size_t event, input;
+	struct origin origin;
+	uint32_t node;
+};
+
+struct loader {
+	struct profile *profile;
+	struct sample_source *source;
+	struct memo *memos;
+	/* These give an index plus 1. Colliding entries sit under the following keys. */
+	struct map origins, places;
+	ARRAY(uint32_t) last_places; /* two for each function: called, and inlined */
+};
+
+static void loader_deinit(struct loader *loader)
+{
+	free(loader->memos);
+	map_deinit(&loader->origins);
+	map_deinit(&loader->places);
+	free(loader->last_places.items);
+}
+
 void profile_deinit(struct profile *profile)
 {
 	array_each(section, &profile->sections)
 		tree_deinit(&section->tree);
 	free(profile->sections.items);
 	free(profile->section_of.items);
-	free(profile->threads.items);
-	map_deinit(&profile->thread_numbers);
+	free(profile->origins.items);
+	free(profile->places.items);
+	map_deinit(&profile->name_by_tid);
 }
 
-/* The thread name's index plus 1; 0 when out of memory. */
-static uint64_t thread_number(struct profile *profile, const char *name)
+bool section_has_periods(const struct section *section)
 {
-	uint64_t number = map_get(&profile->thread_numbers, (uintptr_t)name).number;
+	const struct perf_event_attr *attr = &section->event->attr;
 
-	if (number)
-		return number;
-	if (!array_add(&profile->threads, name) ||
-	    !map_put_number(&profile->thread_numbers, (uintptr_t)name, profile->threads.count))
+	return (attr->sample_type & PERF_SAMPLE_PERIOD) || (!attr->freq && attr->sample_period);
+}
+
+bool section_is_in_nanoseconds(const struct section *section)
+{
+	return section_has_waits(section) ||
+	       (section_has_periods(section) && event_is_clock(&section->event->attr));
+}
+
+bool section_has_stacks(const struct section *section)
+{
+	return section->event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+}
+
+static struct origin origin_of(uint64_t keys, const struct named_sample *sample)
+{
+	bool has_ids = keys & (BIT(SORT_PID) | BIT(SORT_TID));
+
+	return (struct origin){ .thread = sample->thread,
+				.label = keys & BIT(SORT_LABEL) ? sample->label : NULL,
+				.pid = has_ids ? sample->record->pid : 0,
+				.tid = has_ids ? sample->record->tid : 0,
+				.cpu = keys & BIT(SORT_CPU) ? sample->record->cpu : 0 };
+}
+
+static bool is_same_origin(const struct origin *a, const struct origin *b)
+{
+	return a->thread == b->thread && a->label == b->label && a->pid == b->pid &&
+	       a->tid == b->tid && a->cpu == b->cpu;
+}
+
+static uint64_t hash_origin(const struct origin *origin)
+{
+	return hash_mix((uintptr_t)origin->thread + 3 * (uintptr_t)origin->label,
+			(uint64_t)origin->tid << 40 ^ (uint64_t)origin->cpu << 24);
+}
+
+static bool find_root(struct loader *loader, const struct origin *origin, struct tree *tree,
+		      uint32_t *node)
+{
+	struct profile *profile = loader->profile;
+	uint64_t key = hash_origin(origin), number;
+
+	while ((number = map_get(&loader->origins, key).number) &&
+	       !is_same_origin(&profile->origins.items[number - 1], origin))
+		key++;
+	if (!number && (!array_add(&profile->origins, *origin) ||
+			!map_put_number(&loader->origins, key, profile->origins.count) ||
+			!map_put(&profile->name_by_tid, origin->tid, (void *)origin->thread)))
+		return false;
+	*node = NO_NODE;
+	return tree_descend(tree, node, (uint32_t)((number ?: profile->origins.count) - 1));
+}
+
+static bool is_same_place(const struct place *a, const struct place *b)
+{
+	return a->function == b->function && a->file == b->file && a->source == b->source &&
+	       a->line == b->line && a->is_inlined == b->is_inlined;
+}
+
+/* The index plus 1; 0 when out of memory. */
+static uint32_t find_place(struct loader *loader, const struct place *place)
+{
+	struct profile *profile = loader->profile;
+	uint64_t key = hash_mix(hash_mix((uintptr_t)place->function, place->line),
+				(uintptr_t)place->source + (uintptr_t)place->file),
+		 number;
+
+	while ((number = map_get(&loader->places, key).number) &&
+	       !is_same_place(&profile->places.items[number - 1], place))
+		key++;
+	if (!number && (!array_add(&profile->places, *place) ||
+			!map_put_number(&loader->places, key, profile->places.count)))
 		return 0;
-	return profile->threads.count;
+	return (uint32_t)(number ?: profile->places.count);
 }
 
-static bool descend_to_wait(struct sample_source *source, enum wait_kind kind, struct tree *tree,
-			    uint32_t *node)
+static inline bool descend(struct loader *loader, const struct place *place, struct tree *tree,
+			   uint32_t *node)
 {
-	const struct function *mark = function_table_add(
-		&source->shared.functions, FUNCTION_WAIT, "",
-		kind == WAIT_BLOCKED ? "[blocked]" : "[runnable]", NAMED_BY_ADDRESS);
+	size_t slot = 2 * (size_t)place->function->index + place->is_inlined;
 
-	return mark && tree_descend(tree, node, mark->index);
-}
-
-static bool add_sample(struct profile *profile, struct sample_source *source,
-		       const struct named_sample *sample)
-{
-	struct tree *tree = &profile->sections.items[profile->section_of.items[sample->event]].tree;
-	enum wait_kind wait = sample_source_wait_kind(source, sample->event);
-	uint64_t thread = thread_number(profile, sample->thread);
-	uint32_t node = NO_NODE;
-
-	if (!thread || !tree_descend(tree, &node, (uint32_t)(thread - 1)))
-		return false;
-	for (size_t i = sample->depth; i--;)
-		if (!tree_descend(tree, &node, sample->frames[i].function->index))
+	while (loader->last_places.count <= slot)
+		if (!array_add(&loader->last_places, 0))
 			return false;
-	if (wait && !descend_to_wait(source, wait, tree, &node))
+	uint32_t *last = &loader->last_places.items[slot];
+
+	if (!*last || !is_same_place(&loader->profile->places.items[*last - 1], place))
+		*last = find_place(loader, place);
+	return *last && tree_descend(tree, node, *last - 1);
+}
+
+static bool descend_to_mark(struct loader *loader, enum function_kind kind, const char *name,
+			    struct tree *tree, uint32_t *node)
+{
+	struct place mark = { .function = function_table_add(&loader->source->shared.functions,
+							     kind, "", name, NAMED_BY_ADDRESS) };
+
+	return mark.function && descend(loader, &mark, tree, node);
+}
+
+/* Inlined functions go with the frame that holds them. */
+static size_t depth_within(const struct named_sample *sample, size_t max_stack)
+{
+	size_t depth = 0;
+
+	for (size_t frames = 0; depth < sample->depth && frames < max_stack; depth++)
+		frames += !sample->frames[depth].is_inlined;
+	return depth;
+}
+
+static bool add_stack(struct loader *loader, const struct named_sample *sample, struct tree *tree,
+		      uint32_t *node)
+{
+	const struct profile *profile = loader->profile;
+	enum wait_kind wait = sample_source_wait_kind(loader->source, sample->event);
+	size_t depth =
+		profile->max_stack ? depth_within(sample, profile->max_stack) : sample->depth;
+
+	if (depth < sample->depth &&
+	    !descend_to_mark(loader, FUNCTION_TRUNCATED, "[truncated]", tree, node))
 		return false;
-	tree->nodes.items[node].samples += sample->count;
-	tree->nodes.items[node].weight += sample->record->sample.period;
+	while (depth--) {
+		const struct frame *frame = &sample->frames[depth];
+		struct place place = {
+			.function = frame->function,
+			.file = frame->file,
+			.source = profile->keys & KEYS_OF_SOURCE ? frame->source : NULL,
+			.line = profile->keys & BIT(SORT_SOURCE_LINE) ? frame->line : 0,
+			.is_inlined = frame->is_inlined,
+		};
+
+		if (!descend(loader, &place, tree, node))
+			return false;
+	}
+	return !wait ||
+	       descend_to_mark(loader, FUNCTION_WAIT,
+			       wait == WAIT_BLOCKED ? "[blocked]" : "[runnable]", tree, node);
+}
+
+static bool add_sample(struct loader *loader, const struct named_sample *sample)
+{
+	struct profile *profile = loader->profile;
+	struct tree *tree = &profile->sections.items[profile->section_of.items[sample->event]].tree;
+	struct origin origin = origin_of(profile->keys, sample);
+	uint64_t id = sample->stack_id, weight = sample->record->sample.period;
+	struct memo *memo =
+		&loader->memos[id ? hash_slot(id + sample->event + hash_origin(&origin), MEMO_BITS)
+				  : 0];
+
+	if (!id || memo->stack_id != id || memo->event != sample->event ||
+	    memo->input != loader->source->opened || !is_same_origin(&memo->origin, &origin)) {
+		*memo = (struct memo){ id, sample->event, loader->source->opened, origin, NO_NODE };
+		if (!find_root(loader, &origin, tree, &memo->node) ||
+		    !add_stack(loader, sample, tree, &memo->node))
+			return false;
+	}
+	double square = (double)weight * (double)weight;
+
+	amount_add(&tree->nodes.items[memo->node].own,
+		   &(struct amount){ sample->count, weight,
+				     sample->count > 1 ? square / (double)sample->count : square });
 	return true;
 }
 
@@ -92,13 +248,7 @@ static bool place_new_events(struct profile *profile)
 static void add_totals(struct section *section, const struct sample_totals *totals,
 		       enum wait_kind wait)
 {
-	section->totals.samples += totals->samples;
-	section->totals.weight += totals->weight;
-	section->totals.with_user_stack += totals->with_user_stack;
-	section->totals.truncated += totals->truncated;
-	section->totals.weight_without_frames += totals->weight_without_frames;
-	section->totals.whole_samples += totals->whole_samples;
-	section->totals.whole_weight += totals->whole_weight;
+	sample_totals_add(&section->totals, totals);
 	section->waits += wait ? totals->samples : 0;
 	if (wait == WAIT_BLOCKED) {
 		section->has_blocked = true;
@@ -111,14 +261,22 @@ static void add_totals(struct section *section, const struct sample_totals *tota
 
 struct tacho_error *profile_load(struct profile *profile, struct sample_source *source)
 {
+	scoped(loader_deinit) struct loader loader = {
+		.profile = profile,
+		.source = source,
+		.memos = calloc(BIT(MEMO_BITS), sizeof(*loader.memos)),
+	};
+
 	profile->source = source;
+	if (!loader.memos)
+		return error_no_memory();
 	for (const struct named_sample *sample;;) {
 		TRY(sample_source_next(source, &sample));
 		if (!place_new_events(profile))
 			return error_no_memory();
 		if (!sample)
 			break;
-		if (!add_sample(profile, source, sample))
+		if (!add_sample(&loader, sample))
 			return error_no_memory();
 	}
 	for (size_t event = 0; event < profile->section_of.count; event++)
@@ -127,81 +285,4 @@ struct tacho_error *profile_load(struct profile *profile, struct sample_source *
 				   &source->events.items[event]->totals,
 				   sample_source_wait_kind(source, event));
 	return NULL;
-}
-
-/* A thread of the kernel's own has nothing else to show. */
-static bool is_wait_of_program(const struct profile *profile, const struct tree *tree,
-			       const struct tree_node *leaf)
-{
-	const struct tree_node *nodes = tree->nodes.items;
-
-	if (profile_function(profile, leaf->label)->kind != FUNCTION_WAIT)
-		return false;
-	for (const struct tree_node *node = &nodes[leaf->parent]; node->parent != NO_NODE;
-	     node = &nodes[node->parent])
-		if (profile_function(profile, node->label)->kind != FUNCTION_KERNEL)
-			return true;
-	return false;
-}
-
-struct function_weight *profile_weigh_functions(const struct profile *profile,
-						const struct section *section)
-{
-	const struct tree *tree = &section->tree;
-	size_t count = profile_function_count(profile);
-	struct function_weight *weights = calloc(count + 1, sizeof(*weights));
-	scoped_memory const struct tree_node **last_counted_for =
-		calloc(count + 1, sizeof(*last_counted_for));
-
-	if (!weights || !last_counted_for) {
-		free(weights);
-		return NULL;
-	}
-	for (uint32_t i = 0; i < count; i++)
-		weights[i].function = profile_function(profile, i);
-	array_each(leaf, &tree->nodes) {
-		if (!leaf->samples || leaf->parent == NO_NODE)
-			continue;
-		bool is_parked = is_wait_of_program(profile, tree, leaf);
-
-		weights[leaf->label].self += leaf->weight;
-		for (const struct tree_node *node = leaf; node->parent != NO_NODE;
-		     node = &tree->nodes.items[node->parent]) {
-			struct function_weight *weight = &weights[node->label];
-
-			if (last_counted_for[node->label] == leaf)
-				continue;
-			last_counted_for[node->label] = leaf;
-			weight->total += leaf->weight;
-			if (is_parked && weight->function->kind == FUNCTION_KERNEL)
-				weight->parked += leaf->weight;
-		}
-	}
-	return weights;
-}
-
-struct tacho_error *profile_merge(const struct section *section, bool inverted, struct tree *out)
-{
-	const struct tree *tree = &section->tree;
-	ARRAY(uint32_t) stack = { 0 };
-	uint32_t root = NO_NODE;
-	bool ok = tree_descend(out, &root, 0);
-
-	array_each(leaf, &tree->nodes) {
-		uint32_t merged = root;
-
-		stack.count = 0;
-		for (const struct tree_node *node = leaf;
-		     ok && leaf->samples && node->parent != NO_NODE;
-		     node = &tree->nodes.items[node->parent])
-			ok = array_add(&stack, node->label);
-		for (size_t i = 0; ok && i < stack.count; i++) {
-			ok = tree_descend(out, &merged,
-					  stack.items[inverted ? i : stack.count - 1 - i]);
-			if (ok)
-				out->nodes.items[merged].weight += leaf->weight;
-		}
-	}
-	free(stack.items);
-	return ok ? NULL : error_no_memory();
 }

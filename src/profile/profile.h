@@ -6,15 +6,46 @@
 
 #define NO_SECTION SIZE_MAX
 
+/* What samples can be told apart by. A set of keys has the BIT() of each. */
+enum sort_key {
+	SORT_THREAD_NAME,
+	SORT_PID,
+	SORT_TID,
+	SORT_CPU,
+	SORT_LABEL,
+	SORT_FILE,
+	SORT_FUNCTION,
+	SORT_SOURCE_FILE,
+	SORT_SOURCE_LINE,
+	SORT_KEY_COUNT
+};
+
+#define KEYS_OF_SOURCE (BIT(SORT_SOURCE_FILE) | BIT(SORT_SOURCE_LINE))
+
+/* Where samples come from. What the profile's keys do not ask for is zero. */
+struct origin {
+	const char *thread, *label;
+	uint32_t pid, tid, cpu;
+};
+
+/* One level of a stack. Likewise. */
+struct place {
+	const struct function *function;
+	struct known_file *file; /* may be NULL */
+	const char *source;
+	uint32_t line;
+	bool is_inlined;
+};
+
 /*
  * What is shown as one: an event, or several that count nanoseconds of a thread's life. A wait's
  * stack ends in a function that names its kind.
  */
 struct section {
 	const struct described_event *event; /* the first of them */
-	struct tree tree;		     /* a root's label is the index of a thread name */
-	struct sample_totals totals;	     /* of them all */
-	bool has_blocked, has_runnable;	     /* among its events */
+	struct tree tree; /* a root's label is the index of an origin; any other, of a place */
+	struct sample_totals totals;	/* of them all */
+	bool has_blocked, has_runnable; /* among its events */
 	uint64_t waits, blocked_time, runnable_time;
 };
 
@@ -23,13 +54,23 @@ static inline bool section_has_waits(const struct section *section)
 	return section->has_blocked || section->has_runnable;
 }
 
-/* A zeroed one is empty. It borrows its names from the source. */
+/* Whether a weight is more than a number of samples, as it is not in folded stacks. */
+bool section_has_periods(const struct section *section);
+bool section_is_in_nanoseconds(const struct section *section);
+bool section_has_stacks(const struct section *section);
+
+/* Zero all but the first two, if they are wanted, to start. It borrows its names from the source.
+ */
 struct profile {
+	/* Thread names, files and functions are always kept apart. Other keys cost memory. */
+	uint64_t keys;
+	size_t max_stack; /* unless 0: the frames further out count as truncated */
 	const struct sample_source *source;
 	ARRAY(struct section) sections;
 	ARRAY(size_t) section_of; /* by event; NO_SECTION if it is left out */
-	ARRAY(const char *) threads;
-	struct map thread_numbers;
+	ARRAY(struct origin) origins;
+	ARRAY(struct place) places;
+	struct map name_by_tid; /* the last that it had; only with the keys of ids */
 };
 
 /*
@@ -39,28 +80,9 @@ struct profile {
 struct tacho_error *profile_load(struct profile *profile, struct sample_source *source);
 void profile_deinit(struct profile *profile);
 
-static inline const struct function *profile_function(const struct profile *profile, uint32_t index)
+/* For a node that is no root. */
+static inline const struct place *profile_place(const struct profile *profile,
+						const struct tree_node *node)
 {
-	return profile->source->shared.functions.all.items[index];
+	return &profile->places.items[node->label];
 }
-
-static inline size_t profile_function_count(const struct profile *profile)
-{
-	return profile->source->shared.functions.all.count;
-}
-
-struct function_weight {
-	const struct function *function;
-	uint64_t self, total; /* a recursive function counts once in a stack */
-	/* Of a kernel function's total, the time that programs spent waiting in it. */
-	uint64_t parked;
-};
-
-/* Gives an array by function index, for the caller to free; NULL when out of memory. */
-struct function_weight *profile_weigh_functions(const struct profile *profile,
-						const struct section *section);
-/*
- * Merges the threads of a section into a tree with one root, in which every node's weight includes
- * its descendants'. Its stacks start from the outermost function or, if `inverted`, the innermost.
- */
-struct tacho_error *profile_merge(const struct section *section, bool inverted, struct tree *out);

@@ -26,11 +26,25 @@ bool tree_descend(struct tree *tree, uint32_t *node, uint32_t label)
 	if (known)
 		return true;
 	if (*node == NO_NODE ||
-	    !array_add(&tree->nodes, (struct tree_node){ parent, label, NO_NODE, 0, 0 }))
+	    !array_add(&tree->nodes, (struct tree_node){ parent, label, NO_NODE, { 0 } }))
 		return false;
 	if (is_childless)
 		tree->nodes.items[parent].eldest = *node;
 	return is_childless || map_put_number(&tree->children, key, tree->nodes.count);
+}
+
+struct amount *tree_sum(const struct tree *tree)
+{
+	struct amount *sums = calloc(tree->nodes.count + 1, sizeof(*sums));
+
+	for (size_t i = tree->nodes.count; sums && i--;) {
+		const struct tree_node *node = &tree->nodes.items[i];
+
+		amount_add(&sums[i], &node->own);
+		if (node->parent != NO_NODE)
+			amount_add(&sums[node->parent], &sums[i]);
+	}
+	return sums;
 }
 
 struct sibling_order {
@@ -62,8 +76,9 @@ bool tree_walk_init(struct tree_walk *walk, const struct tree *tree,
 		sorted[node] = node;
 		walk->first_child[node] = NO_NODE;
 	}
-	qsort_r(sorted, count, sizeof(*sorted), compare_nodes,
-		&(struct sibling_order){ tree, compare, context });
+	if (compare)
+		qsort_r(sorted, count, sizeof(*sorted), compare_nodes,
+			&(struct sibling_order){ tree, compare, context });
 	while (count--) {
 		uint32_t node = sorted[count], parent = tree->nodes.items[node].parent;
 		uint32_t *first =

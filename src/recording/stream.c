@@ -29,6 +29,12 @@ uint64_t record_stream_offset(const struct record_stream *stream)
 	return stream->source.data.offset + stream->consumed - unused(&stream->stored);
 }
 
+static inline void count(const struct record_stream *stream, uint32_t type, int step)
+{
+	if (stream->by_type)
+		stream->by_type[type < RECORD_TYPES_COUNTED ? type : 0] += step;
+}
+
 /* Leaves out->bytes NULL if the window holds no whole record. */
 static inline struct tacho_error *take_record(const struct record_stream *stream,
 					      struct byte_window *window, struct stored_record *out)
@@ -50,6 +56,7 @@ static inline struct tacho_error *take_record(const struct record_stream *stream
 				    window->bytes.bytes + window->used);
 		window->used += out->header.size;
 		window->is_put_back = false;
+		count(stream, out->header.type, 1);
 	}
 	return NULL;
 }
@@ -135,6 +142,7 @@ void record_stream_put_back(struct record_stream *stream, const struct stored_re
 
 	window->used -= record->header.size;
 	window->is_put_back = true;
+	count(stream, record->header.type, -1);
 }
 
 /* One step at a time, since a record of 64 KiB can stand for gigabytes. */

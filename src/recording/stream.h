@@ -4,6 +4,10 @@
 #include "recording/compress.h"
 #include "recording/file.h"
 
+enum {
+	RECORD_TYPES_COUNTED = 128
+};
+
 struct byte_window {
 	struct buffer bytes;
 	size_t used;
@@ -14,7 +18,8 @@ struct byte_window {
 struct record_stream {
 	struct record_source source; /* borrowed */
 	struct buffer *tracing_data; /* where to keep any that is among the records; may be NULL */
-	uint64_t consumed;	     /* of the data section */
+	uint64_t *by_type; /* unless NULL: where to count every record, higher types as 0 */
+	uint64_t consumed; /* of the data section */
 	struct byte_window stored, expanded;
 	struct expander expander;
 	struct cursor packed; /* what is left of a compressed record */

@@ -122,7 +122,8 @@ def parse_script(text):
 
 def parse_table(report):
     """{function: Row}, in the order shown."""
-    rows = re.findall(r"^ *([\d.]+)% +([\d.]+)%  (.+?)(?:  .*)?$", report, re.M)
+    rows = re.findall(r"^ *([\d.]+)% +([\d.]+)%  (.+?)(?: \(inlined\))?(?:  .*)?$",
+                      report, re.M)
     return {function: Row(float(own), float(total)) for own, total, function in rows}
 
 

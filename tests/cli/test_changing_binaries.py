@@ -90,9 +90,14 @@ def test_program_without_a_path(anyone, programs, identity):
 def test_program_changes_after_recording(tacho, programs, identity, change):
     install(tacho, programs, "named.c", identity)
     recording = tacho.record("./target", 20)
-    before = [recording.read(command) for command in ("report", "script", "export")]
+
+    def outputs():
+        """Without -q, the report says what has become of the program."""
+        return [recording.read(*words) for words in (["report", "-q"], ["script"], ["export"])]
+
+    before = outputs()
     subprocess.run(CHANGES[change], shell=True, check=True, cwd=tacho.directory)
-    assert [recording.read(command) for command in ("report", "script", "export")] == before
+    assert outputs() == before
     assert_whole(recording.stacks, "main", "outer", "old_code")
 
 

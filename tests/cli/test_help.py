@@ -6,6 +6,7 @@ import pytest
 FLAGS = {
     "record": "-e -F -c -g --call-graph -m -z -o -q --no-realtime",
     "report": "-i -g --percent-limit --stdio --no-inline",
+    "diff": "--percent-limit --json -C --comms --cpu",
     "script": "-i --no-inline",
     "annotate": "-i -s -n -M --all --no-source --no-asm --source-path --prefix --stdio",
     "export": "-i -o --format --event --weight",
