@@ -33,6 +33,7 @@ static int run(struct arguments *arguments)
 			     .inherits = true,
 			     .clock = CLOCK_MONOTONIC,
 			     .allow_realtime = true,
+			     .fills_cache = true,
 			     .output = "perf.data",
 			     .command_line = arguments->all,
 			     .notices = &notices,
@@ -58,7 +59,7 @@ const struct command command_record = {
 		"  tacho record -e page-faults -c 1 -g -- ./program    every page fault\n"
 		"  tacho record -a -z --switch-output=10m --switch-max-files 6    the last hour\n",
 	.options = record_option_table,
-	.flags_of_perf = " -B --no-buildid -I --intr-regs -n --no-samples -N --no-buildid-cache -P "
+	.flags_of_perf = " -B --no-buildid -I --intr-regs -n --no-samples -P "
 			 "--period -r --realtime -R "
 			 "--raw-samples -s --stat -S --snapshot -T --timestamp -W --weight "
 			 "--affinity --aio --all-kernel --all-cgroups "

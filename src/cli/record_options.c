@@ -260,6 +260,9 @@ static void apply_plain(const struct arguments *arguments, struct record_setting
 	case OPTION_THREADS:
 		options->threads = value && *value ? value : "cpu";
 		break;
+	case OPTION_NO_CACHE:
+		options->fills_cache = false;
+		break;
 	case OPTION_NO_REALTIME:
 		options->allow_realtime = false;
 		break;

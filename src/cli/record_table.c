@@ -78,6 +78,8 @@ const struct option record_option_table[] = {
 	  "each CPU's ring, in pages or as 512K or 8M (default: to suit the rate)" },
 	{ OPTION_NO_REALTIME, 0, "no-realtime", VALUE_NONE, NULL,
 	  "never give the readers real-time priority" },
+	{ OPTION_NO_CACHE, 'N', "no-buildid-cache", VALUE_NONE, NULL,
+	  "keep no copies of the binaries for their debug information" },
 	{ OPTION_VERBOSE, 'v', "verbose", VALUE_NONE, NULL, "say what each reader thread did" },
 	{ OPTION_QUIET, 'q', "quiet", VALUE_NONE, NULL, "print nothing but errors" },
 	{ 0 },

@@ -32,12 +32,12 @@ static const struct function *function_named(struct source_chains *chains,
 }
 
 static struct tacho_error *look_up(struct source_chains *chains, struct shared_names *shared,
-				   const struct frame *frame, uint64_t elf_address,
-				   struct source_chain **out)
+				   struct known_file *file, const struct function *holder,
+				   uint64_t elf_address, struct source_chain **out)
 {
 	const struct source_places *places;
 
-	TRY(known_file_find_places(frame->file, elf_address, shared->wants_lines, &places));
+	TRY(known_file_find_places(file, elf_address, shared->wants_lines, &places));
 	size_t count = places->count;
 
 	if (count && !shared->wants_inlined)
@@ -56,8 +56,7 @@ static struct tacho_error *look_up(struct source_chains *chains, struct shared_n
 		bool is_inlined = chain->count + 1 < count;
 
 		if (is_inlined)
-			link->function =
-				function_named(chains, shared, frame->function, place->function);
+			link->function = function_named(chains, shared, holder, place->function);
 		link->source = place->file ? intern(&shared->strings, place->file) : NULL;
 		link->line = place->line;
 		if ((is_inlined && !link->function) || (place->file && !link->source))
@@ -70,13 +69,13 @@ static struct tacho_error *look_up(struct source_chains *chains, struct shared_n
 }
 
 struct tacho_error *source_chains_find(struct source_chains *chains, struct shared_names *shared,
-				       const struct frame *frame, uint64_t elf_address,
-				       const struct source_chain **out)
+				       struct known_file *file, const struct function *holder,
+				       uint64_t elf_address, const struct source_chain **out)
 {
 	struct source_chain *chain = map_get(&chains->by_address, elf_address).pointer;
 
 	if (!chain)
-		TRY(look_up(chains, shared, frame, elf_address, &chain));
+		TRY(look_up(chains, shared, file, holder, elf_address, &chain));
 	*out = chain && chain->count ? chain : NULL;
 	return NULL;
 }

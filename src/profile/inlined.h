@@ -20,10 +20,10 @@ struct source_chains {
 };
 
 void source_chains_deinit(struct source_chains *chains);
-/* For the file of `frame`, which has its own function. Gives NULL if there is nothing to add. */
+/* `holder` is the function that the symbol names. Gives NULL if there is nothing to add. */
 struct tacho_error *source_chains_find(struct source_chains *chains, struct shared_names *shared,
-				       const struct frame *frame, uint64_t elf_address,
-				       const struct source_chain **out);
+				       struct known_file *file, const struct function *holder,
+				       uint64_t elf_address, const struct source_chain **out);
 /* Appends `frame` once for each link. False when out of memory. */
 bool source_chain_add_frames(const struct source_chain *chain, struct frame frame,
 			     struct frame_list *frames);

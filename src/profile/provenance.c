@@ -3,9 +3,11 @@
 
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "system/sysfile.h"
 
 /* The list goes by path, so it cannot tell apart the files that were there in turn. */
 static bool has_namesake(const struct recording_file *file, const struct identity *identity)
@@ -54,4 +56,19 @@ uint64_t provenance_latest_moment(const struct recording_file *file, uint64_t ti
 
 	return time ? MIN(moment, clock_convert(time + drift, CLOCK_MONOTONIC, CLOCK_REALTIME))
 		    : moment;
+}
+
+uint64_t provenance_process_start(uint32_t pid)
+{
+	const int fields_after_name = 20;
+	scoped_buffer storage = { 0 };
+	const char *text = sysfile_text(&storage, "", "/proc/%u/stat", pid);
+	const char *field = text ? strrchr(text, ')') : NULL;
+
+	for (int i = 0; field && i < fields_after_name; i++)
+		field = strchr(field + 1, ' ');
+	return field ? clock_convert(strtoull(field, NULL, 10) *
+					     (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)),
+				     CLOCK_BOOTTIME, CLOCK_REALTIME)
+		     : 0;
 }

@@ -11,3 +11,5 @@ struct build_id provenance_build_id(const struct recording_file *file,
  * be told. 0 if the recording is not from this host.
  */
 uint64_t provenance_latest_moment(const struct recording_file *file, uint64_t time);
+/* When the process that now has the pid started, on CLOCK_REALTIME; 0 if there is none. */
+uint64_t provenance_process_start(uint32_t pid);

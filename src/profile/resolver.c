@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "profile/inlined.h"
 #include "profile/provenance.h"
 #include "symbol/binary.h"
 #include "symbol/demangle.h"
@@ -20,21 +19,14 @@ struct cached_frame {
 	bool is_generated;
 };
 
-struct cached_jit_function {
-	const struct named_object *names;
-	uint64_t address;
-	struct jit_answer answer;
-	const struct function *function; /* NULL if it has no name */
-};
-
 /* A file that is mapped somewhere in the recording. */
 struct object {
 	struct code code;
 	struct identity identity;
 	const struct named_object *names;
+	const struct stored_symbols *symbols; /* from simpleperf */
 	uint64_t first_mapped;
-	struct known_file
-		*file; /* NULL until it is needed: in a pipe, its build id may come late */
+	struct known_file *file; /* NULL until needed: in a pipe, its build id comes late */
 	struct source_chains chains;
 	bool has_code;
 	const char *path;
@@ -48,14 +40,15 @@ struct tacho_error *resolver_init(struct resolver *resolver, const struct record
 		.shared = shared,
 		.views.table = &resolver->processes,
 		.kernel_views.table = &resolver->processes,
-		.kernel_names = names_find_object(&file->names,
-						  &(struct identity){ .path = KERNEL_PATH }, 0),
-		.local_kernel.root = "",
+		.stored_kernel = names_find_object(&file->names,
+						   &(struct identity){ .path = KERNEL_PATH }, 0),
+		.kernel = { .file = file, .shared = shared },
+		.generated = { .file = file, .shared = shared },
 		.cache = calloc(BIT(CACHE_BITS), sizeof(*resolver->cache)),
-		.jit_cache = calloc(BIT(CACHE_BITS), sizeof(*resolver->jit_cache)),
 	};
 	process_table_init(&resolver->processes);
-	return resolver->cache && resolver->jit_cache ? NULL : error_no_memory();
+	return resolver->cache ? simpleperf_symbols_load(file, &resolver->simpleperf)
+			       : error_no_memory();
 }
 
 void resolver_deinit(struct resolver *resolver)
@@ -69,10 +62,12 @@ void resolver_deinit(struct resolver *resolver)
 	views_deinit(&resolver->views);
 	views_deinit(&resolver->kernel_views);
 	process_table_deinit(&resolver->processes);
-	kernel_symbols_deinit(&resolver->local_kernel);
+	kernel_names_deinit(&resolver->kernel);
+	source_chains_deinit(&resolver->kernel_chains);
+	generated_names_deinit(&resolver->generated);
+	simpleperf_symbols_deinit(&resolver->simpleperf);
 	buffer_deinit(&resolver->text);
 	free(resolver->cache);
-	free(resolver->jit_cache);
 }
 
 static bool is_same_object(const void *entry, const void *wanted)
@@ -101,6 +96,7 @@ static struct object *find_or_add_object(struct resolver *resolver, const struct
 		return NULL;
 	}
 	*object = wanted;
+	object->symbols = simpleperf_symbols_of(&resolver->simpleperf, object->path);
 	object->code.id = (uint32_t)resolver->objects.count;
 	object->code.is_generated =
 		identity_is_anonymous(identity) ||
@@ -108,39 +104,34 @@ static struct object *find_or_add_object(struct resolver *resolver, const struct
 	return object;
 }
 
-/* The same build at the same address. */
-static bool is_running_kernel(struct resolver *resolver, const struct identity *identity,
-			      uint64_t start)
-{
-	struct build_id recorded = provenance_build_id(resolver->file, identity),
-			running = kernel_build_id("");
-
-	return recorded.size && build_id_equal(&recorded, &running) &&
-	       start == kernel_text_start(&resolver->local_kernel);
-}
-
 struct tacho_error *resolver_follow(struct resolver *resolver, const struct tacho_record *record)
 {
 	/* Only the present is ever asked for, and the past would slow every change. */
 	if (++resolver->records_followed % 64 == 0)
 		process_table_forget(&resolver->processes, record->time);
+	if (record->type == PERF_RECORD_KSYMBOL) {
+		resolver->epoch++;
+		return kernel_names_announce(&resolver->kernel, &record->ksymbol);
+	}
 	if (record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2)
 		return process_table_follow(&resolver->processes, record);
 	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
 		return NULL;
 	struct identity identity = identity_of(&record->mmap);
 
-	resolver->epoch += record->mmap.pid == KERNEL_PID;
-	if (starts_with(identity.path, KERNEL_PATH)) {
+	if (starts_with(identity.path, KERNEL_PATH))
 		identity.path = KERNEL_PATH;
-		resolver->kernel_is_local =
-			!resolver->file->has_names &&
-			is_running_kernel(resolver, &identity, record->mmap.file_offset);
-	}
 	struct object *object = find_or_add_object(resolver, &identity, record->time);
 
-	return object ? process_table_map(&resolver->processes, record, &object->code)
-		      : error_no_memory();
+	if (!object)
+		return error_no_memory();
+	if (record->mmap.pid == KERNEL_PID) {
+		resolver->epoch++;
+		TRY(kernel_names_map(&resolver->kernel, &record->mmap, &object->identity));
+	} else if (object->code.is_generated) {
+		TRY(generated_names_map(&resolver->generated, record));
+	}
+	return process_table_map(&resolver->processes, record, &object->code);
 }
 
 static struct tacho_error *know_file(struct resolver *resolver, struct object *object)
@@ -188,26 +179,34 @@ struct tacho_error *resolver_load_code(struct resolver *resolver, const struct v
 	return NULL;
 }
 
-/* `object` is NULL for the kernel. Leaves out->size 0 if nothing is known of the offset. */
-static struct tacho_error *find_extent(struct resolver *resolver, struct object *object,
-				       uint64_t offset, struct extent *out)
+/* Leaves out->size 0 if nothing is known of the frame. */
+static struct tacho_error *find_extent(struct resolver *resolver, const struct code_region *region,
+				       bool in_kernel, const struct frame *frame,
+				       struct extent *out)
 {
-	const struct named_object *names = object ? object->names : resolver->kernel_names;
-	const struct extent *stored = names ? named_object_find(names, offset) : NULL;
-
-	*out = stored ? *stored : (struct extent){ .name = "" };
-	if (resolver->file->has_names)
-		return NULL;
-	if (!object)
-		return resolver->kernel_is_local
-			       ? kernel_find_extent(&resolver->local_kernel, offset, out)
-			       : NULL;
-	if (object->code.is_generated)
-		return NULL;
+	struct object *object = region ? (struct object *)region->code : NULL;
+	const struct named_object *names = in_kernel ? resolver->stored_kernel
+					   : object  ? object->names
+						     : NULL;
+	const struct extent *stored = names ? named_object_find(names, frame->file_offset) : NULL;
 	struct binary *binary;
 
-	TRY(open_local(resolver, object, &binary));
-	return binary_find_extent(binary, offset, out);
+	*out = stored ? *stored : (struct extent){ .name = "" };
+	if (stored ||
+	    (object && object->symbols &&
+	     stored_symbols_find(object->symbols,
+				 (struct mapped_place){ frame->address, frame->file_offset,
+							frame->address - region->start },
+				 out)))
+		return NULL;
+	if (in_kernel)
+		return kernel_names_find(&resolver->kernel, frame->address, out);
+	if (!object || object->code.is_generated || resolver->file->has_names)
+		return NULL;
+	TRY(know_file(resolver, object));
+	TRY(object->symbols ? known_file_open(object->file, &binary)
+			    : open_local(resolver, object, &binary));
+	return binary_find_extent(binary, frame->file_offset, out);
 }
 
 static void add_nameless(struct buffer *text, const char *file, uint64_t address)
@@ -256,8 +255,29 @@ static struct tacho_error *add_source(struct resolver *resolver, struct object *
 	if (!frame->file || !extent->size || extent->is_stub ||
 	    !(shared->wants_inlined || shared->wants_lines))
 		return NULL;
-	return source_chains_find(&object->chains, shared, frame,
+	return source_chains_find(&object->chains, shared, object->file, frame->function,
 				  extent->elf_address + frame->function_offset, &slot->chain);
+}
+
+static struct tacho_error *add_kernel_source(struct resolver *resolver, struct cached_frame *slot)
+{
+	struct shared_names *shared = resolver->shared;
+	struct kernel_names *kernel = &resolver->kernel;
+
+	if (!shared->wants_inlined && !shared->wants_lines)
+		return NULL;
+	TRY(kernel_names_seek_image(kernel));
+	return kernel->image
+		       ? source_chains_find(&resolver->kernel_chains, shared, kernel->image,
+					    slot->frame.function,
+					    slot->frame.address + kernel->image_shift, &slot->chain)
+		       : NULL;
+}
+
+/* Unlike that of any view. */
+static uint64_t kernel_stamp(const struct resolver *resolver)
+{
+	return ~resolver->epoch;
 }
 
 static struct tacho_error *name_slowly(struct resolver *resolver, const struct view *view,
@@ -266,7 +286,7 @@ static struct tacho_error *name_slowly(struct resolver *resolver, const struct v
 	struct frame *out = &slot->frame;
 	const struct code_region *region = code_map_find(&view->code, address);
 	struct object *object = region ? (struct object *)region->code : NULL;
-	struct extent extent = { .name = "" };
+	struct extent extent;
 
 	slot->chain = NULL;
 	slot->is_generated = object && object->code.is_generated;
@@ -274,12 +294,11 @@ static struct tacho_error *name_slowly(struct resolver *resolver, const struct v
 				       : in_kernel ? KERNEL_PATH
 						   : NULL,
 			       .address = address,
-			       .file_offset =
-				       region ? region_file_offset(region, address) : address };
-	if (object || in_kernel)
-		TRY(find_extent(resolver, in_kernel ? NULL : object,
-				in_kernel ? address : out->file_offset, &extent));
-	uint64_t key = hash_mix(hash_mix(in_kernel, (uintptr_t)object),
+			       .file_offset = region && !in_kernel
+						      ? region_file_offset(region, address)
+						      : address };
+	TRY(find_extent(resolver, region, in_kernel, out, &extent));
+	uint64_t key = hash_mix(hash_mix(in_kernel ? kernel_stamp(resolver) : 0, (uintptr_t)object),
 				extent.size ? extent.start : UINT64_MAX);
 
 	out->function_offset = out->file_offset - (extent.start - extent.lead);
@@ -291,42 +310,23 @@ static struct tacho_error *name_slowly(struct resolver *resolver, const struct v
 		    !map_put(&resolver->functions_by_extent, key, (void *)out->function))
 			return error_no_memory();
 	}
-	return object && !in_kernel ? add_source(resolver, object, &extent, slot) : NULL;
+	if (in_kernel)
+		return extent.size ? add_kernel_source(resolver, slot) : NULL;
+	return object ? add_source(resolver, object, &extent, slot) : NULL;
 }
 
-/* Leaves the frame as it is if the compiler gave it no name. */
 static struct tacho_error *name_generated(struct resolver *resolver, uint32_t pid,
 					  struct frame *frame)
 {
-	struct identity identity = names_jit_identity(pid);
-	uint64_t time = resolver->time, address = frame->address;
-	const struct named_object *names = resolver->jit_names =
-		resolver->jit_names ?: names_find_object(&resolver->file->names, &identity, time);
-	struct cached_jit_function *slot =
-		&resolver->jit_cache[hash_slot((uintptr_t)names ^ address, CACHE_BITS)];
-
-	if (!names)
-		return NULL;
+	/* Even without names: another process may have the same stamp, and names. */
 	resolver->sample_depends_on_time = true;
-	if (slot->names != names || slot->address != address || time < slot->answer.from ||
-	    time >= slot->answer.until) {
-		struct jit_answer answer = jit_table_find(&names->generated, address, time);
-		const char *name = answer.function ? answer.function->name : "";
-		/* Not demangled: to a compiler's own names, "@" and "_R" mean nothing special. */
-		const struct function *function =
-			*name ? function_table_add(&resolver->shared->functions, FUNCTION_JIT,
-						   JIT_PATH, name, NAMED_BY_SYMBOL)
-			      : NULL;
-
-		if (*name && !function)
-			return error_no_memory();
-		*slot = (struct cached_jit_function){ names, address, answer, function };
-	}
-	if (slot->function) {
-		frame->function = slot->function;
-		frame->function_offset = address - slot->answer.function->start;
-	}
-	return NULL;
+	if (!resolver->jit_names)
+		TRY(generated_names_of(&resolver->generated, pid, resolver->time,
+				       &resolver->jit_names));
+	if (!resolver->jit_names)
+		return NULL;
+	return generated_names_apply(&resolver->generated, resolver->jit_names, resolver->time,
+				     frame);
 }
 
 struct tacho_error *resolver_name(struct resolver *resolver, const struct view *view,
@@ -336,7 +336,8 @@ struct tacho_error *resolver_name(struct resolver *resolver, const struct view *
 		return error_no_memory();
 	struct frame *out = &frames->items[frames->count - 1];
 	bool in_kernel = raw->context == PERF_CONTEXT_KERNEL;
-	uint64_t stamp = in_kernel ? 1 : view->stamp, back = raw->address - raw->lookup_address;
+	uint64_t stamp = in_kernel ? kernel_stamp(resolver) : view->stamp,
+		 back = raw->address - raw->lookup_address;
 	struct cached_frame *slot =
 		&resolver->cache[hash_slot(stamp ^ raw->lookup_address, CACHE_BITS)];
 

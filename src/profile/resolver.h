@@ -6,9 +6,10 @@
 
 #include "process/view.h"
 #include "profile/frame.h"
-#include "profile/naming.h"
-#include "recording/file.h"
-#include "symbol/kernel.h"
+#include "profile/generated.h"
+#include "profile/inlined.h"
+#include "profile/kernel_names.h"
+#include "recording/simpleperf_symbols.h"
 #include "unwind/callchain.h"
 
 struct resolver {
@@ -17,15 +18,16 @@ struct resolver {
 	struct process_table processes;
 	struct views views, kernel_views;
 	struct map objects, functions_by_extent;
-	const struct named_object *kernel_names;
-	struct kernel_symbols local_kernel;
-	bool kernel_is_local;
+	const struct named_object *stored_kernel;
+	struct kernel_names kernel;
+	struct source_chains kernel_chains;
+	struct generated_names generated;
+	struct simpleperf_symbols simpleperf;
 	uint64_t records_followed, loaded_stamp;
 	struct cached_frame *cache;
 	struct buffer text;
-	uint64_t time;			      /* of the sample */
-	const struct named_object *jit_names; /* of its process; NULL until they are needed */
-	struct cached_jit_function *jit_cache;
+	uint64_t time;			   /* of the sample */
+	const struct jit_table *jit_names; /* of its process; NULL until they are needed */
 	/* Grows whenever the same address under the same stamp may come to have other frames. */
 	uint64_t epoch;
 	bool sample_depends_on_time; /* so its frames cannot serve for another sample */

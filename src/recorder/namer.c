@@ -29,6 +29,8 @@ void namer_restart(struct namer *namer, struct buffer *entries, struct descripti
 void namer_deinit(struct namer *namer)
 {
 	namer_restart(namer, NULL, NULL);
+	if (namer->fills_cache)
+		cache_keeper_deinit(&namer->keeper);
 	kernel_symbols_deinit(&namer->kernel);
 	map_deinit(&namer->mentioned);
 }
@@ -88,6 +90,8 @@ static struct listed_object *find_object(struct namer *namer, const struct binar
 	}
 	object->number = namer->object_count++;
 	mention_if_unreadable(namer, binary);
+	if (binary && namer->fills_cache)
+		cache_keeper_offer(&namer->keeper, binary);
 	names_add_object(namer->entries, identity, binary ? binary->since : 0);
 	struct identity known = *identity;
 

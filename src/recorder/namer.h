@@ -5,13 +5,16 @@
 #include "recorder/jit_namer.h"
 #include "recorder/parcel.h"
 #include "recording/description.h"
+#include "symbol/cache_keeper.h"
 #include "symbol/kernel.h"
 
-/* Zero all but the first three and kernel.root to start. */
+/* Zero all but the first four, keeper.lock and kernel.root to start. */
 struct namer {
 	struct buffer *entries;
 	struct description *description;
 	const struct notices *notices;
+	bool fills_cache;
+	struct cache_keeper keeper;
 	struct kernel_symbols kernel;
 	struct jit_namer jit;
 	struct map objects; /* by a binary's id, or 0 for the kernel */

@@ -41,7 +41,10 @@ void output_abandon(struct output *output)
 struct tacho_error *output_open(struct output *output, const struct record_options *options)
 {
 	*output = (struct output){ .options = options,
-				   .namer = { .notices = options->notices, .kernel.root = "" } };
+				   .namer = { .notices = options->notices,
+					      .fills_cache = options->fills_cache,
+					      .keeper.lock = PTHREAD_MUTEX_INITIALIZER,
+					      .kernel.root = "" } };
 	TRY(output_prepare(output));
 	if ((records_in_pieces(options) || options->overwrites) &&
 	    output->next->writer.destination.is_stream)

@@ -1,4 +1,4 @@
-/* The running kernel's symbols. */
+/* A kernel's symbols. */
 #include "symbol/kernel.h"
 
 #include "base/file.h"
@@ -36,6 +36,8 @@ static uint32_t keep_text(struct kernel_symbols *symbols, const char *text)
 static void note_landmark(struct kernel_symbols *symbols, const char *name,
 			  struct kernel_symbol *symbol)
 {
+	if (same_string(name, "_stext"))
+		symbols->stext = symbol->address;
 	if (same_string(name, "_text") || (same_string(name, "_stext") && !symbols->text_start)) {
 		symbols->text_start = symbol->address;
 		symbols->start_symbol = name[1] == 's' ? "_stext" : "_text";
@@ -57,14 +59,12 @@ static bool is_bound_of_section(const char *name)
 /* "ADDRESS TYPE NAME", and for a module a tab and "[MODULE]". */
 static void parse_line(struct kernel_symbols *symbols, char *line, size_t length)
 {
-	enum {
-		NAME_COLUMN = 19
-	};
+	size_t digits = length > 8 && line[8] == ' ' ? 8 : 16, name_column = digits + 3;
 	struct kernel_symbol symbol = { 0 };
 
-	if (length <= NAME_COLUMN)
+	if (length <= name_column)
 		return;
-	char *module = line + NAME_COLUMN;
+	char *module = line + name_column;
 
 	/* Half the lines may be for the padding before functions, which never runs. */
 	if (*module == '$' || starts_with(module, "__pfx_") || starts_with(module, "__cfi_"))
@@ -74,9 +74,9 @@ static void parse_line(struct kernel_symbols *symbols, char *line, size_t length
 	if (is_bound_of_section(name))
 		return;
 
-	for (size_t i = 0; i < 16; i++)
+	for (size_t i = 0; i < digits; i++)
 		symbol.address = symbol.address << 4 | ((line[i] & 15U) + (line[i] > '9' ? 9 : 0));
-	symbol.is_code = strchr("tTwW", line[NAME_COLUMN - 2]);
+	symbol.is_code = strchr("tTwW", line[name_column - 2]);
 	if (!module && name[0] == '_' && name[1] != '_')
 		note_landmark(symbols, name, &symbol);
 	if (!symbol.address)
@@ -100,7 +100,7 @@ static void read_more(struct kernel_symbols *symbols)
 
 	if (!symbols->is_open) {
 		buffer_printf(lines, "%s/proc/kallsyms", symbols->root);
-		symbols->fd = file_open_regular(buffer_string(lines));
+		symbols->fd = file_open_regular(symbols->path ?: buffer_string(lines));
 		symbols->is_open = true;
 		lines->size = 0;
 	}
@@ -136,9 +136,38 @@ bool kernel_symbols_read_ahead(struct kernel_symbols *symbols)
 
 uint64_t kernel_text_start(struct kernel_symbols *symbols)
 {
-	while (!symbols->text_start && !symbols->is_complete)
+	/* A copy is quick to read, and may be in any order. */
+	while ((symbols->path || !symbols->text_start) && !symbols->is_complete)
 		read_more(symbols);
 	return symbols->text_start;
+}
+
+uint64_t kernel_stext(struct kernel_symbols *symbols)
+{
+	while (!symbols->stext && !symbols->is_complete)
+		read_more(symbols);
+	return symbols->stext;
+}
+
+bool kernel_module_is_at(struct kernel_symbols *symbols, const char *name, uint64_t start)
+{
+	size_t length = strlen(name);
+
+	while (!symbols->is_complete)
+		read_more(symbols);
+	if (symbols->text.failed)
+		return false;
+	for (size_t i =
+		     count_up_to(symbols->sorted.items, symbols->sorted.count, address, start - 1);
+	     i < symbols->sorted.count; i++) {
+		const struct kernel_symbol *symbol = &symbols->sorted.items[i];
+		const char *module = text_at(symbols, symbol->module);
+
+		if (symbol->is_code)
+			return symbol->address - start < SMALLEST_PAGE && *module == '[' &&
+			       starts_with(module + 1, name) && module[length + 1] == ']';
+	}
+	return false;
 }
 
 /* The kernel's own symbols come first and in order; those of modules follow in none. */
@@ -175,6 +204,7 @@ struct tacho_error *kernel_find_extent(struct kernel_symbols *symbols, uint64_t 
 
 		end = same_owner ? next->address : MIN(end, next->address);
 	}
+	symbols->found_in_module = symbol->module;
 	if (address < end)
 		*out = (struct extent){ .start = symbol->address,
 					.size = end - symbol->address,

@@ -1,4 +1,4 @@
-/* The running kernel's symbols. /proc/kallsyms is slow, so it is read only as far as needed. */
+/* A kernel's symbols. /proc/kallsyms is slow, so it is read only as far as needed. */
 #pragma once
 
 #include "recording/names.h"
@@ -10,20 +10,25 @@ struct kernel_symbol {
 	bool is_code;
 };
 
-/* Zero all but `root` to start. */
+/* Zero all but `root`, and perhaps `path`, to start. */
 struct kernel_symbols {
 	const char *root;
+	const char *path; /* of a copy, to be read in place of the running kernel's */
 	int fd;
 	bool is_open, has_read_code, is_complete;
 	struct buffer unparsed, text;
 	ARRAY(struct kernel_symbol) sorted;
-	uint64_t text_start;
+	bool found_in_module; /* the last extent */
+	uint64_t text_start, stext;
 	const char *start_symbol; /* what is at text_start */
 };
 
 void kernel_symbols_deinit(struct kernel_symbols *symbols);
 /* Where the kernel's code starts; 0 if addresses are hidden from this user. */
 uint64_t kernel_text_start(struct kernel_symbols *symbols);
+uint64_t kernel_stext(struct kernel_symbols *symbols);
+/* Whether the module's first function is on the page at `start`. */
+bool kernel_module_is_at(struct kernel_symbols *symbols, const char *name, uint64_t start);
 /* Reads for a millisecond or so, if reading has begun. False once the kernel's own code is read. */
 bool kernel_symbols_read_ahead(struct kernel_symbols *symbols);
 /* Leaves out->size 0 if no function is there. The name is valid until the next call. */

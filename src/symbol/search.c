@@ -75,6 +75,16 @@ struct elf_image *search_path_unchecked(const struct search_places *places, cons
 	return *path == '/' ? elf_open(file_open_regular(buffer_string(&whole))) : NULL;
 }
 
+/* Its debug file is the whole image, and what it boots from is of no use. */
+static struct elf_image *search_kernel(struct search_places *places, const struct build_id *id)
+{
+	struct elf_image *elf = *places->symfs ? try_path(id, "%s/vmlinux", places->symfs) : NULL;
+
+	elf = elf ?: try_debug_directories(places, id, ".debug");
+	elf = elf ?: try_perf_cache(id, "elf");
+	return elf ?: open_build(id, debuginfod_fetch(&places->debuginfod, id, true, "vmlinux"));
+}
+
 struct elf_image *search_binary(struct search_places *places, const struct identity *identity,
 				uint64_t mapped_by)
 {
@@ -82,14 +92,16 @@ struct elf_image *search_binary(struct search_places *places, const struct ident
 	const char *path = identity->path;
 	struct elf_image *elf = NULL;
 
+	if (same_string(path, KERNEL_PATH))
+		return search_kernel(places, id);
 	if (*places->symfs) {
 		elf = try_path(id, "%s/%s", places->symfs, path);
 		elf = elf ?: try_path(id, "%s/%s", places->symfs, file_base_name(path));
 	}
 	elf = elf ?: locate_by_path(identity, mapped_by);
-	if (!id->size || debug_file_has_dwarf(elf))
+	if (elf || !id->size)
 		return elf;
-	elf = elf ?: open_build(id, build_cache_open(id, CACHED_BINARY));
+	elf = open_build(id, build_cache_open(id, CACHED_BINARY));
 	elf = elf ?: try_perf_cache(id, starts_with(path, "[vdso") ? "vdso" : "elf");
 	/* Before perf 4.8 an entry was the file itself. */
 	elf = elf ?: try_perf_cache(id, "");

@@ -39,7 +39,7 @@ static bool has_identity(const void *entry, const void *wanted)
 	return identity_equal(&((const struct binary *)entry)->identity, wanted);
 }
 
-static bool is_packaged(const char *path)
+bool path_is_packaged(const char *path)
 {
 	return starts_with(path, "/usr/lib") || starts_with(path, "/usr/bin/") ||
 	       starts_with(path, "/lib");
@@ -132,7 +132,7 @@ static struct binary *open_file(struct binary_store *store, const struct tacho_r
 	if (known)
 		known->is_replaced = true;
 	/* Packages replace their files, and never overwrite them. */
-	if (!is_packaged(identity->path))
+	if (!path_is_packaged(identity->path))
 		binary_read_symbols(binary);
 	return map_put(&store->current, key, binary) ? binary : NULL;
 }

@@ -77,6 +77,7 @@ class Tacho:
 
         reset_what_is_inherited()
         variables = {name: value for name, value in os.environ.items() if "SAN_" in name}
+        variables["XDG_CACHE_HOME"] = f"{self.directory}.cache"
         variables.update(PATH="/usr/bin:/bin", HOME=str(self.directory),
                          TMPDIR=str(self.directory), **(environment or {}))
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)

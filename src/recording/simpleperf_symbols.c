@@ -1,0 +1,195 @@
+/* The symbols that simpleperf stores: in fixed fields at first, and later as protocol buffers. */
+#include "recording/simpleperf_symbols.h"
+
+#include "base/file.h"
+#include "base/scoped.h"
+#include "base/text.h"
+
+enum {
+	FEATURE_FILES = 128,
+	FEATURE_FILES_2 = 132
+};
+
+enum {
+	KIND_KERNEL,
+	KIND_MODULE,
+	KIND_ELF,
+	KIND_DEX,
+	KIND_SYMBOL_MAP
+};
+
+void simpleperf_symbols_deinit(struct simpleperf_symbols *symbols)
+{
+	array_each(file, &symbols->files)
+		free(file->symbols.items);
+	free(symbols->files.items);
+	string_pool_deinit(&symbols->strings);
+}
+
+static bool read_fixed(struct cursor c, struct string_pool *strings, struct stored_symbols *out)
+{
+	out->path = intern(strings, cursor_string(&c));
+	out->kind = cursor_u32(&c);
+	out->lowest_address = cursor_u64(&c);
+	for (uint32_t left = cursor_u32(&c); left && !c.failed; left--) {
+		struct extent symbol = { .start = cursor_u64(&c) };
+
+		symbol.size = cursor_u32(&c);
+		symbol.name = intern(strings, cursor_string(&c));
+		if (!symbol.name || (!c.failed && !array_add(&out->symbols, symbol)))
+			return false;
+	}
+	if (out->kind != KIND_DEX && c.left >= sizeof(uint64_t))
+		out->lowest_offset = cursor_u64(&c);
+	return out->path;
+}
+
+struct field {
+	uint64_t key, number;
+	struct cursor bytes;
+};
+
+/* Only numbers and strings of bytes occur. */
+static bool next_field(struct cursor *c, struct field *out)
+{
+	uint64_t tag = cursor_uleb(c);
+
+	*out = (struct field){ .key = tag >> 3, .number = cursor_uleb(c) };
+	if ((tag & 7) == 2)
+		out->bytes = cursor_split(c, out->number);
+	return !c->failed && ((tag & 7) == 0 || (tag & 7) == 2);
+}
+
+static const char *keep_text(struct string_pool *strings, struct cursor bytes)
+{
+	scoped_memory char *text = strndup(bytes.at ? (const char *)bytes.at : "", bytes.left);
+
+	return text ? intern(strings, text) : NULL;
+}
+
+static bool read_symbol(struct cursor c, struct string_pool *strings, struct stored_symbols *out)
+{
+	struct extent symbol = { .name = "" };
+
+	for (struct field field; next_field(&c, &field);)
+		if (field.key == 1)
+			symbol.start = field.number;
+		else if (field.key == 2)
+			symbol.size = field.number;
+		else if (field.key == 3)
+			symbol.name = keep_text(strings, field.bytes);
+	return symbol.name && array_add(&out->symbols, symbol);
+}
+
+static bool read_message(struct cursor c, struct string_pool *strings, struct stored_symbols *out)
+{
+	for (struct field field; next_field(&c, &field);)
+		if (field.key == 1)
+			out->path = keep_text(strings, field.bytes);
+		else if (field.key == 2)
+			out->kind = field.number;
+		else if (field.key == 3)
+			out->lowest_address = field.number;
+		else if (field.key == 4 && !read_symbol(field.bytes, strings, out))
+			return false;
+		else if (field.key == 6 || field.key == 7) {
+			struct field inner;
+
+			out->lowest_offset = next_field(&field.bytes, &inner) ? inner.number : 0;
+		}
+	return out->path;
+}
+
+static bool has_feature(const struct recording_file *file, unsigned feature)
+{
+	return file->header.features[feature / 64] & BIT(feature % 64);
+}
+
+static bool read_feature(const struct recording_file *file, unsigned feature, struct buffer *out)
+{
+	uint64_t offset = file->head.data.offset + file->head.data.size;
+	struct file_section section;
+
+	for (unsigned earlier = 0; earlier < feature; earlier++)
+		offset += has_feature(file, earlier) ? sizeof(section) : 0;
+	return has_feature(file, feature) &&
+	       file_read_at(file->head.fd, &section, sizeof(section), offset) &&
+	       recording_file_read(file, section, out);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
+}
+
+struct tacho_error *simpleperf_symbols_load(const struct recording_file *file,
+					    struct simpleperf_symbols *out)
+{
+	bool is_new = has_feature(file, FEATURE_FILES_2);
+	scoped_buffer bytes = { 0 };
+
+	if (!read_feature(file, is_new ? FEATURE_FILES_2 : FEATURE_FILES, &bytes))
+		return buffer_error(&bytes);
+	for (struct cursor c = cursor_over(bytes.bytes, bytes.size); cursor_has_more(&c);) {
+		struct stored_symbols stored = { .path = "", .lowest_offset = UINT64_MAX };
+		bool ok = (is_new ? read_message : read_fixed)(cursor_split(&c, cursor_u32(&c)),
+							       &out->strings, &stored);
+
+		array_sort(&stored.symbols, compare_starts);
+		if (!ok || (stored.symbols.count && !array_add(&out->files, stored))) {
+			free(stored.symbols.items);
+			return error_no_memory();
+		}
+	}
+	return NULL;
+}
+
+const struct stored_symbols *simpleperf_symbols_of(const struct simpleperf_symbols *symbols,
+						   const char *path)
+{
+	array_each(file, &symbols->files)
+		if (same_string(file->path, path))
+			return file;
+	return NULL;
+}
+
+static const struct extent *symbol_at(const struct stored_symbols *file, uint64_t address)
+{
+	const struct extent *symbols = file->symbols.items;
+	size_t below = count_up_to(symbols, file->symbols.count, start, address);
+
+	return below && address - symbols[below - 1].start < symbols[below - 1].size
+		       ? &symbols[below - 1]
+		       : NULL;
+}
+
+static uint64_t address_for(const struct stored_symbols *file, struct mapped_place place)
+{
+	bool has_offset = file->lowest_offset != UINT64_MAX;
+
+	if (file->kind == KIND_DEX)
+		return place.file_offset;
+	/* A file that stands for Android's compiled methods has them at their runtime addresses. */
+	if (file->kind == KIND_KERNEL || file->kind == KIND_SYMBOL_MAP ||
+	    (!file->lowest_address &&
+	     (strstr(file->path, "TemporaryFile") || strstr(file->path, "jit_app_cache") ||
+	      strstr(file->path, "jit_zygote_cache"))))
+		return place.address;
+	return (file->kind == KIND_ELF && has_offset ? place.file_offset
+						     : place.offset_in_mapping) -
+	       (has_offset ? file->lowest_offset : 0) + file->lowest_address;
+}
+
+bool stored_symbols_find(const struct stored_symbols *file, struct mapped_place place,
+			 struct extent *out)
+{
+	uint64_t address = address_for(file, place);
+	const struct extent *symbol = symbol_at(file, address);
+
+	if (symbol)
+		*out = (struct extent){ .start = place.file_offset - (address - symbol->start),
+					.size = symbol->size,
+					.elf_address = symbol->start,
+					.name = symbol->name };
+	return symbol;
+}
