@@ -22,3 +22,5 @@ target_link_options(test_sampler PRIVATE
 
 add_executable(borrower programs/borrower.c)
 target_link_libraries(borrower PRIVATE tacho-core)
+add_executable(lister programs/lister.c)
+target_link_libraries(lister PRIVATE tacho-profile)

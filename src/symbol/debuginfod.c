@@ -49,10 +49,9 @@ static int on_progress(void *client, long done, long size)
 	if (!session || session->has_given_up)
 		return 1;
 	/* Until a server answers, `done` only counts the library's rounds of waiting. */
-	if (size > 0 && done != session->done) {
-		session->done = done;
+	if (done > session->done + (size <= 0))
 		session->last_progress = now;
-	}
+	session->done = done;
 	if (session->owner->on_download)
 		session->owner->on_download(session->name, size > 0 ? (uint64_t)done : 0,
 					    size > 0 ? (uint64_t)size : 0);
