@@ -19,7 +19,7 @@ struct debuginfod_session {
 	find_function *find_debug_file, *find_executable;
 	void (*end)(void *client);
 	long patience_seconds; /* no limit unless it is positive */
-	bool has_given_up;     /* so only what the library has cached is to be had */
+	bool has_given_up, has_mentioned;
 	/* Of the present request. */
 	const struct debuginfod *owner;
 	const char *name;
@@ -28,7 +28,7 @@ struct debuginfod_session {
 	bool has_timed_out;
 };
 
-/* The library's accessor for user data is needed before the session is known. */
+/* A callback gets only the client, so it looks up the way to the session anew. */
 static struct debuginfod_session *session_of(void *client)
 {
 	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NOLOAD);
@@ -46,7 +46,7 @@ static int on_progress(void *client, long done, long size)
 	struct debuginfod_session *session = session_of(client);
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
-	if (!session || session->has_given_up)
+	if (!session)
 		return 1;
 	/* Until a server answers, `done` only counts the library's rounds of waiting. */
 	if (done > session->done + (size <= 0))
@@ -101,10 +101,53 @@ void debuginfod_deinit(struct debuginfod *debuginfod)
 	free(debuginfod->session);
 }
 
-static bool is_out_of_reach(int error)
+/* As debuginfod-find(1) describes it. */
+static void add_cached_path(struct buffer *out, const struct build_id *id, bool wants_debug_file)
 {
-	return error == ETIME || error == ETIMEDOUT || error == ECONNREFUSED ||
-	       error == EHOSTUNREACH || error == ECONNRESET;
+	const char *own = getenv("DEBUGINFOD_CACHE_PATH"), *base = getenv("XDG_CACHE_HOME");
+	char text[BUILD_ID_TEXT_SIZE];
+
+	if (own)
+		buffer_text(out, own);
+	else if (base)
+		buffer_printf(out, "%s/debuginfod_client", base);
+	else
+		buffer_printf(out, "%s/.cache/debuginfod_client", getenv("HOME") ?: "");
+	build_id_format(id, text);
+	buffer_printf(out, "/%s/%s", text, wants_debug_file ? "debuginfo" : "executable");
+}
+
+static int request(struct debuginfod_session *session, const struct build_id *id,
+		   bool wants_debug_file, const char *urls)
+{
+	scoped_buffer cached = { 0 };
+	struct stat status;
+
+	add_cached_path(&cached, id, wants_debug_file);
+	if (session->has_given_up)
+		return file_open_regular(buffer_string(&cached));
+	session->done = 0;
+	session->has_timed_out = false;
+	session->last_progress = clock_ns(CLOCK_MONOTONIC);
+	int fd = (wants_debug_file ? session->find_debug_file : session->find_executable)(
+		session->client, id->bytes, id->size, NULL);
+
+	if (fd >= 0)
+		return fd;
+	session->has_given_up = session->has_timed_out || fd == -ETIME || fd == -ETIMEDOUT;
+	/* The library takes a cancelled request for a miss, and marks it so for every program. */
+	if (session->has_timed_out && !lstat(buffer_string(&cached), &status) && !status.st_size)
+		unlink(buffer_string(&cached));
+	if (session->has_given_up)
+		notice(session->owner->notices,
+		       "no answer from %s, so nothing more is downloaded; raise DEBUGINFOD_TIMEOUT "
+		       "or unset DEBUGINFOD_URLS",
+		       urls);
+	else if (fd != -ENOENT && !session->has_mentioned)
+		notice(session->owner->notices,
+		       "cannot download from %s: %s; check DEBUGINFOD_URLS", urls, strerror(-fd));
+	session->has_mentioned |= fd != -ENOENT;
+	return -1;
 }
 
 int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id,
@@ -124,17 +167,5 @@ int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id,
 		return -1;
 	}
 	session->name = file_base_name(name);
-	session->done = 0;
-	session->last_progress = clock_ns(CLOCK_MONOTONIC);
-	int fd = (wants_debug_file ? session->find_debug_file : session->find_executable)(
-		session->client, id->bytes, id->size, NULL);
-
-	if (fd < 0 && !session->has_given_up && (session->has_timed_out || is_out_of_reach(-fd))) {
-		session->has_given_up = true;
-		notice(debuginfod->notices,
-		       "no answer from %s (%s), so nothing more is downloaded; raise "
-		       "DEBUGINFOD_TIMEOUT or unset DEBUGINFOD_URLS",
-		       urls, strerror(session->has_timed_out ? ETIMEDOUT : -fd));
-	}
-	return fd < 0 ? -1 : fd;
+	return request(session, id, wants_debug_file, urls);
 }

@@ -254,7 +254,8 @@ def server(tacho, programs):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     process = subprocess.Popen(
-        [tool("debuginfod"), "-F", "-d", ":memory:", "-c", "1", "-p", str(port), "served"],
+        [tool("debuginfod"), "-F", "-d", ":memory:", "-c", "1", "-p", str(port), "served",
+         *(["--listen-address=127.0.0.1"] * ("--listen-address" in run_tool("debuginfod", "--help")))],
         cwd=tacho.directory, env={}, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     request = f"GET /buildid/{build_id(version(programs, 1))}/debuginfo HTTP/1.0\r\n\r\n"
 
@@ -295,6 +296,7 @@ def test_a_silent_server_is_waited_for_once(tacho):
         notices = read(tacho, environment=served_by(tacho, silent.getsockname()[1],
                                                     DEBUGINFOD_TIMEOUT="1"))[1]
         assert notices.count("no answer from") == 1
+        assert not list(tacho.directory.glob("downloads/*/*")), "it must not be noted as a miss"
         silent.setblocking(False)
         requests = set()
         with pytest.raises(BlockingIOError):
