@@ -66,7 +66,7 @@ def test_raw_stacks_keep_their_order_and_their_own_address_space(tacho, programs
     """Each exec replaces the mappings while earlier samples are still being unwound."""
     faults = programs.workload("faults")
     perf(tacho, "record", "--no-bpf-event", "-N", "--buildid-mmap", "--all-user", "-m", "16M",
-         *EVERY_FAULT, "--call-graph", "dwarf,2048", "--",
+         *EVERY_FAULT, "--call-graph", "dwarf,2048", "-o", "perf.data", "--",
          "sh", "-c", f"{faults} 2 100 & {faults} 1 300; wait; exec {faults} 1 50")
     recording = Recording(tacho)
     touches = recording.export("--no-inline").through("touch")
