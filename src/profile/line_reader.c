@@ -136,7 +136,7 @@ struct tacho_error *line_reader_next(struct line_reader *reader)
 		if (end || reader->is_drained) {
 			size = reader->is_damaged && !end ? 0 : size;
 			reader->is_at_end = !size;
-			reader->is_unfinished = size && !end;
+			reader->is_unfinished |= size && !end;
 			reader->number -= !size;
 			reader->next += end ? (size_t)(end - start) + 1 : size;
 			reader->line = without_padding((struct span){ start, end ?: start + size });

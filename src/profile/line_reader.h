@@ -10,7 +10,7 @@ struct line_reader {
 	struct record_source source;
 	struct span line; /* in UTF-8, without blanks at its end; valid until the next one */
 	uint64_t number;
-	bool is_unfinished; /* the line is the last, and has no line break */
+	bool is_unfinished; /* the last line has been given, and has no line break */
 	bool is_at_end;
 	bool is_damaged; /* so the lines end early, with the last that is whole */
 	uint64_t offset; /* of the next read */

@@ -283,21 +283,22 @@ static void judge_last_sample(struct script_input *input, size_t known_functions
 	struct draft *draft = &input->at.draft;
 
 	draft->is_cut |= input->profile.lines.is_damaged && !draft->has_gap && !draft->is_indented;
-	if (draft->has_gap || draft->is_cut || !input->at.samples)
+	if (draft->has_gap || draft->is_cut)
 		return;
-	if (!draft->has_stack) {
-		draft->is_cut = !frames->count &&
-				(input->roots.count || (input->profile.lines.is_unfinished &&
-							input->at.frames_name_files));
-		return;
-	}
-	const struct function *root = frames->items[frames->count - 1].function;
+	const struct frame *root = frames->count ? &frames->items[frames->count - 1] : NULL;
+	bool is_unfinished = input->profile.lines.is_unfinished, is_doubtful;
 
-	if (map_get(&input->roots, root->index).number)
-		return;
-	draft->is_cut = root->index < known_functions;
-	if (!draft->is_cut)
-		notice(input->notices, "%s may be cut short: the stack at line %lu has no end",
+	if (draft->has_stack && root) {
+		is_doubtful = !map_get(&input->roots, root->function->index).number;
+		draft->is_cut =
+			is_doubtful && input->at.samples && root->function->index < known_functions;
+	} else {
+		draft->is_cut = !root && (input->roots.count ||
+					  (is_unfinished && input->at.frames_name_files));
+		is_doubtful = is_unfinished && !input->at.samples && !(root && root->path);
+	}
+	if (is_doubtful && !draft->is_cut)
+		notice(input->notices, "%s may be cut short: the sample at line %lu has no end",
 		       input->profile.input.path, draft->line);
 }
 

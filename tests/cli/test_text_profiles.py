@@ -151,6 +151,13 @@ def test_cut_script(tacho, end):
     assert "cut short" in result.stderr and "line 14" in result.stderr
 
 
+def test_cut_script_without_stacks(tacho):
+    line = "               a     1 1.000000: 1 cycles:      7fe8f1b75df9 f+0x8 (/lib/a.so)\n"
+    for end in "cycles:", "f+0", "/lib":
+        result = read(tacho, line + line[:line.index(end) + len(end)])
+        assert result.stdout == "a;f 1\n" and "line 2" in result.stderr
+
+
 def test_cut_folded(tacho):
     result = read(tacho, FOLDED + "main;unfin")
     assert result.stdout == FOLDED and "line 5" in result.stderr
