@@ -121,16 +121,11 @@ static struct tacho_error *mention(struct printer *printer, const char *what,
 }
 
 static struct tacho_error *load_source(struct printer *printer, const char *path,
-				       uint32_t last_line, const struct source_file **out)
+				       uint32_t last_line, struct source_file *file)
 {
+	struct tacho_error *error = source_file_load(file, path, &printer->options->search);
 	struct timespec built;
 
-	if (!array_add(&printer->sources, (struct loaded_source){ .path = path }))
-		return error_no_memory();
-	struct source_file *file = &printer->sources.items[printer->sources.count - 1].file;
-	struct tacho_error *error = source_file_load(file, path, &printer->options->search);
-
-	*out = file;
 	if (error)
 		return mention(
 			printer, "source text",
@@ -160,11 +155,14 @@ static struct tacho_error *add_line(struct printer *printer, const struct source
 static struct tacho_error *add_lines_of_file(struct printer *printer,
 					     const struct listed_line *lines, size_t count)
 {
-	const struct source_file *file = NULL;
 	uint64_t first = lines[0].line, last = lines[count - 1].line, shown = 0;
 	bool is_whole = printer->options->shows_all || last - first < SHORT_IN_LINES;
 
-	TRY(load_source(printer, lines->source, (uint32_t)last, &file));
+	if (!array_add(&printer->sources, (struct loaded_source){ .path = lines->source }))
+		return error_no_memory();
+	struct source_file *file = &printer->sources.items[printer->sources.count - 1].file;
+
+	TRY(load_source(printer, lines->source, (uint32_t)last, file));
 	add_column_titles(printer, 7, "Line");
 	text_add_printable(printer->out, file->starts.count ? file->path : lines->source);
 	TRY(end_line(printer));

@@ -158,12 +158,8 @@ static struct tacho_error *explain_lack_of_file(const struct function *holder)
 static struct tacho_error *load_code(struct code_in_hand *code, const struct listed_body *body)
 {
 	const struct spot_key *key = code->key;
-	struct extent extent;
-
-	if (!key->file)
-		return explain_lack_of_file(key->holder);
-	TRY(known_file_open(key->file, &code->binary));
 	const struct elf_image *elf = code->binary->code.elf;
+	struct extent extent;
 
 	if (!elf)
 		return error_advise(
@@ -271,6 +267,22 @@ static uint64_t next_sure_start(const struct code_in_hand *code, const struct li
 	return code->end;
 }
 
+/* The kernel is told where a system call returns to, which is the next instruction. */
+static void credit_system_calls(struct listed_body *body)
+{
+	for (size_t i = 1; i < body->instructions.count; i++) {
+		struct listed_instruction *next = &body->instructions.items[i], *row = next - 1;
+
+		if (next->follows_gap || starts_with(next->text, "call") ||
+		    starts_with(next->text, "bl") ||
+		    !(same_string(row->text, "syscall") || starts_with(row->text, "svc ")))
+			continue;
+		add_weights(&row->weights,
+			    &(struct spot_weights){ .callees = next->weights.callees });
+		next->weights.callees = (struct amount){ 0 };
+	}
+}
+
 static struct tacho_error *decode_all(struct code_in_hand *code, const struct listed_body *body)
 {
 	const struct listed_instruction *hits = body->instructions.items;
@@ -317,9 +329,13 @@ struct tacho_error *listing_disassemble(struct listing *listing, struct listed_b
 
 	if (body->is_disassembled)
 		return NULL;
+	if (!code.key->file)
+		return explain_lack_of_file(code.key->holder);
+	TRY(known_file_open(code.key->file, &code.binary));
 	TRY(load_code(&code, body));
 	TRY(disassembler_open(code.binary->code.elf->machine, wants_intel, &code.disassembler));
 	TRY(decode_all(&code, body));
+	credit_system_calls(&code.result);
 	array_each(row, &code.result.instructions)
 		if (row->source &&
 		    !array_add(&listing->lines,

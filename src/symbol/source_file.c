@@ -31,10 +31,10 @@ static int open_below(const char *directory, const char *rest, struct buffer *pa
 
 static int find(const char *path, const struct source_search *search, struct buffer *found)
 {
-	for (const char *rest = path; search->directory && rest; rest = strchr(rest + 1, '/')) {
+	for (const char *rest = path; search->directory && *rest; rest = strchrnul(rest + 1, '/')) {
 		int fd = open_below(search->directory, rest, found);
 
-		if (fd >= 0 || !*rest)
+		if (fd >= 0)
 			return fd;
 	}
 	if (!search->prefix || *path != '/')
