@@ -131,14 +131,17 @@ static struct tacho_error *add_sample(struct script *script, const struct named_
 	return printer->options->as_json ? script_add_object(printer) : script_add_lines(printer);
 }
 
-/* So that a field that is missing is found out before there is any output. */
+/*
+ * So that a field that is missing is found out before there is any output. Events of other PMUs
+ * wait for their first sample, since a hardware trace has none.
+ */
 static struct tacho_error *check_events(const struct sample_source *source,
 					const struct script_options *options)
 {
 	uint32_t fields;
 
 	array_each(event, &source->events)
-		if (!(*event)->is_left_out)
+		if (!(*event)->is_left_out && (*event)->described.attr.type < PERF_TYPE_MAX)
 			TRY(script_fields_of(options, &(*event)->described, &fields));
 	return NULL;
 }

@@ -79,7 +79,8 @@ class Tacho:
         variables = {name: value for name, value in os.environ.items() if "SAN_" in name}
         variables["XDG_CACHE_HOME"] = f"{self.directory}.cache"
         variables.update(PATH="/usr/bin:/bin", HOME=str(self.directory),
-                         TMPDIR=str(self.directory), **(environment or {}))
+                         TMPDIR=str(self.directory))
+        variables.update(environment or {})
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         words = [word if isinstance(word, bytes) else str(word) for word in arguments]
         process = subprocess.Popen([self.program, *words], cwd=self.directory, env=variables,

@@ -1,16 +1,11 @@
 """perf reads tacho's recordings, and tacho reads perf's."""
-import csv
-import json
 import re
 
 import pytest
 
 from driver import EVERY_FAULT, FAST
-from machine import REPOSITORY
 from outputs import ENOUGH_SAMPLES, Stacks, parse_script, parse_table
 from toolchain import FRAME_POINTERS, perf
-
-CORPUS = REPOSITORY.parent / "shared" / "corpus"
 
 KINDS = {
     "plain": FAST,
@@ -105,21 +100,3 @@ def test_recording_made_by_perf(tacho, programs, flags):
     stacks = stacks.where(lambda stack: stack.user[-1:] == ("spin",))
     assert {path[-3:] for path in stacks.paths_to("spin")} == {
         ("main", "outer", "spin") if "-g" in flags else ("spin",)}
-
-
-def corpus():
-    if not (CORPUS / "MANIFEST.tsv").exists():
-        return [pytest.param(None, marks=pytest.mark.skip(reason=f"there is no {CORPUS}"))]
-    with open(CORPUS / "MANIFEST.tsv") as manifest:
-        return [pytest.param(row, id=row["file"])
-                for row in csv.DictReader(manifest, delimiter="\t")]
-
-
-@pytest.mark.parametrize("row", corpus())
-def test_corpus(tacho, row):
-    path = CORPUS / row["file"]
-    info = json.loads(tacho.run("info", "--json", "-i", path).stdout)
-    assert info["samples"] == int(row["samples"])
-    stacks = Stacks.parse(tacho.run("export", "-i", path).stdout)
-    assert stacks.count == info["events"][0]["samples"]
-    assert parse_table(tacho.run("report", "-i", path).stdout)

@@ -1,0 +1,92 @@
+"""Other projects' recordings, from many versions of perf and from simpleperf, read in place."""
+import csv
+import json
+import re
+
+import pytest
+
+from machine import REPOSITORY
+from outputs import Stacks, parse_table
+from perf_data import PerfData
+from toolchain import perf
+
+CORPUS = REPOSITORY.parent / "shared" / "corpus"
+# Newer than perf 6.1, which gives up on them.
+UNREADABLE = {"attr136,file", "compressed2"}
+FIELDS = {"branch-stack": ",brstack", "data-src": ",addr,data_src,weight,ins_lat",
+          "regs-stack": ",uregs", "tracepoint": ",trace"}
+
+
+def corpus(is_wanted=lambda row: True):
+    if not (CORPUS / "MANIFEST.tsv").exists():
+        return [pytest.param(None, marks=pytest.mark.skip(reason=f"there is no {CORPUS}"))]
+    with open(CORPUS / "MANIFEST.tsv") as manifest:
+        rows = [{**row, "traits": set(row["traits"].split(","))}
+                for row in csv.DictReader(manifest, delimiter="\t")]
+    return [pytest.param(row, id=row["file"]) for row in rows if is_wanted(row)]
+
+
+def perf_reads(row):
+    return not any(set(traits.split(",")) <= row["traits"] for traits in UNREADABLE)
+
+
+def every_field(row):
+    """Not the names: perf takes them from this machine, whatever the recording is of."""
+    more = "".join(fields for trait, fields in FIELDS.items() if trait in row["traits"])
+    if "tracepoint" in row["traits"]:
+        more = more.replace(",uregs", "")
+    # Of raw stacks and calls among the branches, each program makes its own callchain.
+    stacks = ["-G"] if row["traits"] & {"regs-stack", "lbr-callstack"} else []
+    fields = "comm,pid,tid,misc,time,period,event,ip" + more
+    return "--ns", "--max-stack", 999, *stacks, "-F", fields
+
+
+def of_perf(tacho, path, *flags):
+    return perf(tacho, "script", "--force", "--no-itrace", "--no-inline", "-i", path, *flags)
+
+
+@pytest.mark.parametrize("row", corpus())
+def test_every_sample_is_read(tacho, row):
+    path = CORPUS / row["file"]
+    result = tacho.run("info", "--json", "-i", path)
+    info = json.loads(result.stdout)
+    assert info["samples"] == int(row["samples"])
+    assert ("hardware trace" in result.stderr) == ("auxtrace" in row["traits"])
+    assert ("damaged" in result.stderr) == ("perf-stderr-text-appended" in row["traits"])
+    stacks = Stacks.parse(tacho.run("export", "-i", path).stdout)
+    assert stacks.count == info["events"][0]["samples"]
+    assert parse_table(tacho.run("report", "-i", path).stdout)
+
+
+@pytest.mark.parametrize("row", corpus(perf_reads))
+def test_samples_agree_with_perf(tacho, row):
+    path, flags = CORPUS / row["file"], every_field(row)
+    ours, theirs = tacho.run("script", "-i", path, *flags).stdout, of_perf(tacho, path, *flags)
+    assert ours.count("\n") == theirs.count("\n") >= int(row["samples"])
+    assert next(((our, their) for our, their in zip(ours.split("\n"), theirs.split("\n"))
+                 if our != their), None) is None
+
+
+@pytest.mark.parametrize("row", corpus(lambda row: row["file"].startswith(
+    ("branch-", "arm64-branch", "mem-weight", "simpleperf-group", "i686", "dwarf-", "lost-"))))
+def test_big_endian(tacho, row):
+    path, turned, flags = CORPUS / row["file"], tacho.directory / "perf.data", every_field(row)
+    word = "I" if "i686" in row["traits"] else "Q"
+    turned.write_bytes(PerfData(path.read_bytes(), ">").as_file(word))
+    assert tacho.run("script", *flags).stdout == tacho.run("script", "-i", path, *flags).stdout
+
+
+@pytest.mark.parametrize("row", corpus(lambda row: "lbr-callstack" in row["traits"]))
+def test_calls_among_the_branches_are_the_stack(tacho, row):
+    path = CORPUS / row["file"]
+    ours, theirs = (re.findall(r"\t +(\w+)", script.strip().split("\n\n")[-1]) for script in
+                    (tacho.run("script", "-i", path).stdout, of_perf(tacho, path)))
+    # For the innermost, perf shows where the last call led.
+    assert len(ours) > 3 and ours[1:] == theirs[1:]
+
+
+@pytest.mark.parametrize("row", corpus(lambda row: row["file"].startswith(
+    ("group-", "mem-weight", "simpleperf-group"))))
+def test_default_layout_agrees_with_perf(tacho, row):
+    path = CORPUS / row["file"]
+    assert tacho.run("script", "-i", path).stdout.split("\n") == of_perf(tacho, path).split("\n")

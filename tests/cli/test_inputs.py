@@ -1,0 +1,131 @@
+"""The ways in which a perf.data can come: gzipped, through a FIFO, big-endian, or oddly ordered."""
+import gzip
+import json
+import os
+import random
+
+import pytest
+
+from driver import FAST
+from machine import IS_ROOT
+from outputs import assert_one_message
+from perf_data import COMPRESSED, COMPRESSED2, ROUND, SAMPLE, UPDATE, ZSTD_START, PerfData
+from toolchain import FRAME_POINTERS, perf
+
+KINDS = {
+    "stacks": "-e cpu-clock,page-faults/period=5/ -g --user-callchains --buildid-mmap",
+    "raw_stacks": "-e page-faults:u -c 9 --call-graph dwarf,4096",
+    "group": "-e {cpu-clock,page-faults}:S",
+    "memory": "-e page-faults -c 3 -d -W --sample-cpu --data-page-size",
+    "tracepoints": "-e sched:sched_process_exec,raw_syscalls:sys_enter",
+}
+
+
+@pytest.fixture(scope="module")
+def recorded(module_tacho, programs):
+    def content(kind):
+        path = module_tacho.directory / kind
+        if kind == "tracepoints" and not (IS_ROOT and os.path.exists("/sys/kernel/tracing/events")):
+            pytest.skip("needs root and tracefs")
+        if not path.exists():
+            perf(module_tacho, "record", "--no-bpf-event", "-N", "-o", path, *KINDS[kind].split(),
+                 "--", programs.build("named.c", *FRAME_POINTERS), 5)
+        return path.read_bytes()
+    return content
+
+
+def saved(tacho, content):
+    (tacho.directory / "perf.data").write_bytes(content)
+    return tacho
+
+
+def everything(tacho, content):
+    return saved(tacho, content).run("script", "--json", "--no-inline").stdout.split("\n")
+
+
+def count(result):
+    return json.loads(result.stdout)["samples"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_big_endian(tacho, recorded, kind):
+    little, big = PerfData(recorded(kind)), PerfData(recorded(kind), ">")
+    expected = everything(tacho, recorded(kind))
+    header = tacho.output("script", "--header-only")
+    assert len(expected) > 3 and everything(tacho, big.as_file()) == expected
+    assert tacho.output("script", "--header-only") == header
+    expected = everything(tacho, little.as_pipe())
+    for compression in None, COMPRESSED, COMPRESSED2:
+        assert everything(tacho, big.as_pipe(compression)) == expected
+
+
+@pytest.mark.parametrize("kind", ["stacks", "group", "memory"])
+def test_perf_agrees_with_the_conversion(tacho, recorded, kind):
+    def shown(content):
+        more = ",cpu,addr,data_src,weight" if kind == "memory" else ",dso"
+        return perf(saved(tacho, content), "script", "--force", "--no-inline", "-i", "perf.data",
+                    "-F", "comm,pid,tid,time,period,event,ip" + more).split("\n")
+
+    big, expected = PerfData(recorded(kind), ">"), shown(recorded(kind))
+    assert shown(big.as_file()) == expected
+    if kind == "memory":
+        assert shown(big.as_pipe()) == expected
+
+
+@pytest.mark.parametrize("form", ["as_file", "as_pipe"])
+def test_gzipped(tacho, recorded, form):
+    content = getattr(PerfData(recorded("memory")), form)()
+    expected = everything(tacho, content)
+    members = b"".join(map(gzip.compress, [content[:3], b"", content[3:]])) + bytes(9)
+    assert everything(tacho, members) == expected
+    assert count(tacho.run("info", "--json", "-i", "-", typed=members)) == len(expected) - 1
+    assert tacho.files() == ["perf.data"]
+    result = saved(tacho, gzip.compress(content)[:-3]).run("info", "--json")
+    assert count(result) == len(expected) - 1 and "damaged or cut off at byte" in result.stderr
+
+
+def test_fifo_and_descriptor(tacho, programs):
+    recording = tacho.record(programs.build("named.c"), 5, flags=FAST)
+    expected, fifo = recording.read("script"), tacho.directory / "fifo"
+    os.mkfifo(fifo)
+    process = tacho.start("script", "-i", fifo)
+    fifo.write_bytes(recording.path.read_bytes())
+    assert tacho.finish(process).stdout == expected
+    assert tacho.output("script", "-i", "/dev/fd/0", typed=recording.path.read_bytes()) == expected
+
+
+def test_nowhere_to_copy_a_file_from_a_pipe(tacho, recorded):
+    saved(tacho, gzip.compress(recorded("memory")))
+    result = tacho.run("report", status=1, environment={"TMPDIR": "missing"})
+    assert_one_message(result, "cannot copy", "TMPDIR")
+
+
+def test_event_that_a_pipe_announces_late(tacho, recorded):
+    data = PerfData(recorded("stacks"))
+    late = [record for record in data.records
+            if record[0] == SAMPLE and data.attr_of(SAMPLE, record[2]) == data.events[1][0]]
+    data.records = [record for record in data.records if record not in late]
+    content = data.pipe_header() + data.attr_record(0) + data.data() + data.attr_record(1)
+    content += data.record(UPDATE, data.pack("QQ8s", 2, data.events[1][1][0], b"late"))
+    content += b"".join(data.encode(*record) for record in late)
+    assert count(saved(tacho, content).run("info", "--json", "--event", "late")) == len(late) > 0
+
+
+def test_compressed_bomb_is_not_expanded_whole(tacho, recorded):
+    data = PerfData(recorded("memory"))
+    # Each block stands for 128 KiB of one byte, which read as records of an unknown kind.
+    stream = ZSTD_START + ((128 * 1024 << 3 | 2).to_bytes(3, "little") + b"\x41") * 9000
+    content = data.as_pipe() + data.record(ROUND, b"") + data.record(COMPRESSED, stream)
+    result = saved(tacho, content).run("info", "--json")
+    assert count(result) > 0 and "expands to more than" in result.stderr
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("kind", ["stacks", "group", "tracepoints"])
+def test_random_damage(tacho, recorded, kind, order):
+    data, dice = PerfData(recorded(kind), order), random.Random(kind)
+    for form in [data.as_file(), data.as_pipe(COMPRESSED2)] * 3:
+        content = bytearray(form)
+        for _ in range(len(content) // 1000):
+            content[dice.randrange(16, len(content))] = dice.randrange(256)
+        saved(tacho, content).run("script", "--no-inline", status={0, 1})
