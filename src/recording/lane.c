@@ -100,10 +100,17 @@ struct tacho_error *lane_survey(struct lane *lane)
 	return NULL;
 }
 
+static void wait_until_alone(const struct lane *lane)
+{
+	if (lane->wait_until_alone)
+		lane->wait_until_alone(lane->context);
+}
+
 static struct tacho_error *end_early(struct lane *lane, struct tacho_error *error)
 {
 	if (!error || tacho_error_errno(error) != EBADMSG)
 		return error;
+	wait_until_alone(lane);
 	notice(lane->notices, "%s is damaged near byte %lu: %s; the rest is left out",
 	       lane->stream.source.path, record_stream_offset(&lane->stream),
 	       tacho_error_message(error));
@@ -142,7 +149,10 @@ static struct tacho_error *fill(struct lane *lane, struct record_queue *queue, b
 			return end_early(lane, error);
 		}
 		*ends_round = stored.header.type == RECORD_FINISHED_ROUND;
+		if (*ends_round)
+			continue;
 		if (stored.header.type >= RECORD_FIRST_OF_TOOLS) {
+			wait_until_alone(lane);
 			TRY(preamble_follow(lane->file, &stored, lane->notices, &lane->malformed));
 		} else if (!find_time(lane, &stored, &time)) {
 			lane->malformed++;

@@ -8,6 +8,9 @@
 struct lane {
 	struct recording_file *file;
 	const struct notices *notices;
+	/* Called before the file is changed or a notice is given; may be NULL. */
+	void (*wait_until_alone)(void *context);
+	void *context;
 	struct record_stream stream;
 	uint64_t horizon; /* no record that is still to be read is older */
 	uint64_t latest, latest_of_last_round;

@@ -3,24 +3,16 @@
 
 #include <tacho/record.h>
 
-#include "recording/lane.h"
-
-struct ranked_batch {
-	uint64_t time; /* of its next record */
-	uint64_t rank; /* among equal times: by lane, then by place in the lane */
-	struct batch *batch;
-};
+#include "recording/read_ahead.h"
 
 struct recording_reader {
 	struct recording_file file;
 	const struct notices *notices;
-	struct lane *lanes; /* of the head, then of the parts */
-	size_t lane_count;
-	struct lane *laggard;		 /* that with the earliest horizon */
-	ARRAY(struct ranked_batch) heap; /* with the earliest record on top */
-	ARRAY(struct record_queue) spare_queues;
-	uint64_t batches_made, bytes_held;
+	struct merger merger;
+	struct read_ahead *ahead; /* NULL if the caller merges */
+	struct record_parcel parcel;
 	bool has_started;
+	uint64_t malformed;
 	struct tacho_record record;
 	size_t event; /* the index of the record's event */
 };

@@ -49,6 +49,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.threaded
 @pytest.mark.parametrize("shape", SHAPES)
 def test_order_and_memory(tacho, shape):
     rounds = SHAPES[shape](random.Random(7))

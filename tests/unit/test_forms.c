@@ -368,11 +368,16 @@ TEST(merging_holds_only_what_is_out_of_order)
 		assert_ok(recording_reader_next(&reader, &next));
 		if (next && next->type == PERF_RECORD_SAMPLE)
 			assert_int_equal(next->time, 100 + count++);
-		uint64_t read = reader.lanes[1].bytes_read / sizeof(struct sample);
-
-		assert_true(read <= count / 2 + 8 * run);
 	} while (next);
 	assert_int_equal(count, total);
+	recording_reader_close(&reader);
+
+	assert_ok(recording_reader_open(&reader, "run", NULL, &(struct notices){ 0 }));
+	for (struct merged_record record; count; count--) {
+		assert_ok(merger_next(&reader.merger, &record));
+		assert_true(reader.merger.lanes[1].bytes_read / sizeof(struct sample) <=
+			    (total - count) / 2 + 8 * run);
+	}
 	recording_reader_close(&reader);
 }
 
