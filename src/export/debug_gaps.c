@@ -47,14 +47,15 @@ static bool add_share(struct survey *survey, const struct place *place, double s
 	/* Neither the kernel nor the vDSO is the user's to build. */
 	if (!place->file || place->function->kind != FUNCTION_USER || *place->function->file == '[')
 		return true;
-	uint64_t number = map_get(&survey->by_file, (uintptr_t)place->file).number;
+	size_t index = map_get(&survey->by_file, (uintptr_t)place->file).number - 1;
 
-	if (!number &&
-	    (!array_add(&survey->binaries, (struct binary_share){ .file = place->file }) ||
-	     !map_put_number(&survey->by_file, (uintptr_t)place->file, survey->binaries.count)))
-		return false;
-	struct binary_share *binary =
-		&survey->binaries.items[(number ?: survey->binaries.count) - 1];
+	if (index >= survey->binaries.count) {
+		index = survey->binaries.count;
+		if (!array_add(&survey->binaries, (struct binary_share){ .file = place->file }) ||
+		    !map_put_number(&survey->by_file, (uintptr_t)place->file, index + 1))
+			return false;
+	}
+	struct binary_share *binary = &survey->binaries.items[index];
 
 	binary->all += share;
 	binary->nameless += place->function->naming == NAMED_BY_SYMBOL ? 0 : share;

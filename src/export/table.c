@@ -119,7 +119,8 @@ struct tacho_error *text_table_print(struct text_table *table, const struct tabl
 	fit(table, style->width);
 	for (size_t i = 0; i < table->columns.count && !style->without_titles; i++)
 		add_cell(table, style, i, table->columns.items[i].title, &owed, &sink->text);
-	for (size_t i = 0; i < table->cell_count; i++, text += strlen(text) + 1) {
+	for (size_t i = 0; table->columns.count && i < table->cell_count;
+	     i++, text += strlen(text) + 1) {
 		add_cell(table, style, i % table->columns.count, text, &owed, &sink->text);
 		TRY(sink_flush_if_full(sink));
 	}

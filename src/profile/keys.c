@@ -17,7 +17,7 @@ static const struct {
 	[SORT_LABEL] = { "label", NULL, 0, "labels",
 			 "a program sets labels with tacho_agent_set_label()" },
 	[SORT_FILE] = { "dso", NULL, 0, "names of binaries", "sort by symbol" },
-	[SORT_FUNCTION] = { "symbol", "sym" },
+	[SORT_FUNCTION] = { .name = "symbol", .alias = "sym" },
 	[SORT_SOURCE_FILE] = { "srcfile", NULL, 0, "source files",
 			       "they come from the recorded binaries, which must be built with "
 			       "-g" },
