@@ -146,15 +146,12 @@ static struct tacho_error *know_file(struct resolver *resolver, struct object *o
 	return object->file ? NULL : error_no_memory();
 }
 
-static struct tacho_error *open_local(struct resolver *resolver, struct object *object,
-				      struct binary **out)
+static void mention_if_missing(struct resolver *resolver, struct object *object,
+			       const struct binary *binary)
 {
-	TRY(know_file(resolver, object));
-	TRY(known_file_open(object->file, out));
-	if (!(*out)->code.elf && object->path[0] == '/')
+	if (!binary->code.elf && !object->symbols && object->path[0] == '/')
 		known_file_mention_missing(object->file,
 					   resolver->file->has_names ? "unwind tables" : "names");
-	return NULL;
 }
 
 struct tacho_error *resolver_load_code(struct resolver *resolver, const struct view *view)
@@ -167,8 +164,9 @@ struct tacho_error *resolver_load_code(struct resolver *resolver, const struct v
 		if (object->has_code || object->code.is_generated ||
 		    (resolver->file->has_names && !object->names))
 			continue;
-		TRY(open_local(resolver, object, &binary));
-		binary_load_frames(binary);
+		TRY(know_file(resolver, object));
+		TRY(known_file_open_to_unwind(object->file, &binary));
+		mention_if_missing(resolver, object, binary);
 		uint32_t id = object->code.id;
 
 		object->code = binary->code;
@@ -204,8 +202,8 @@ static struct tacho_error *find_extent(struct resolver *resolver, const struct c
 	if (!object || object->code.is_generated || resolver->file->has_names)
 		return NULL;
 	TRY(know_file(resolver, object));
-	TRY(object->symbols ? known_file_open(object->file, &binary)
-			    : open_local(resolver, object, &binary));
+	TRY(known_file_open(object->file, &binary));
+	mention_if_missing(resolver, object, binary);
 	return binary_find_extent(binary, frame->file_offset, out);
 }
 

@@ -24,8 +24,9 @@ struct known_file {
 	uint64_t mapped_by;
 	struct binary *binary; /* NULL until it is opened */
 	struct elf_image *supplement;
+	struct elf_image *downloaded; /* unless it became the binary's debug file */
 	struct debug_info *info;
-	bool is_info_sought, needs_supplement, was_mentioned;
+	bool has_asked_server, is_info_sought, needs_supplement, was_mentioned;
 	char local_path[]; /* --symfs, and the recorded path */
 };
 
@@ -62,6 +63,7 @@ void finder_free(struct finder *finder)
 
 		debug_info_close(file->info);
 		elf_close(file->supplement);
+		elf_close(file->downloaded);
 		binary_free(file->binary);
 	}
 	map_deinit_owning(&finder->files);
@@ -171,11 +173,48 @@ static bool open_binary(struct known_file *file)
 	return file->binary;
 }
 
+static void download_debug_file(struct known_file *file)
+{
+	struct binary *binary = file->binary;
+	const struct elf_image *elf = binary->code.elf;
+
+	if (file->has_asked_server)
+		return;
+	file->has_asked_server = true;
+	*(binary->debug ? &file->downloaded : &binary->debug) = search_server_for_debug_file(
+		&file->finder->places, elf ? &elf->build_id : &file->identity.build_id,
+		file->identity.path);
+}
+
 struct tacho_error *known_file_open(struct known_file *file, struct binary **out)
 {
 	if (!open_binary(file))
 		return error_no_memory();
+	const struct elf_image *elf = file->binary->code.elf;
+
+	if (elf && !file->binary->debug && !elf_section_of_type(elf, SHT_SYMTAB))
+		download_debug_file(file);
 	*out = file->binary;
+	return NULL;
+}
+
+struct tacho_error *known_file_open_to_unwind(struct known_file *file, struct binary **out)
+{
+	if (!open_binary(file))
+		return error_no_memory();
+	binary_load_frames(file->binary);
+	*out = file->binary;
+	return NULL;
+}
+
+static const struct elf_image *image_with_dwarf(const struct known_file *file)
+{
+	const struct elf_image *images[] = { file->binary->debug, file->binary->code.elf,
+					     file->downloaded };
+
+	for (size_t i = 0; i < COUNT_OF(images); i++)
+		if (debug_file_has_dwarf(images[i]))
+			return images[i];
 	return NULL;
 }
 
@@ -183,12 +222,16 @@ static void open_debug_info(struct known_file *file)
 {
 	struct search_places *places = &file->finder->places;
 	struct binary *binary = file->binary;
-	const struct elf_image *elf =
-		debug_file_has_dwarf(binary->debug) ? binary->debug : binary->code.elf;
 
-	if (file->is_info_sought || !debug_file_has_dwarf(elf))
+	if (file->is_info_sought)
 		return;
 	file->is_info_sought = true;
+	if (!image_with_dwarf(file))
+		download_debug_file(file);
+	const struct elf_image *elf = image_with_dwarf(file);
+
+	if (!elf)
+		return;
 	file->supplement =
 		search_supplement(places, elf, file->identity.path, &file->needs_supplement);
 	file->info = debug_info_open(&(struct debug_sources){ elf, file->supplement, binary,

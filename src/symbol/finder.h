@@ -40,6 +40,8 @@ const struct build_id *known_file_build_id(const struct known_file *file);
  * no CFI before binary_load_frames().
  */
 struct tacho_error *known_file_open(struct known_file *file, struct binary **out);
+/* The same with its CFI, and without downloading symbols, as it may never be hit. */
+struct tacho_error *known_file_open_to_unwind(struct known_file *file, struct binary **out);
 
 /*
  * What the debug information has for an offset: the inlined functions, innermost first, and last

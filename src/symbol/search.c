@@ -82,7 +82,7 @@ static struct elf_image *search_kernel(struct search_places *places, const struc
 
 	elf = elf ?: try_debug_directories(places, id, ".debug");
 	elf = elf ?: try_perf_cache(id, "elf");
-	return elf ?: open_build(id, debuginfod_fetch(&places->debuginfod, id, true, "vmlinux"));
+	return elf ?: search_server_for_debug_file(places, id, "vmlinux");
 }
 
 struct elf_image *search_binary(struct search_places *places, const struct identity *identity,
@@ -135,11 +135,15 @@ struct elf_image *search_debug_file(struct search_places *places, const struct i
 	/* The binary at its path may have been stripped since a cache took it. */
 	if (!keep_better(&best, open_build(id, build_cache_open(id, CACHED_DEBUG_FILE))) &&
 	    !keep_better(&best, open_build(id, build_cache_open(id, CACHED_BINARY))) &&
-	    !keep_better(&best, try_perf_cache(id, "debug")) &&
-	    !keep_better(&best, try_perf_cache(id, "elf")))
-		keep_better(&best, open_build(id, debuginfod_fetch(&places->debuginfod, id, true,
-								   identity->path)));
+	    !keep_better(&best, try_perf_cache(id, "debug")))
+		keep_better(&best, try_perf_cache(id, "elf"));
 	return best;
+}
+
+struct elf_image *search_server_for_debug_file(struct search_places *places,
+					       const struct build_id *id, const char *name)
+{
+	return open_build(id, debuginfod_fetch(&places->debuginfod, id, true, name));
 }
 
 struct elf_image *search_supplement(struct search_places *places, const struct elf_image *debug,
@@ -169,5 +173,5 @@ struct elf_image *search_supplement(struct search_places *places, const struct e
 		      ?: try_path(&id, "%s%.*s%s", places->symfs,
 				  (int)(file_base_name(name) - name), name, path);
 	elf = elf ?: try_debug_directories(places, &id, ".debug");
-	return elf ?: open_build(&id, debuginfod_fetch(&places->debuginfod, &id, true, path));
+	return elf ?: search_server_for_debug_file(places, &id, path);
 }

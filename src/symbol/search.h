@@ -12,9 +12,11 @@ struct search_places {
 /* Each gives NULL rather than a file that may be of another build. */
 struct elf_image *search_binary(struct search_places *places, const struct identity *identity,
 				uint64_t mapped_by);
-/* One with DWARF, else one with symbols. `elf` is the binary, or NULL. */
+/* On this machine: one with DWARF, else one with symbols. `elf` is the binary, or NULL. */
 struct elf_image *search_debug_file(struct search_places *places, const struct identity *identity,
 				    const struct elf_image *elf);
+struct elf_image *search_server_for_debug_file(struct search_places *places,
+					       const struct build_id *id, const char *name);
 /* The file that dwz made for several debug files to share. Sets `is_needed` if there is a link. */
 struct elf_image *search_supplement(struct search_places *places, const struct elf_image *debug,
 				    const char *name, bool *is_needed);

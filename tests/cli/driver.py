@@ -149,7 +149,8 @@ class Recording:
 
     @cached_property
     def samples(self):
-        return parse_script(self.read("script"))
+        return parse_script(self.read("script", "--no-inline"))
 
     def export(self, *flags):
-        return Stacks.parse(self.read("export", "--format", "folded", *flags))
+        """Without inlined frames unless asked, as they depend on what debug files are installed."""
+        return Stacks.parse(self.read("export", "--format", "folded", "--no-inline", *flags))

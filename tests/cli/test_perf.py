@@ -31,7 +31,7 @@ def without_functions(script):
 
 
 def assert_same_script(recording, program):
-    ours, theirs = recording.read("script"), perf_script(recording.tacho)
+    ours, theirs = recording.read("script", "--no-inline"), perf_script(recording.tacho)
     assert without_functions(ours) == without_functions(theirs)
     assert len(parse_script(theirs)) == recording.info["samples"] >= ENOUGH_SAMPLES
     in_program = [(our, their) for our, their in zip(ours.split("\n"), theirs.split("\n"))

@@ -46,9 +46,9 @@ def test_report_is_a_short_table(split):
     assert "\x1b" not in report and "below it" not in report
 
 
-@pytest.mark.parametrize("line", ["report --stdio", "report -g none", "report --no-inline",
+@pytest.mark.parametrize("line", ["report --stdio", "report -g none", "report --inline",
                                   "report --call-graph=none", "report --input perf.data",
-                                  "script --no-inline", "export --no-inline",
+                                  "script --inline", "export --inline",
                                   "export --format=folded", "export --weight samples",
                                   "export -o -"])
 def test_flags_that_spell_out_the_default(split, line):
