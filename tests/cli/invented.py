@@ -1,4 +1,4 @@
-"""Recordings in perf's format with samples at chosen addresses, so that nothing is left to chance."""
+"""Recordings in perf's format with samples at chosen addresses, to leave nothing to chance."""
 import re
 import struct
 from collections import namedtuple

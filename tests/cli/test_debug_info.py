@@ -201,6 +201,6 @@ def test_damaged_debug_information(tacho, programs, plain, form):
         content = bytearray(whole)
         offset, size = chance.choice(sections)
         for _ in range(chance.choice([1, 4, 30])):
-            content[offset + chance.randrange(size)] = chance.choice([0, 255, chance.randrange(256)])
+            content[offset + chance.randrange(size)] = chance.choice([0, 255, *range(256)[::7]])
         victim.write_bytes(content)
         assert len(places(tacho, programs)) == len(addresses)

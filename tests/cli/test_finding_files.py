@@ -39,7 +39,7 @@ def read(tacho, *flags, **options):
 
 
 def cached(tacho):
-    return {path.parent.name for path in Path(f"{tacho.directory}.cache").glob("tacho/builds/*/elf")}
+    return {path.parent.name for path in Path(f"{tacho.directory}.cache").rglob("elf")}
 
 
 @pytest.mark.parametrize("separate", [False, True], ids=["whole", "separate"])
@@ -253,9 +253,10 @@ def server(tacho, programs):
     tacho.copy_in(version(programs, 1), "served/program")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
+    can_bind = "--listen-address" in run_tool("debuginfod", "--help")
     process = subprocess.Popen(
         [tool("debuginfod"), "-F", "-d", ":memory:", "-c", "1", "-p", str(port), "served",
-         *(["--listen-address=127.0.0.1"] * ("--listen-address" in run_tool("debuginfod", "--help")))],
+         *(["--listen-address=127.0.0.1"] if can_bind else [])],
         cwd=tacho.directory, env={}, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     request = f"GET /buildid/{build_id(version(programs, 1))}/debuginfo HTTP/1.0\r\n\r\n"
 
