@@ -62,7 +62,8 @@ struct tacho_error *script_name_ip(struct script_printer *printer, struct frame 
 	return NULL;
 }
 
-static struct tacho_error *add_layouts(struct script *script)
+/* Events may turn up while the input is read. NULL when out of memory. */
+static struct event_layout *layout_of(struct script *script, size_t event)
 {
 	struct script_printer *printer = &script->printer;
 
@@ -72,9 +73,9 @@ static struct tacho_error *add_layouts(struct script *script)
 
 		printer->event_width = MAX(printer->event_width, strnlen(name, WIDEST_EVENT));
 		if (!array_add(&script->layouts, (struct event_layout){ 0 }))
-			return error_no_memory();
+			return NULL;
 	}
-	return NULL;
+	return &script->layouts.items[event];
 }
 
 /* Events of one name may differ between inputs, and a pipe may bring its formats late. */
@@ -113,9 +114,10 @@ static struct tacho_error *add_sample(struct script *script, const struct named_
 	struct script_printer *printer = &script->printer;
 
 	TRY(follow_input(script));
-	TRY(add_layouts(script));
-	struct event_layout *layout = &script->layouts.items[sample->event];
+	struct event_layout *layout = layout_of(script, sample->event);
 
+	if (!layout)
+		return error_no_memory();
 	if (!layout->is_known) {
 		TRY(script_fields_of(printer->options, sample->own_event, &layout->fields));
 		layout->shows_stack = script_shows_stack(printer->options, sample->own_event);

@@ -196,7 +196,7 @@ uint64_t trace_field_number(const struct trace_formats *formats, const struct tr
 			    struct cursor *bytes)
 {
 	uint64_t value = take_number(formats, bytes, field->width);
-	uint64_t sign = field->is_signed ? BIT(8 * field->width - 1) : 0;
+	uint64_t sign = field->is_signed ? BIT(63) >> (64 - 8 * field->width) % 64 : 0;
 
 	return (value ^ sign) - sign;
 }
