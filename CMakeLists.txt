@@ -62,7 +62,7 @@ sources_in(core_sources base system elf event ring count)
 add_library(tacho-core STATIC ${core_sources})
 target_link_libraries(tacho-core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-sources_in(profile_sources unwind process recording symbol recorder profile stat compare doctor export)
+sources_in(profile_sources unwind process recording symbol recorder naming input profile stat compare doctor export)
 add_library(tacho-profile STATIC ${profile_sources})
 target_link_libraries(tacho-profile PUBLIC tacho-core ${profile_libraries} ${IBERTY} m)
 set_target_properties(tacho-core tacho-profile PROPERTIES ARCHIVE_OUTPUT_DIRECTORY internal)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/arguments.h"
-#include "profile/samples.h"
+#include "input/samples.h"
 
 enum {
 	OPTION_INPUT = 1000,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "export/sink.h"
+#include "input/samples.h"
 #include "profile/hot_spots.h"
-#include "profile/samples.h"
 #include "symbol/source_file.h"
 
 struct annotation_options {

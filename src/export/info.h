@@ -1,7 +1,7 @@
 /* What a recording holds, for people or as JSON. */
 #pragma once
 
-#include "profile/samples.h"
+#include "input/samples.h"
 
 /* The source must have been read to its end. */
 void export_info(const struct sample_source *source, struct buffer *out);

@@ -3,7 +3,7 @@
 
 #include "export/script_fields.h"
 #include "export/sink.h"
-#include "profile/samples.h"
+#include "input/samples.h"
 
 struct tacho_error *export_script(struct sample_source *source,
 				  const struct script_options *options, struct sink *sink);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "export/script_fields.h"
-#include "profile/input.h"
+#include "input/input.h"
 
 /* Zero all but the options to start. */
 struct frame_texts {

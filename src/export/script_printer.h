@@ -3,7 +3,7 @@
 
 #include "export/script_frames.h"
 #include "export/trace_text.h"
-#include "profile/samples.h"
+#include "input/samples.h"
 
 struct script_printer {
 	const struct script_options *options;

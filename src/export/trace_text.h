@@ -2,7 +2,7 @@
 #pragma once
 
 #include "export/trace_child.h"
-#include "profile/input.h"
+#include "input/input.h"
 
 struct trace_gap {
 	size_t text_offset, request_offset;

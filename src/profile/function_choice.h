@@ -1,8 +1,8 @@
 /* Finds the sampled functions that a typed name means. */
 #pragma once
 
+#include "input/samples.h"
 #include "profile/hot_spots.h"
-#include "profile/samples.h"
 
 struct chosen_functions {
 	const struct spot **items;

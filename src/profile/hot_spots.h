@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/input.h"
+#include "input/input.h"
 
 struct amount {
 	uint64_t samples, weight;

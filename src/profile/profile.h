@@ -1,7 +1,7 @@
 /* A whole recording in memory, summed by stack. Its size follows the number of distinct stacks. */
 #pragma once
 
-#include "profile/samples.h"
+#include "input/samples.h"
 #include "profile/tree.h"
 
 #define NO_SECTION SIZE_MAX

@@ -2,7 +2,7 @@
 #include <tacho/profile.h>
 
 #include "base/scoped.h"
-#include "profile/samples.h"
+#include "input/samples.h"
 
 struct tacho_recording {
 	char *path;

@@ -4,7 +4,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
-#include "profile/samples.h"
+#include "input/samples.h"
 
 static struct tacho_error *list(const char *path)
 {

@@ -1,0 +1,48 @@
+/* The functions of a profile. */
+#include "naming/functions.h"
+
+#include "base/text.h"
+
+struct function_key {
+	enum function_kind kind;
+	const char *file, *name;
+};
+
+void function_table_deinit(struct function_table *table)
+{
+	map_deinit_owning(&table->by_hash);
+	free(table->all.items);
+}
+
+static bool has_key(const void *entry, const void *wanted)
+{
+	const struct function *function = entry;
+	const struct function_key *key = wanted;
+
+	return function->kind == key->kind && same_string(function->name, key->name) &&
+	       same_string(function->file, key->file);
+}
+
+const struct function *function_table_add(struct function_table *table, enum function_kind kind,
+					  const char *file, const char *name, enum naming naming)
+{
+	uint64_t hash = hash_text(hash_text(kind, file), name);
+	struct function *function = map_find(&table->by_hash, &hash, has_key,
+					     &(struct function_key){ kind, file, name });
+
+	if (function)
+		return function;
+	size_t name_size = strlen(name) + 1, file_size = strlen(file) + 1;
+
+	function = malloc(sizeof(*function) + name_size + file_size);
+	if (!function || !map_put(&table->by_hash, hash, function)) {
+		free(function);
+		return NULL;
+	}
+	function->index = (uint32_t)table->all.count;
+	function->kind = kind;
+	function->naming = naming;
+	memcpy(function->name, name, name_size);
+	function->file = memcpy(function->name + name_size, file, file_size);
+	return array_add(&table->all, function) ? function : NULL;
+}

@@ -1,0 +1,369 @@
+/* Names the addresses of a recording. */
+#include "naming/resolver.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "naming/provenance.h"
+#include "symbol/binary.h"
+#include "symbol/demangle.h"
+#include "symbol/jit_process.h"
+
+enum {
+	CACHE_BITS = 14
+};
+
+struct cached_frame {
+	uint64_t stamp, lookup_address;
+	struct frame frame;		  /* for the lookup address */
+	const struct source_chain *chain; /* NULL if the frame is all there is */
+	bool is_generated;
+};
+
+/* A file that is mapped somewhere in the recording. */
+struct object {
+	struct code code;
+	struct identity identity;
+	const struct named_object *names;
+	const struct stored_symbols *symbols; /* from simpleperf */
+	uint64_t first_mapped;
+	struct known_file *file; /* NULL until needed: in a pipe, its build id comes late */
+	struct source_chains chains;
+	bool has_code;
+	const char *path;
+};
+
+struct tacho_error *resolver_init(struct resolver *resolver, const struct recording_file *file,
+				  struct shared_names *shared)
+{
+	*resolver = (struct resolver){
+		.file = file,
+		.shared = shared,
+		.views.table = &resolver->processes,
+		.kernel_views.table = &resolver->processes,
+		.stored_kernel = names_find_object(&file->names,
+						   &(struct identity){ .path = KERNEL_PATH }, 0),
+		.kernel = { .file = file, .shared = shared },
+		.generated = { .file = file, .shared = shared },
+		.cache = calloc(BIT(CACHE_BITS), sizeof(*resolver->cache)),
+	};
+	process_table_init(&resolver->processes);
+	return resolver->cache ? simpleperf_symbols_load(file, &resolver->simpleperf)
+			       : error_no_memory();
+}
+
+void resolver_deinit(struct resolver *resolver)
+{
+	if (!resolver->file)
+		return;
+	map_each(slot, &resolver->objects)
+		source_chains_deinit(&((struct object *)slot->value.pointer)->chains);
+	map_deinit_owning(&resolver->objects);
+	map_deinit(&resolver->functions_by_extent);
+	views_deinit(&resolver->views);
+	views_deinit(&resolver->kernel_views);
+	process_table_deinit(&resolver->processes);
+	kernel_names_deinit(&resolver->kernel);
+	source_chains_deinit(&resolver->kernel_chains);
+	generated_names_deinit(&resolver->generated);
+	simpleperf_symbols_deinit(&resolver->simpleperf);
+	buffer_deinit(&resolver->text);
+	free(resolver->cache);
+}
+
+static bool is_same_object(const void *entry, const void *wanted)
+{
+	const struct object *a = entry, *b = wanted;
+
+	return a->names == b->names && identity_equal(&a->identity, &b->identity);
+}
+
+static struct object *find_or_add_object(struct resolver *resolver, const struct identity *identity,
+					 uint64_t time)
+{
+	struct object wanted = { .identity = *identity,
+				 .first_mapped = time,
+				 .names = names_find_object(&resolver->file->names, identity,
+							    time) };
+	uint64_t key = identity_hash(identity);
+	struct object *object = map_find(&resolver->objects, &key, is_same_object, &wanted);
+
+	if (object)
+		return object;
+	wanted.path = wanted.identity.path = intern(&resolver->shared->strings, identity->path);
+	object = wanted.path ? malloc(sizeof(*object)) : NULL;
+	if (!object || !map_put(&resolver->objects, key, object)) {
+		free(object);
+		return NULL;
+	}
+	*object = wanted;
+	object->symbols = simpleperf_symbols_of(&resolver->simpleperf, object->path);
+	object->code.id = (uint32_t)resolver->objects.count;
+	object->code.is_generated =
+		identity_is_anonymous(identity) ||
+		(resolver->file->has_names && !object->names && jit_may_be_in(identity));
+	return object;
+}
+
+struct tacho_error *resolver_follow(struct resolver *resolver, const struct tacho_record *record)
+{
+	/* Only the present is ever asked for, and the past would slow every change. */
+	if (++resolver->records_followed % 64 == 0)
+		process_table_forget(&resolver->processes, record->time);
+	if (record->type == PERF_RECORD_KSYMBOL) {
+		resolver->epoch++;
+		return kernel_names_announce(&resolver->kernel, &record->ksymbol);
+	}
+	if (record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2)
+		return process_table_follow(&resolver->processes, record);
+	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
+		return NULL;
+	struct identity identity = identity_of(&record->mmap);
+
+	if (starts_with(identity.path, KERNEL_PATH))
+		identity.path = KERNEL_PATH;
+	struct object *object = find_or_add_object(resolver, &identity, record->time);
+
+	if (!object)
+		return error_no_memory();
+	if (record->mmap.pid == KERNEL_PID) {
+		resolver->epoch++;
+		TRY(kernel_names_map(&resolver->kernel, &record->mmap, &object->identity));
+	} else if (object->code.is_generated) {
+		TRY(generated_names_map(&resolver->generated, record));
+	}
+	return process_table_map(&resolver->processes, record, &object->code);
+}
+
+static struct tacho_error *know_file(struct resolver *resolver, struct object *object)
+{
+	struct identity identity = object->identity;
+
+	if (object->file || object->code.is_generated)
+		return NULL;
+	identity.build_id = provenance_build_id(resolver->file, &identity);
+	object->file = finder_add(resolver->shared->finder, &identity,
+				  provenance_latest_moment(resolver->file, object->first_mapped));
+	return object->file ? NULL : error_no_memory();
+}
+
+static void mention_if_missing(struct resolver *resolver, struct object *object,
+			       const struct binary *binary)
+{
+	if (!binary->code.elf && !object->symbols && object->path[0] == '/')
+		known_file_mention_missing(object->file,
+					   resolver->file->has_names ? "unwind tables" : "names");
+}
+
+struct tacho_error *resolver_load_code(struct resolver *resolver, const struct view *view)
+{
+	for (size_t i = 0; view->stamp != resolver->loaded_stamp && i < view->code.count; i++) {
+		struct object *object = (struct object *)view->code.regions[i].code;
+		struct binary *binary;
+
+		/* A recording with names lists all that its stacks lead through. */
+		if (object->has_code || object->code.is_generated ||
+		    (resolver->file->has_names && !object->names))
+			continue;
+		TRY(know_file(resolver, object));
+		TRY(known_file_open_to_unwind(object->file, &binary));
+		mention_if_missing(resolver, object, binary);
+		uint32_t id = object->code.id;
+
+		object->code = binary->code;
+		object->code.id = id;
+		object->has_code = true;
+	}
+	resolver->loaded_stamp = view->stamp;
+	return NULL;
+}
+
+/* Leaves out->size 0 if nothing is known of the frame. */
+static struct tacho_error *find_extent(struct resolver *resolver, const struct code_region *region,
+				       bool in_kernel, const struct frame *frame,
+				       struct extent *out)
+{
+	struct object *object = region ? (struct object *)region->code : NULL;
+	const struct named_object *names = in_kernel ? resolver->stored_kernel
+					   : object  ? object->names
+						     : NULL;
+	const struct extent *stored = names ? named_object_find(names, frame->file_offset) : NULL;
+	struct binary *binary;
+
+	*out = stored ? *stored : (struct extent){ .name = "" };
+	if (stored ||
+	    (object && object->symbols &&
+	     stored_symbols_find(object->symbols,
+				 (struct mapped_place){ frame->address, frame->file_offset,
+							frame->address - region->start },
+				 out)))
+		return NULL;
+	if (in_kernel)
+		return kernel_names_find(&resolver->kernel, frame->address, out);
+	if (!object || object->code.is_generated || resolver->file->has_names)
+		return NULL;
+	TRY(know_file(resolver, object));
+	TRY(known_file_open(object->file, &binary));
+	mention_if_missing(resolver, object, binary);
+	return binary_find_extent(binary, frame->file_offset, out);
+}
+
+static void add_nameless(struct buffer *text, const char *file, uint64_t address)
+{
+	size_t length = strlen(file);
+	bool has_brackets = length > 2 && file[0] == '[' && file[length - 1] == ']';
+
+	buffer_char(text, '[');
+	buffer_add(text, file + has_brackets, length - (has_brackets ? 2 : 0));
+	buffer_printf(text, "+0x%lx]", address);
+}
+
+static const struct function *function_of(struct resolver *resolver, enum function_kind kind,
+					  const char *path, const struct extent *extent)
+{
+	const char *file = file_base_name(path);
+	struct buffer *text = &resolver->text;
+	enum naming naming = *extent->name  ? NAMED_BY_SYMBOL
+			     : extent->size ? NAMED_BY_ADDRESS
+					    : NAMED_BY_FILE;
+
+	text->size = 0;
+	if (naming == NAMED_BY_SYMBOL)
+		demangle(extent->name, text);
+	else if (naming == NAMED_BY_ADDRESS)
+		add_nameless(text, file, extent->elf_address);
+	else
+		buffer_printf(text, *file == '[' ? "%s" : "[%s]", file);
+	if (extent->is_stub)
+		buffer_text(text, "@plt");
+	const char *name = buffer_string(text);
+
+	return text->failed
+		       ? NULL
+		       : function_table_add(&resolver->shared->functions, kind, file, name, naming);
+}
+
+static struct tacho_error *add_source(struct resolver *resolver, struct object *object,
+				      const struct extent *extent, struct cached_frame *slot)
+{
+	struct shared_names *shared = resolver->shared;
+	struct frame *frame = &slot->frame;
+
+	TRY(know_file(resolver, object));
+	frame->file = object->file;
+	if (!frame->file || !extent->size || extent->is_stub ||
+	    !(shared->wants_inlined || shared->wants_lines))
+		return NULL;
+	return source_chains_find(&object->chains, shared, object->file, frame->function,
+				  extent->elf_address + frame->function_offset, &slot->chain);
+}
+
+static struct tacho_error *add_kernel_source(struct resolver *resolver, struct cached_frame *slot)
+{
+	struct shared_names *shared = resolver->shared;
+	struct kernel_names *kernel = &resolver->kernel;
+
+	if (!shared->wants_inlined && !shared->wants_lines)
+		return NULL;
+	TRY(kernel_names_seek_image(kernel));
+	return kernel->image
+		       ? source_chains_find(&resolver->kernel_chains, shared, kernel->image,
+					    slot->frame.function,
+					    slot->frame.address + kernel->image_shift, &slot->chain)
+		       : NULL;
+}
+
+/* Unlike that of any view. */
+static uint64_t kernel_stamp(const struct resolver *resolver)
+{
+	return ~resolver->epoch;
+}
+
+static struct tacho_error *name_slowly(struct resolver *resolver, const struct view *view,
+				       bool in_kernel, uint64_t address, struct cached_frame *slot)
+{
+	struct frame *out = &slot->frame;
+	const struct code_region *region = code_map_find(&view->code, address);
+	struct object *object = region ? (struct object *)region->code : NULL;
+	struct extent extent;
+
+	slot->chain = NULL;
+	slot->is_generated = object && object->code.is_generated;
+	*out = (struct frame){ .path = object	   ? object->path
+				       : in_kernel ? KERNEL_PATH
+						   : NULL,
+			       .address = address,
+			       .file_offset = region && !in_kernel
+						      ? region_file_offset(region, address)
+						      : address };
+	TRY(find_extent(resolver, region, in_kernel, out, &extent));
+	uint64_t key = hash_mix(hash_mix(in_kernel ? kernel_stamp(resolver) : 0, (uintptr_t)object),
+				extent.size ? extent.start : UINT64_MAX);
+
+	out->function_offset = out->file_offset - (extent.start - extent.lead);
+	out->function = map_get(&resolver->functions_by_extent, key).pointer;
+	if (!out->function) {
+		out->function = function_of(resolver, in_kernel ? FUNCTION_KERNEL : FUNCTION_USER,
+					    out->path ?: "[unknown]", &extent);
+		if (!out->function ||
+		    !map_put(&resolver->functions_by_extent, key, (void *)out->function))
+			return error_no_memory();
+	}
+	if (in_kernel)
+		return extent.size ? add_kernel_source(resolver, slot) : NULL;
+	return object ? add_source(resolver, object, &extent, slot) : NULL;
+}
+
+static struct tacho_error *name_generated(struct resolver *resolver, uint32_t pid,
+					  struct frame *frame)
+{
+	/* Even without names: another process may have the same stamp, and names. */
+	resolver->sample_depends_on_time = true;
+	if (!resolver->jit_names)
+		TRY(generated_names_of(&resolver->generated, pid, resolver->time,
+				       &resolver->jit_names));
+	if (!resolver->jit_names)
+		return NULL;
+	return generated_names_apply(&resolver->generated, resolver->jit_names, resolver->time,
+				     frame);
+}
+
+struct tacho_error *resolver_name(struct resolver *resolver, const struct view *view,
+				  const struct callchain_frame *raw, struct frame_list *frames)
+{
+	if (!array_add(frames, (struct frame){ 0 }))
+		return error_no_memory();
+	struct frame *out = &frames->items[frames->count - 1];
+	bool in_kernel = raw->context == PERF_CONTEXT_KERNEL;
+	uint64_t stamp = in_kernel ? kernel_stamp(resolver) : view->stamp,
+		 back = raw->address - raw->lookup_address;
+	struct cached_frame *slot =
+		&resolver->cache[hash_slot(stamp ^ raw->lookup_address, CACHE_BITS)];
+
+	if (raw->address == CALLCHAIN_TRUNCATED) {
+		*out = (struct frame){ .path = "[truncated]",
+				       .address = raw->address,
+				       .file_offset = raw->address };
+		out->function = function_table_add(&resolver->shared->functions, FUNCTION_TRUNCATED,
+						   "", out->path, NAMED_BY_ADDRESS);
+		return out->function ? NULL : error_no_memory();
+	}
+	if (!slot->frame.function || slot->stamp != stamp ||
+	    slot->lookup_address != raw->lookup_address) {
+		if (in_kernel &&
+		    !(view = views_find(&resolver->kernel_views, KERNEL_PID, UINT64_MAX - 1)))
+			return error_no_memory();
+		TRY(name_slowly(resolver, view, in_kernel, raw->lookup_address, slot));
+		slot->stamp = stamp;
+		slot->lookup_address = raw->lookup_address;
+	}
+	*out = slot->frame;
+	if (slot->is_generated)
+		TRY(name_generated(resolver, view->pid, out));
+	out->address += back;
+	out->file_offset += back;
+	out->function_offset += back;
+	if (!slot->chain)
+		return NULL;
+	frames->count--;
+	return source_chain_add_frames(slot->chain, *out, frames) ? NULL : error_no_memory();
+}

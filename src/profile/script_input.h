@@ -1,9 +1,0 @@
-/* The samples in what `perf script` or `tacho script` has printed. */
-#pragma once
-
-#include "profile/script_syntax.h"
-#include "profile/text_profile.h"
-
-/* Takes over `lines`. Sets *out, to be closed, even if it fails. */
-struct tacho_error *input_open_script(struct line_reader *lines, enum heading_anchor anchor,
-				      struct shared_names *shared, struct input **out);
