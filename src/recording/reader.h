@@ -6,9 +6,10 @@
 #include "recording/read_ahead.h"
 
 struct recording_reader {
+	/* First, to share no cache line with what the caller writes for each record. */
+	struct merger merger;
 	struct recording_file file;
 	const struct notices *notices;
-	struct merger merger;
 	struct read_ahead *ahead; /* NULL if the caller merges */
 	struct record_parcel parcel;
 	bool has_started;
