@@ -34,10 +34,11 @@ with-tests:
 test: with-tests
 	TACHO_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests -n $$((2 * $(JOBS))) $(PYTEST_FLAGS)
 
+# One worker for each architecture.
 test-guests: with-tests
 	@tools/setup guests
 	TACHO_BUILD=$(abspath $(BUILD)) CMAKE_FLAGS='$(CMAKE_FLAGS)' \
-		$(PYTHON) -m pytest tests/guests $(PYTEST_FLAGS)
+		$(PYTHON) -m pytest tests/guests -n 2 --dist loadgroup $(PYTEST_FLAGS)
 
 bench: with-tests
 	$(PYTHON) bench/run.py $(BUILD) $(BENCH_FLAGS)

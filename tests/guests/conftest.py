@@ -30,6 +30,15 @@ arm64_pauth = guest_fixture("arm64_pauth")
 x86 = guest_fixture("x86")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """An architecture's tests stay with one worker, so that each guest boots once."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        name = next((name for name in MODELS if name in (*item.fixturenames, *parameters)), "x86")
+        item.add_marker(pytest.mark.xdist_group(MODELS[name].architecture.name))
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     report = (yield).get_result()

@@ -1,5 +1,6 @@
 """Builds tacho and the test programs for a guest, and packs them into its initramfs."""
 
+import fcntl
 import lzma
 import os
 import platform
@@ -97,10 +98,8 @@ def add_system(architecture: Architecture, root: Path, stage: Path) -> None:
         (stage / f"modules/{name}.ko").write_bytes(content)
 
 
-def make_image(architecture: Architecture, build: Path) -> Image:
-    root = unpacked(architecture.name)
-    directory = build.resolve() / "guests" / root.name
-    stage, initramfs = directory / "stage", directory / "initramfs"
+def pack(architecture: Architecture, root: Path, build: Path, directory: Path) -> Path:
+    stage, initramfs = directory / "stage", directory / "initramfs.partial"
 
     shutil.rmtree(stage, ignore_errors=True)
     if can_run_in(architecture, build):
@@ -118,4 +117,14 @@ def make_image(architecture: Architecture, build: Path) -> Image:
         subprocess.run(["cpio", "--create", "--format=newc", "--owner=0:0", "--quiet"],
                        input="".join(f"{path.relative_to(stage)}\n" for path in paths).encode(),
                        cwd=stage, stdout=output, check=True)
-    return Image(next(root.glob("boot/vmlinuz-*")), initramfs)
+    return initramfs.rename(directory / "initramfs")
+
+
+def make_image(architecture: Architecture, build: Path) -> Image:
+    root = unpacked(architecture.name)
+    directory = build.resolve() / "guests" / root.name
+    directory.mkdir(parents=True, exist_ok=True)
+    # A test that uses both architectures may ask while the other worker does.
+    with open(directory / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return Image(next(root.glob("boot/vmlinuz-*")), pack(architecture, root, build, directory))
