@@ -21,11 +21,15 @@ class Model:
     architecture: Architecture
     qemu: str
     console: str
+    kernel_options: str = ""
 
 
 # One CPU, as another's instructions would be counted too. With shift=1 an instruction takes two
 # cycles, so the two counters cannot be mistaken for each other.
 ARM64_QEMU = "qemu-system-aarch64 -accel tcg -M virt -m 512 -icount shift=1"
+# On a busy host the timer fails the kernel's check, which panics. Page-table isolation would empty
+# QEMU's TLB twice for each system call.
+X86_OPTIONS = "no_timer_check mitigations=off"
 MODELS = {
     "arm64": Model(ARM64, f"{ARM64_QEMU} -cpu cortex-a57", "ttyAMA0"),
     # The standard algorithm for signing is several times slower to emulate.
@@ -35,7 +39,7 @@ MODELS = {
         -smp 8,sockets=2,cores=2,threads=2
         -object memory-backend-ram,id=m0,size=512M -numa node,nodeid=0,cpus=0-3,memdev=m0
         -object memory-backend-ram,id=m1,size=512M -numa node,nodeid=1,cpus=4-7,memdev=m1
-        """, "ttyS0"),
+        """, "ttyS0", X86_OPTIONS),
 }
 
 
@@ -68,7 +72,7 @@ class Guest:
         return Path(self._console.name).read_text(errors="replace")
 
     def run(self, command: str, *, user: int = ROOT, stdin: bytes = b"", check: bool = True,
-            timeout: float = 60) -> Result:
+            timeout: float = 180) -> Result:
         """Runs `sh -ec COMMAND` in /tmp, then kills what it left in the background."""
         __tracebackhide__ = True
         try:
@@ -118,7 +122,8 @@ class Guest:
                  "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
                  "-device", "virtserialport,chardev=agent",
                  "-kernel", self._image.kernel, "-initrd", self._image.initramfs, "-append",
-                 f"console={self._model.console} quiet panic=-1 cryptomgr.notests"],
+                 f"console={self._model.console} quiet panic=-1 cryptomgr.notests "
+                 f"{self._model.kernel_options}"],
                 stdin=subprocess.DEVNULL, stdout=self._console, stderr=subprocess.STDOUT,
                 pass_fds=[theirs.fileno()])
         self._port.settimeout(BOOT_SECONDS)
