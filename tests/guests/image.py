@@ -89,8 +89,10 @@ def add_system(architecture: Architecture, root: Path, stage: Path) -> None:
     shutil.copy(from_compiler(Path(architecture.loader).name), stage / architecture.loader)
     for name in "libc.so.6", "libm.so.6", "libgcc_s.so.1":
         shutil.copy(from_compiler(name), stage / "lib")
-    for library in root.glob(f"**/{architecture.triplet}/*.so.[0-9]"):
-        shutil.copy(library, stage / "lib")
+    # The loader knows libbz2 by two numbers.
+    for version in "[0-9]", "[0-9].[0-9]":
+        for library in root.glob(f"**/{architecture.triplet}/*.so.{version}"):
+            shutil.copy(library, stage / "lib")
 
     modules = read_modules(root, BOOT_MODULES, {})
     (stage / "modules/at-boot").write_text("".join(f"{name}\n" for name in modules))
