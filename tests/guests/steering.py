@@ -64,7 +64,7 @@ class Steered:
         return parse_summary(self.notices)
 
     def export(self, flags=""):
-        return Stacks.parse(self.output(f"tacho export --format folded {flags}"))
+        return Stacks.parse(self.output(f"tacho export --format folded --no-inline {flags}"))
 
     def waits(self, kind="blocked", weight="samples"):
         return self.export(f"--event {kind} --weight {weight}")
