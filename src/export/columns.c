@@ -39,14 +39,21 @@ size_t columns_of(const char *name)
 	return measure(buffer_string(&text));
 }
 
-/* Keeps `kept_depth` levels of angle brackets. False if they do not pair up, as in operator<. */
+/*
+ * Keeps `kept_depth` levels of angle brackets. False if they do not pair up, as in operator<.
+ * Those around the type in Rust's <Type as Trait>::method hold no arguments, and stay.
+ */
 static bool elide_arguments(const char *name, size_t kept_depth, struct buffer *out)
 {
 	size_t depth = 0;
+	bool in_type = *name == '<';
 
 	out->size = 0;
-	for (const char *at = name; *at; at++) {
-		if (*at == '>' && !depth--)
+	buffer_add(out, name, in_type);
+	for (const char *at = name + in_type; *at; at++) {
+		if (*at == '>' && !depth && in_type)
+			in_type = false;
+		else if (*at == '>' && !depth--)
 			return false;
 		if (depth <= kept_depth)
 			buffer_char(out, *at);

@@ -167,3 +167,9 @@ def test_hostile_names(tacho):
 def test_refusals(tacho, flags, status, cause):
     (tacho.directory / "stacks").write_text(STACKS)
     assert_one_message(tacho.run("report", "-i", "stacks", *flags.split(), status=status), cause)
+
+
+def test_a_shortened_rust_method_keeps_its_type(tacho):
+    name = f"<app::Parser<{'a::Long, ' * 20}u8> as Iterator>::next"
+    assert "  <app::Parser<..> as Iterator>::next\n" in tacho.output(
+        "report", "-i", "-", typed=f"main;{name} 1\n".encode())
