@@ -8,6 +8,8 @@ struct filter difference_reading_filter(const struct filter *filter)
 	struct filter copy = *filter;
 
 	copy.files = copy.functions = (struct name_list){ 0 };
+	/* The whole tells the period, and that a side has samples though none matches. */
+	copy.is_relative = false;
 	return copy;
 }
 
@@ -290,6 +292,34 @@ static struct tacho_error *judge_event(struct event_change *event)
 	return NULL;
 }
 
+/* That no stack matches a pattern any more is a result. That no thread does is likely a mistake. */
+static struct tacho_error *check_samples(const struct difference *difference, enum side side,
+					 const struct filter *filter, const struct notices *notices)
+{
+	const struct sample_source *source = difference->profiles[side]->source;
+	const char *path = path_of(difference, side);
+
+	if (source->totals.all.samples)
+		return NULL;
+	if (!source->seen)
+		return error_advise(error_new(ENODATA, "%s has no samples", path),
+				    "record a longer run, or sample more often with -F or -c");
+	if (!source->totals.all.whole_samples || filter->threads.count || filter->pids.count ||
+	    filter->tids.count)
+		return error_advise(
+			error_new(ENODATA, "%s has no samples that match the filters", path),
+			"filters apply to both sides, so give the names and ids of both");
+	if (!difference->profiles[!side]->source->totals.all.samples)
+		return error_advise(
+			error_new(ENODATA, "no stack of either side matches the filters"),
+			"`tacho diff --percent-limit 0` lists the functions");
+	notice(notices,
+	       "no stack in %s matches the filters; missing symbols or inline frames would look "
+	       "the same",
+	       path);
+	return NULL;
+}
+
 struct tacho_error *difference_init(struct difference *difference, const struct profile *old,
 				    const struct profile *new, const struct filter *filter,
 				    const struct notices *notices)
@@ -298,18 +328,8 @@ struct tacho_error *difference_init(struct difference *difference, const struct 
 
 	difference->profiles[SIDE_OLD] = old;
 	difference->profiles[SIDE_NEW] = new;
-	each_side(side) {
-		const struct sample_source *source = difference->profiles[side]->source;
-
-		if (!source->totals.all.samples)
-			return error_advise(
-				error_new(ENODATA, "%s has no samples%s", path_of(difference, side),
-					  source->seen ? " that match the filters" : ""),
-				source->seen ? "filters apply to both sides, so give the names and "
-					       "ids of both"
-					     : "record a longer run, or sample more often with -F "
-					       "or -c");
-	}
+	each_side(side)
+		TRY(check_samples(difference, side, filter, notices));
 	TRY(pair_events(difference, notices));
 	TRY(matching_init(&difference->matching, difference->profiles, notices));
 	scoped_memory bool *listed = find_listed(difference, filter);

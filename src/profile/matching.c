@@ -70,8 +70,10 @@ static size_t length_of_suffix(const char *text)
 	return 0;
 }
 
-static bool is_clone_suffix(const char *text)
+bool is_clone_suffix(const char *text)
 {
+	if (starts_with(text, " [clone ."))
+		return true;
 	for (size_t length; (length = length_of_suffix(text));)
 		text += length;
 	return !*text;
@@ -198,6 +200,21 @@ static bool shows_inlining(const struct build *build)
 	       (build->known && known_file_debug_state(build->known) == DEBUG_PRESENT);
 }
 
+/* A stripped file keeps the names that it exports. */
+static bool lacks_names_of(const struct build *build, const struct build *other)
+{
+	if (!build->has_addresses || !other->names.count)
+		return false;
+	if (!build->names.count)
+		return true;
+	if (!build->known || !other->known ||
+	    known_file_debug_state(build->known) != DEBUG_NO_SYMBOLS)
+		return false;
+	enum debug_state state = known_file_debug_state(other->known);
+
+	return state == DEBUG_PRESENT || state == DEBUG_INCOMPLETE || state == DEBUG_NO_INFO;
+}
+
 static void pair(struct build *old, struct build *new)
 {
 	old->partner = new;
@@ -206,8 +223,7 @@ static void pair(struct build *old, struct build *new)
 		(old->has_inlined || new->has_inlined) && !is_same_build(old, new) &&
 		!(shows_inlining(old) && shows_inlining(new));
 	old->is_without_names = new->is_without_names =
-		!old->names.count != !new->names.count &&
-		(old->names.count ? new : old)->has_addresses && * old->file;
+		old->file[0] && (lacks_names_of(old, new) || lacks_names_of(new, old));
 }
 
 static void pair_builds(struct matcher *matcher)
@@ -230,6 +246,7 @@ static void pair_builds(struct matcher *matcher)
 
 static void tell(struct matcher *matcher, bool of_names, const struct notices *notices)
 {
+	const struct filter *filter = matcher->profiles[SIDE_NEW]->source->options.filter;
 	struct buffer *files = &matcher->text;
 	size_t count = 0;
 
@@ -244,9 +261,15 @@ static void tell(struct matcher *matcher, bool of_names, const struct notices *n
 	}
 	if (count > MOST_NAMED_IN_NOTICE)
 		buffer_printf(files, " and %zu more", count - MOST_NAMED_IN_NOTICE);
-	if (count)
-		notice(notices, "only one side has %s%s, so both are compared without",
-		       of_names ? "symbols" : "inline frames", buffer_string(files));
+	if (!count)
+		return;
+	notice(notices, "only one side has %s%s, so both are compared without",
+	       of_names ? "symbols" : "inline frames", buffer_string(files));
+	if (filter->focus.is_set || filter->ignore.is_set)
+		notice(notices,
+		       "--focus and --ignore still see them on that side, which may look like a "
+		       "change%s",
+		       of_names ? "" : "; add --no-inline");
 }
 
 /* An address means nothing in another build, so there all nameless code of a file is one. */
@@ -259,7 +282,8 @@ static const struct function *common_function(struct matcher *matcher, struct ma
 	enum naming naming = function->naming;
 
 	lasting_name(function->name, name);
-	if (address && build->partner && is_same_build(build, build->partner)) {
+	if (address && !build->is_without_names && build->partner &&
+	    is_same_build(build, build->partner)) {
 		name->size = 0;
 		if (*file == '[')
 			buffer_text(name, function->name);

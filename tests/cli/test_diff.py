@@ -90,6 +90,20 @@ def test_addresses_match_only_within_a_build(tacho, programs):
     assert list(rows) == ["[program]"] and "only one side has symbols for program" in notices
 
 
+def test_one_build_with_and_without_symbols(tacho, programs):
+    same = (*BEFORE, "-Wl,--build-id=0x0123456789abcdef")
+    record(tacho, programs.build(*same))
+    record(tacho, programs.build(*same, "-s"))
+    assert list(compare(tacho, "-d", "program")[1]) == ["[program]"]
+
+
+def test_a_stripped_side_that_exports_some_names(tacho, programs):
+    record(tacho, programs.build(*BEFORE), "before")
+    record(tacho, programs.build(*AFTER, "-s", "-Wl,--export-dynamic-symbol=main"), "before.s")
+    _, rows, notices = compare(tacho, "-d", "before.s")
+    assert list(rows) == ["[before.s]"] and "only one side has symbols" in notices
+
+
 def test_names_that_change_with_the_build(tacho):
     write(tacho, "main;f.isra.0 5\nmain;f.isra.0;f.cold 2\nx::y::h0123456789abcdef 3\n"
                  "main.run.func1.2 4\nObject.clone 6\n[a.so+0x10] 1\n",
@@ -137,6 +151,24 @@ def test_many_functions_give_no_false_findings(tacho):
             if row["self"]["verdict"] != "noise"] == ["real"]
 
 
+@pytest.mark.parametrize("percentage, whole", [("absolute", 50), ("relative", 0)])
+def test_the_function_in_focus_is_gone(tacho, percentage, whole):
+    write(tacho, "main;slow 40\nmain;rest 50\n", "main;rest 50\n")
+    flags = ("--focus", "slow", "--percentage", percentage)
+    event, rows, notices = compare(tacho, *flags)
+    assert brief(event["all"]) == brief(rows["slow"]["self"]) == (40, 0, "lower")
+    assert event["whole_weight"]["new"] == whole and "no stack in perf.data matches" in notices
+    assert re.search(r"-40 +gone .* 0.0% +slow", tacho.run("diff", *flags).stdout)
+
+
+def test_a_pattern_that_can_match_on_one_side_only(tacho):
+    write(tacho, script((20, "helper (inlined)", "work (/app)"), (5, "copy (inlined)", "f (/app)")),
+          script((20, "work (/app)"), (5, "f (/app)")))
+    assert "add --no-inline" in compare(tacho, "--ignore", "helper")[2]
+    event, _, notices = compare(tacho, "--ignore", "helper", "--no-inline")
+    assert notices == "" and event["all"]["change"] == 0
+
+
 def test_one_side_from_a_pipe(tacho):
     write(tacho, "f 10\n", "")
     assert brief(compare(tacho, "-", typed=b"f 90\n")[1]["f"]["self"]) == (10, 90, "higher")
@@ -146,6 +178,7 @@ def test_one_side_from_a_pipe(tacho):
     ("page-faults", "", 1, "cannot compare cpu-clock in perf.data.old with page-faults"),
     ("cpu-clock:u", "", 1, "only one side counts both the kernel"),
     ("cpu-clock", "-C other", 1, "no samples that match"),
+    ("cpu-clock", "--focus other", 1, "no stack of either side"),
     ("cpu-clock", "-S other", 1, "no function of either side"),
     ("cpu-clock", "a b c", 2, "two profiles"), ("cpu-clock", "- -", 2, "both sides"),
     ("cpu-clock", "-c ratio", 2, "perf's option -c")])
