@@ -340,8 +340,8 @@ static struct tacho_error *add_heading(struct printer *printer, const struct mer
 	const struct spot *spot = printer->listing.function;
 	const struct function *function = spot->key.function;
 	uint64_t samples = total_samples(&spot->weights);
-	uint64_t all = measure(printer, (struct amount){ event->totals.whole_samples,
-							 event->totals.whole_weight });
+	uint64_t all = measure(printer, (struct amount){ .samples = event->totals.whole_samples,
+							 .weight = event->totals.whole_weight });
 	uint64_t self = measure(printer, spot->weights.self);
 	uint64_t own = measure(printer, spot->innermost);
 	uint64_t callees = measure(printer, spot->weights.callees);
@@ -396,13 +396,14 @@ struct tacho_error *export_annotation(const struct sample_source *source,
 		.notices = source->options.notices,
 		.sink = sink,
 		.out = &sink->text,
-		.whole = { total_samples(&function->weights), total_weight(&function->weights) },
+		.whole = { .samples = total_samples(&function->weights),
+			   .weight = total_weight(&function->weights) },
 	};
 	struct listing *listing = &printer.listing;
 
 	if (options->shares_are_global)
-		printer.whole =
-			(struct amount){ event->totals.whole_samples, event->totals.whole_weight };
+		printer.whole = (struct amount){ .samples = event->totals.whole_samples,
+						 .weight = event->totals.whole_weight };
 	TRY(listing_init(listing, function));
 	size_t shown = options->shows_all ? listing->bodies.count
 					  : MIN(listing->bodies.count, MOST_BODIES);

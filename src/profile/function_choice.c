@@ -2,6 +2,7 @@
 #include "profile/function_choice.h"
 
 #include "base/text.h"
+#include "profile/matching.h"
 #include "symbol/demangle.h"
 
 /* A name is sought in each of these ways only if the one before found nothing. */
@@ -14,25 +15,17 @@ enum likeness {
 
 static bool is_same_or_clone(const char *name, const char *wanted)
 {
-	static const char *const marks[] = { ".cold",	 ".constprop.", ".isra.",
-					     ".part.",	 ".lto_priv.",	".llvm.",
-					     " [clone ", ".localalias", ".__uniq." };
-
-	if (!starts_with(name, wanted))
-		return false;
-	name += strlen(wanted);
-	for (size_t i = 0; i < COUNT_OF(marks); i++)
-		if (starts_with(name, marks[i]))
-			return true;
-	return !*name;
+	return starts_with(name, wanted) && is_clone_suffix(name + strlen(wanted));
 }
 
+/* Rust's <Type as Trait>::method becomes Type::method. */
 static const char *without_brackets(const char *name, struct buffer *out)
 {
 	size_t depth = 0;
+	bool in_type = *name == '<';
 
 	out->size = 0;
-	for (const char *at = name; *at; at++) {
+	for (const char *at = name + in_type; *at; at++) {
 		bool is_operator = out->size >= 8 && !depth &&
 				   memcmp(out->bytes + out->size - 8, "operator", 8) == 0;
 		size_t length =
@@ -41,6 +34,9 @@ static const char *without_brackets(const char *name, struct buffer *out)
 		if (length) {
 			buffer_add(out, at, MIN(length, 2));
 			at += MIN(length, 2) - 1;
+		} else if (in_type && !depth && (*at == '>' || starts_with(at, " as "))) {
+			in_type = false;
+			depth = *at != '>';
 		} else if (*at == '<' || *at == '(') {
 			depth++;
 		} else if (depth) {

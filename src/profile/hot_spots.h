@@ -5,10 +5,7 @@
 #pragma once
 
 #include "input/input.h"
-
-struct amount {
-	uint64_t samples, weight;
-};
+#include "profile/tree.h"
 
 /* A sample counts once, however often its stack passes through the place. */
 struct spot_weights {

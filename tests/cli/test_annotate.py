@@ -180,3 +180,13 @@ def test_code_that_is_in_no_file(tacho):
         assert reason in result.stderr and tables(result.stdout) == ([], [row])
     (tacho.directory / "in").write_text("a;b 1\n")
     assert "no addresses" in tacho.run("annotate", "-i", "in", status=1).stderr
+
+
+def test_a_rust_method_is_named_by_its_type(tacho):
+    names = "<app::Parser<u8> as core::iter::Iterator>::next", "<app::Lexer>::next"
+    (tacho.directory / "perf.data").write_text("".join(
+        f"app 7 1.000000: 1 cpu-clock: \n\t 1010 {name}+0x10 (/app)\n\n" for name in names))
+    for typed, meant in (("Parser::next", names[:1]), ("app::Lexer::next", names[1:]),
+                         ("<app::Parser as Iterator>::next", names[:1]), ("next", names)):
+        text = tacho.run("annotate", typed).stdout
+        assert tuple(name for name in names if f"{name} in app" in text) == meant
