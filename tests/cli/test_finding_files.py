@@ -251,13 +251,11 @@ def served_by(tacho, port, **more):
 def server(tacho, programs):
     """The port of a debuginfod that has version 1."""
     tacho.copy_in(version(programs, 1), "served/program")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    can_bind = "--listen-address" in run_tool("debuginfod", "--help")
+    # Version 0.188 cannot be told an address, and would listen on every interface.
+    loopback = programs.build("loopback.c", "-shared", "-fPIC")
     process = subprocess.Popen(
-        [tool("debuginfod"), "-F", "-d", ":memory:", "-c", "1", "-p", str(port), "served",
-         *(["--listen-address=127.0.0.1"] if can_bind else [])],
-        cwd=tacho.directory, env={}, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        [tool("debuginfod"), "-F", "-d", ":memory:", "-c", "1", "served"], cwd=tacho.directory,
+        env={"LD_PRELOAD": str(loopback)}, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     request = f"GET /buildid/{build_id(version(programs, 1))}/debuginfo HTTP/1.0\r\n\r\n"
 
     def has_indexed():
@@ -266,11 +264,12 @@ def server(tacho, programs):
                     and b" 200 " in client.recv(64))
 
     try:
+        port = next(int(line[5:]) for line in process.stdout if line.startswith(b"port "))
         wait_until(has_indexed)
         yield port
     finally:
         process.kill()
-        process.wait()
+        process.communicate()
 
 
 def test_debuginfod(tacho, programs, server):
