@@ -67,8 +67,14 @@ add_library(tacho-profile STATIC ${profile_sources})
 target_link_libraries(tacho-profile PUBLIC tacho-core ${profile_libraries} ${IBERTY} m)
 set_target_properties(tacho-core tacho-profile PROPERTIES ARCHIVE_OUTPUT_DIRECTORY internal)
 
-sources_in(cli_sources broker cli)
-add_executable(tacho ${cli_sources})
+file(GLOB page_sources CONFIGURE_DEPENDS src/web/*.html src/web/*.css src/web/*.js)
+add_custom_command(OUTPUT web_page.c
+	COMMAND ${CMAKE_COMMAND} -DDIRECTORY=${PROJECT_SOURCE_DIR}/src/web -DOUTPUT=web_page.c
+		-P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake
+	DEPENDS ${page_sources} cmake/EmbedPage.cmake COMMENT "Embedding the page")
+
+sources_in(cli_sources broker flame cli)
+add_executable(tacho ${cli_sources} web_page.c)
 target_link_libraries(tacho PRIVATE tacho-profile)
 
 include(CMakePackageConfigHelpers)

@@ -6,32 +6,44 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "cli/help.h"
 #include "cli/messages.h"
 
-/* A command may spell a shared option in its own way. */
-static bool is_respelled(const struct command *command, const struct option *option)
+static const struct option *next_in_tables(const struct command *command,
+					   const struct option *option)
 {
-	for (const struct option *own = command->options; own->help; own++)
-		if (own != option && own->id == option->id && own->name && option->name &&
-		    same_string(own->name, option->name))
+	const struct option *tables[] = { command->options, command->shared_options,
+					  command->more_options };
+	bool is_next = !option;
+
+	for (size_t i = 0; i < COUNT_OF(tables); i++)
+		for (const struct option *each = tables[i]; each && each->help; each++) {
+			if (is_next)
+				return each;
+			is_next = each == option;
+		}
+	return NULL;
+}
+
+/* A command may spell a shared option in its own way, or give its name another meaning. */
+static bool is_hidden(const struct command *command, const struct option *option)
+{
+	for (const struct option *earlier = NULL;
+	     option->name && (earlier = next_in_tables(command, earlier)) != option;)
+		if (earlier->name && same_string(earlier->name, option->name))
 			return true;
 	return false;
 }
 
 const struct option *command_next_option(const struct command *command, const struct option *option)
 {
-	const struct option *next = option ? option + 1 : command->options, *own = command->options;
-
-	while (own->help)
-		own++;
-	if (next == own)
-		next = command->shared_options;
-	while (next && next->help && is_respelled(command, next))
-		next++;
-	return next && next->help ? next : NULL;
+	do
+		option = next_in_tables(command, option);
+	while (option && is_hidden(command, option));
+	return option;
 }
 
 static struct tacho_error *point_to_help(const struct arguments *arguments,
@@ -60,7 +72,7 @@ static struct tacho_error *unknown_option(const struct arguments *arguments)
 				  : point_to_help(arguments, error);
 }
 
-static const struct option *find_option(const struct command *command, const char *spelling)
+const struct option *command_find_option(const struct command *command, const char *spelling)
 {
 	command_each_option(option, command)
 		if (spelling[1] == '-' ? option->name && same_string(option->name, spelling + 2)
@@ -124,7 +136,7 @@ arguments_apply_until_operand(struct arguments *arguments,
 		if (same_string(arguments->spelling, "-h") ||
 		    same_string(arguments->spelling, "--help"))
 			exit(help_show(arguments->command));
-		arguments->option = find_option(arguments->command, arguments->spelling);
+		arguments->option = command_find_option(arguments->command, arguments->spelling);
 		if (!arguments->option)
 			return unknown_option(arguments);
 		if (arguments->option->value != VALUE_NONE && arguments->letters &&

@@ -29,9 +29,9 @@ struct arguments;
 
 struct command {
 	const char *name, *summary, *usage;
-	const char *description, *examples;  /* lines of at most 80 columns */
-	const struct option *options;	     /* ends in a zeroed one */
-	const struct option *shared_options; /* likewise; may be NULL */
+	const char *description, *examples;		    /* lines of at most 80 columns */
+	const struct option *options;			    /* ends in a zeroed one */
+	const struct option *shared_options, *more_options; /* likewise; may be NULL */
 	/* The flags of perf's command of this name that are refused, each between spaces. */
 	const char *flags_of_perf;
 	bool runs_workload;
@@ -43,12 +43,15 @@ struct command {
 const struct option *command_next_option(const struct command *command,
 					 const struct option *option);
 
+/* The first that is spelled so, as "-x" or "--name"; NULL if there is none. */
+const struct option *command_find_option(const struct command *command, const char *spelling);
+
 #define command_each_option(option, command) \
 	for (const struct option *option = NULL; (option = command_next_option(command, option));)
 
-extern const struct command command_record, command_report, command_diff, command_script,
-	command_annotate, command_export, command_info, command_stat, command_compare, command_list,
-	command_doctor, command_broker;
+extern const struct command command_record, command_flame, command_report, command_diff,
+	command_script, command_annotate, command_export, command_info, command_stat,
+	command_compare, command_list, command_doctor, command_broker;
 
 /* Ends in NULL. */
 extern const struct command *const commands[];

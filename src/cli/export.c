@@ -1,10 +1,8 @@
 /* tacho export */
-#include <fcntl.h>
-
-#include "base/file.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/messages.h"
+#include "cli/output_file.h"
 #include "cli/reading.h"
 #include "export/folded.h"
 
@@ -42,27 +40,11 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	}
 }
 
-static struct tacho_error *redirect(struct sink *sink, const char *path)
-{
-	if (file_starts_with(path, FILE_MAGIC))
-		return error_advise(
-			error_new(EEXIST, "%s is a recording, and would be destroyed", path),
-			"-i names the recording to read, and -o another file");
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-
-	if (fd < 0)
-		return error_advise(error_os(errno, "cannot write %s", path),
-				    "use -o to name a file in a directory that you can write to");
-	sink->fd = fd;
-	sink->name = path;
-	sink->before_writing = NULL;
-	return NULL;
-}
-
 static struct tacho_error *print(struct sample_source *source, void *context, struct sink *sink)
 {
 	const struct settings *settings = context;
 	scoped(profile_deinit) struct profile profile = { 0 };
+	scoped(output_file_deinit) struct output_file file = { 0 };
 
 	TRY(profile_load(&profile, source));
 	if (!profile.sections.count)
@@ -75,9 +57,9 @@ static struct tacho_error *print(struct sample_source *source, void *context, st
 	if (profile.sections.count > 1)
 		notice(&stderr_notices, "exporting %s%s; --event chooses another event",
 		       first->event->name, section_has_waits(first) ? " and the waits" : "");
-	if (settings->output)
-		TRY(redirect(sink, settings->output));
-	return export_folded(&profile, first, by_period, sink);
+	TRY(settings->output ? output_file_open(&file, settings->output) : NULL);
+	TRY(export_folded(&profile, first, by_period, settings->output ? &file.sink : sink));
+	return settings->output ? output_file_finish(&file) : NULL;
 }
 
 static int run(struct arguments *arguments)

@@ -51,8 +51,13 @@ int help_show(const struct command *command)
 {
 	printf("Usage: tacho %s %s\n\n%s\nOptions:\n", command->name, command->usage,
 	       command->description);
-	command_each_option(option, command)
-		print_option(option);
+	command_each_option(option, command) {
+		struct option shown = *option;
+
+		if (command_find_option(command, (char[]){ '-', option->letter, '\0' }) != option)
+			shown.letter = 0;
+		print_option(&shown);
+	}
 	print_option(&(struct option){ .letter = 'h', .name = "help", .help = "show this help" });
 	printf("\nExamples:\n%s", command->examples);
 	return status_of(stdout);

@@ -1,12 +1,24 @@
-/* How far a long reading has got. */
+/* How far a recording or a long reading has got. */
 #include "cli/progress.h"
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/messages.h"
+#include "cli/pager.h"
 #include "cli/status_line.h"
 #include "export/columns.h"
 
 static struct status_line line;
+
+static void show_notice(void *context, const char *text)
+{
+	(void)context;
+	progress_clear();
+	if (!pager_hold_notice(text))
+		notice(&stderr_notices, "%s", text);
+}
+
+const struct notices terminal_notices = { .show = show_notice };
 
 bool progress_begin(void)
 {
@@ -36,6 +48,19 @@ void progress_show_download(const char *name, uint64_t done, uint64_t size)
 		buffer_printf(&text, " of %s", size_text(size).text);
 	buffer_text(&text, " for ");
 	text_add_printable(&text, name);
+	status_line_draw(&line, clock_ns(CLOCK_MONOTONIC), buffer_string(&text));
+}
+
+void progress_show_recording(void *context, const struct record_progress *progress)
+{
+	uint64_t seconds = progress->elapsed / SECOND;
+	scoped_buffer text = { 0 };
+
+	(void)context;
+	buffer_printf(&text, "%s %lu:%02lu, %s samples, %s lost, %s; Ctrl-C stops",
+		      progress->is_paused ? "paused" : "recording", seconds / 60, seconds % 60,
+		      grouped(progress->samples).text, grouped(progress->lost).text,
+		      size_text(progress->size).text);
 	status_line_draw(&line, clock_ns(CLOCK_MONOTONIC), buffer_string(&text));
 }
 

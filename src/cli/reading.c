@@ -22,14 +22,19 @@ struct invocation {
 	bool follows_input; /* the last option was -i */
 };
 
+void reading_use_utf8(void)
+{
+	/* For the widths of characters only: names are UTF-8 whatever the user's locale. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+}
+
 size_t reading_output_width(void)
 {
 	const char *columns = getenv("COLUMNS");
 	long width = columns ? strtol(columns, NULL, 10) : 0;
 	struct winsize terminal;
 
-	/* For the widths of characters only: names are UTF-8 whatever the user's locale. */
-	setlocale(LC_CTYPE, "C.UTF-8");
+	reading_use_utf8();
 	if (width <= 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0)
 		width = terminal.ws_col;
 	return width > 0 ? (size_t)MIN(MAX(width, NARROWEST), WIDEST) : DEFAULT_WIDTH;
@@ -70,15 +75,15 @@ static struct tacho_error *read_arguments(struct arguments *arguments,
 	return reading->prepare ? reading->prepare(request, reading->settings) : NULL;
 }
 
-static struct tacho_error *read_and_print(const struct invocation *invocation, struct sink *sink)
+static struct tacho_error *read_and_print(const struct reading_request *request,
+					  const struct reading *reading, struct sink *sink)
 {
-	const struct reading *reading = invocation->reading;
 	scoped(sample_source_release) struct sample_source *source = NULL;
 
 	if (reading->open_and_print) {
-		TRY(reading->open_and_print(&invocation->request, reading->settings, sink));
+		TRY(reading->open_and_print(request, reading->settings, sink));
 	} else {
-		TRY(sample_source_open(&invocation->request.source, &source));
+		TRY(sample_source_open(&request->source, &source));
 		TRY(reading->print(source, reading->settings, sink));
 	}
 	return sink_flush(sink);
@@ -96,43 +101,37 @@ static void make_way_and_page(struct sink *sink)
 	pager_start_if_long(sink);
 }
 
-/* They would write over the progress line or the pager. */
-static void show_notice(void *context, const char *text)
+struct tacho_error *reading_execute(struct reading_request *request, const struct reading *reading)
 {
-	(void)context;
-	progress_clear();
-	if (!pager_hold_notice(text))
-		notice(&stderr_notices, "%s", text);
-}
-
-int reading_run(struct arguments *arguments, const struct reading *reading)
-{
-	static const struct notices notices = { .show = show_notice };
-	struct invocation invocation = { .reading = reading };
-	struct reading_request *request = &invocation.request;
 	struct sink sink = { .fd = STDOUT_FILENO, .name = "standard output" };
 
-	reading_request_init(request, &notices);
-	struct tacho_error *error = read_arguments(arguments, &invocation);
-
-	if (error) {
-		reading_request_deinit(request);
-		return arguments_fail(arguments, error);
-	}
 	signal(SIGPIPE, SIG_IGN);
 	request->source.on_progress = progress_begin() ? progress_show : NULL;
 	request->source.finder.on_download =
 		request->source.on_progress ? progress_show_download : NULL;
 	sink.before_writing = request->without_pager ? make_way : make_way_and_page;
-	error = read_and_print(&invocation, &sink);
+	struct tacho_error *error = read_and_print(request, reading, &sink);
+
 	progress_end();
 	if (sink.fd != STDOUT_FILENO)
 		close(sink.fd);
 	pager_wait();
 	buffer_deinit(&sink.text);
-	reading_request_deinit(request);
 	/* Whoever read the output has seen enough. */
 	if (error && tacho_error_errno(error) == EPIPE)
 		tacho_error_free(take(error));
-	return fail(error, EXIT_FAILURE);
+	return error;
+}
+
+int reading_run(struct arguments *arguments, const struct reading *reading)
+{
+	struct invocation invocation = { .reading = reading };
+
+	reading_request_init(&invocation.request, &terminal_notices);
+	struct tacho_error *error = read_arguments(arguments, &invocation);
+	int status = error ? arguments_fail(arguments, error)
+			   : fail(reading_execute(&invocation.request, reading), EXIT_FAILURE);
+
+	reading_request_deinit(&invocation.request);
+	return status;
 }

@@ -20,5 +20,9 @@ struct reading {
 
 /* Reads the options, opens the input and prints to standard output. Gives the exit status. */
 int reading_run(struct arguments *arguments, const struct reading *reading);
-/* The columns that a line of output may take. It also sets the locale that measuring needs. */
+/* Its second half, for a request that is complete. */
+struct tacho_error *reading_execute(struct reading_request *request, const struct reading *reading);
+/* Sets the locale that measuring names needs. */
+void reading_use_utf8(void);
+/* The columns that a line of output may take. It also does the above. */
 size_t reading_output_width(void);

@@ -1,47 +1,45 @@
 /* tacho record */
+#include "cli/record.h"
+
 #include "base/scoped.h"
 #include "cli/messages.h"
+#include "cli/progress.h"
 #include "cli/record_options.h"
 #include "cli/record_summary.h"
 #include "cli/record_table.h"
 #include "cli/status_line.h"
 
-static int record(struct record_options *options, struct status_line *status)
+struct tacho_error *record_with_status(const struct record_options *options, bool shows_status,
+				       struct record_summary *summary)
 {
-	struct record_summary summary;
+	struct record_options shown = *options;
 
 	/* A command that is recorded has the terminal to itself. */
-	if (options->notices && !records_command(options) && status_line_is_possible()) {
-		options->show_progress = status_line_show;
-		options->progress_context = status;
-	}
-	struct tacho_error *error = record_run(options, &summary);
+	if (shows_status && !records_command(options) && status_line_is_possible())
+		shown.show_progress = progress_show_recording;
+	struct tacho_error *error = record_run(&shown, summary);
 
-	status_line_clear(status);
-	if (error)
-		return fail(error, summary.exit_status ?: EXIT_OWN_FAILURE);
-	record_summary_show(options, &summary);
-	return summary.exit_status;
+	progress_clear();
+	return error;
 }
 
 static int run(struct arguments *arguments)
 {
-	struct status_line status = { 0 };
-	struct notices notices = { status_line_notice, &status };
-	scoped(record_settings_deinit) struct record_settings settings = {
-		.options = { .events = &settings.events,
-			     .inherits = true,
-			     .clock = CLOCK_MONOTONIC,
-			     .allow_realtime = true,
-			     .fills_cache = true,
-			     .output = "perf.data",
-			     .command_line = arguments->all,
-			     .notices = &notices,
-			     .answers = &notices },
-	};
-	struct tacho_error *error = record_settings_read(arguments, &settings);
+	scoped(record_settings_deinit) struct record_settings settings = { 0 };
+	const struct record_options *options = &settings.options;
+	struct record_summary summary;
 
-	return error ? arguments_fail(arguments, error) : record(&settings.options, &status);
+	record_settings_init(&settings, arguments->all, &terminal_notices);
+	struct tacho_error *error = arguments_apply(arguments, record_settings_apply, &settings)
+					    ?: record_settings_finish(&settings, arguments->rest);
+
+	if (error)
+		return arguments_fail(arguments, error);
+	error = record_with_status(options, options->notices, &summary);
+	if (error)
+		return fail(error, summary.exit_status ?: EXIT_OWN_FAILURE);
+	record_summary_show(options, &summary);
+	return summary.exit_status;
 }
 
 const struct command command_record = {
@@ -58,7 +56,8 @@ const struct command command_record = {
 		"  tacho record -p 1234 --duration 10 --off-cpu    where it runs and waits\n"
 		"  tacho record -e page-faults -c 1 -g -- ./program    every page fault\n"
 		"  tacho record -a -z --switch-output=10m --switch-max-files 6    the last hour\n",
-	.options = record_option_table,
+	.options = sampling_options,
+	.shared_options = storing_options,
 	.flags_of_perf = " -B --no-buildid -I --intr-regs -n --no-samples -P "
 			 "--period -r --realtime -R "
 			 "--raw-samples -s --stat -S --snapshot -T --timestamp -W --weight "

@@ -274,7 +274,7 @@ static void apply_plain(const struct arguments *arguments, struct record_setting
 	}
 }
 
-static struct tacho_error *apply(const struct arguments *arguments, void *context)
+struct tacho_error *record_settings_apply(const struct arguments *arguments, void *context)
 {
 	struct record_settings *settings = context;
 	struct record_options *options = &settings->options;
@@ -393,17 +393,31 @@ static struct tacho_error *check_combination(const struct record_options *option
 	return arguments_first_conflict(conflicts, COUNT_OF(conflicts));
 }
 
-struct tacho_error *record_settings_read(struct arguments *arguments,
-					 struct record_settings *settings)
+void record_settings_init(struct record_settings *settings, char *const *command_line,
+			  const struct notices *notices)
+{
+	const char *broker = getenv(BROKER_VARIABLE);
+
+	*settings = (struct record_settings){ .options = {
+						      .events = &settings->events,
+						      .inherits = true,
+						      .clock = CLOCK_MONOTONIC,
+						      .allow_realtime = true,
+						      .fills_cache = true,
+						      .broker = broker && *broker ? broker : NULL,
+						      .output = "perf.data",
+						      .command_line = command_line,
+						      .notices = notices,
+						      .answers = notices,
+					      } };
+}
+
+struct tacho_error *record_settings_finish(struct record_settings *settings, char *const *command)
 {
 	struct record_options *options = &settings->options;
 
-	const char *broker = getenv(BROKER_VARIABLE);
-
-	options->broker = broker && *broker ? broker : NULL;
-	TRY(arguments_apply(arguments, apply, settings));
 	TRY(take_cpu_for_agent(options));
-	options->command = arguments->rest;
+	options->command = command;
 	if (!settings->stacks_chosen)
 		options->stacks = options->period && !options->keeps_stacks && !options->off_cpu
 					  ? STACKS_NONE

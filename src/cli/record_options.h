@@ -14,7 +14,11 @@ struct record_settings {
 	bool stacks_chosen, is_user_only;
 };
 
-/* Call record_settings_deinit() even if it fails. */
-struct tacho_error *record_settings_read(struct arguments *arguments,
-					 struct record_settings *settings);
+/* The settings must not move from then on. */
+void record_settings_init(struct record_settings *settings, char *const *command_line,
+			  const struct notices *notices);
+/* For arguments_apply(): `context` is the settings. */
+struct tacho_error *record_settings_apply(const struct arguments *arguments, void *context);
+/* After the last option. `command` ends in NULL, and may be empty. */
+struct tacho_error *record_settings_finish(struct record_settings *settings, char *const *command);
 void record_settings_deinit(struct record_settings *settings);

@@ -106,21 +106,33 @@ static void explain_sleeps(const struct record_options *options, struct sleeps s
 		       share_text(sleeps.without_wakeup, all).text);
 }
 
+static uint64_t user_stacks_of(const struct sample_counts *counts)
+{
+	uint64_t user_stacks = 0;
+
+	for (size_t end = 0; end < WALK_END_COUNT; end++)
+		user_stacks += counts->stacks[end];
+	return user_stacks;
+}
+
+void record_summary_warn(const struct record_options *options, const struct record_summary *summary)
+{
+	explain_losses(options, summary);
+	explain_sleeps(options, summary->sleeps);
+	explain_truncation(options, summary, user_stacks_of(&summary->counts));
+	if (options->stacks == STACKS_BY_FRAME_POINTER)
+		notice(options->notices, "code without frame pointers cuts stacks short, and such "
+					 "cuts cannot be marked");
+}
+
 void record_summary_show(const struct record_options *options, const struct record_summary *summary)
 {
 	const struct sample_counts *counts = &summary->counts;
 	scoped_buffer stacks = { 0 };
 	scoped_buffer place = { 0 };
-	uint64_t user_stacks = 0;
+	uint64_t user_stacks = user_stacks_of(counts);
 
-	for (size_t end = 0; end < WALK_END_COUNT; end++)
-		user_stacks += counts->stacks[end];
-	explain_losses(options, summary);
-	explain_sleeps(options, summary->sleeps);
-	explain_truncation(options, summary, user_stacks);
-	if (options->stacks == STACKS_BY_FRAME_POINTER)
-		notice(options->notices, "code without frame pointers cuts stacks short, and such "
-					 "cuts cannot be marked");
+	record_summary_warn(options, summary);
 	if (options->stacks == STACKS_NONE)
 		buffer_text(&stacks, "no stacks");
 	else

@@ -3,7 +3,7 @@
 
 #include "recorder/recorder.h"
 
-const struct option record_option_table[] = {
+const struct option sampling_options[] = {
 	{ OPTION_EVENT, 'e', "event", VALUE_REQUIRED, "EVENTS",
 	  "what to sample, separated by commas (default: cycles, or cpu-clock without a PMU)" },
 	{ OPTION_FILTER, 0, "filter", VALUE_REQUIRED, "FILTER",
@@ -27,18 +27,9 @@ const struct option record_option_table[] = {
 	  "where `tacho broker` opens events for the agent (default: " BROKER_VARIABLE ")" },
 	{ OPTION_WALL, 0, "wall", VALUE_NONE, NULL,
 	  "sample sleeping threads too, by timers; it interrupts some system calls" },
-	{ OPTION_KEEP_STACKS, 0, "keep-stacks", VALUE_NONE, NULL,
-	  "store registers and raw stacks, as perf does" },
 	{ OPTION_OFF_CPU, 0, "off-cpu", VALUE_NONE, NULL,
 	  "add the time that threads sleep or wait for a CPU" },
-	{ OPTION_DATA, 'd', "data", VALUE_NONE, NULL, "store each sample's data address" },
 	{ OPTION_SAMPLE_CPU, 0, "sample-cpu", VALUE_NONE, NULL, "store each sample's CPU" },
-	{ OPTION_CLOCK, 'k', "clockid", VALUE_REQUIRED, "CLOCK",
-	  "monotonic (the default), monotonic_raw, realtime, boottime or tai" },
-	{ OPTION_SWITCH_EVENTS, 0, "switch-events", VALUE_NONE, NULL, "store context switches" },
-	{ OPTION_BRANCHES, 'b', "branch-any", VALUE_NONE, NULL, "store the latest branches" },
-	{ OPTION_BRANCHES, 'j', "branch-filter", VALUE_REQUIRED, "KINDS",
-	  "store those of some kinds, as in any_call,u" },
 	{ OPTION_PID, 'p', "pid", VALUE_REQUIRED, "PIDS", "record running processes" },
 	{ OPTION_TID, 't', "tid", VALUE_REQUIRED, "TIDS", "record running threads" },
 	{ OPTION_USER, 'u', "uid", VALUE_REQUIRED, "USER", "record a user's processes" },
@@ -55,12 +46,31 @@ const struct option record_option_table[] = {
 	  "start sampling later; with -1, when --control says so" },
 	{ OPTION_CONTROL, 0, "control", VALUE_REQUIRED, "CHANNEL",
 	  "take commands from fifo:CONTROL[,ACK] or fd:CONTROL[,ACK]" },
+	{ OPTION_MAX_SIZE, 0, "max-size", VALUE_REQUIRED, "SIZE", "stop at a size such as 100M" },
+	{ OPTION_RING, 'm', "mmap-pages", VALUE_REQUIRED, "SIZE",
+	  "each CPU's ring, in pages or as 512K or 8M (default: to suit the rate)" },
+	{ OPTION_NO_REALTIME, 0, "no-realtime", VALUE_NONE, NULL,
+	  "never give the readers real-time priority" },
+	{ OPTION_NO_CACHE, 'N', "no-buildid-cache", VALUE_NONE, NULL,
+	  "keep no copies of the binaries for their debug information" },
+	{ 0 },
+};
+
+const struct option storing_options[] = {
+	{ OPTION_KEEP_STACKS, 0, "keep-stacks", VALUE_NONE, NULL,
+	  "store registers and raw stacks, as perf does" },
+	{ OPTION_DATA, 'd', "data", VALUE_NONE, NULL, "store each sample's data address" },
+	{ OPTION_CLOCK, 'k', "clockid", VALUE_REQUIRED, "CLOCK",
+	  "monotonic (the default), monotonic_raw, realtime, boottime or tai" },
+	{ OPTION_SWITCH_EVENTS, 0, "switch-events", VALUE_NONE, NULL, "store context switches" },
+	{ OPTION_BRANCHES, 'b', "branch-any", VALUE_NONE, NULL, "store the latest branches" },
+	{ OPTION_BRANCHES, 'j', "branch-filter", VALUE_REQUIRED, "KINDS",
+	  "store those of some kinds, as in any_call,u" },
 	{ OPTION_OUTPUT, 'o', "output", VALUE_REQUIRED, "FILE",
 	  "where to record (default: perf.data), or - for a pipe; an existing file becomes "
 	  "FILE.old" },
 	{ OPTION_COMPRESS, 'z', "compression-level", VALUE_ATTACHED, "N",
 	  "compress with zstd, at level 1 to 22 (default: 3)" },
-	{ OPTION_MAX_SIZE, 0, "max-size", VALUE_REQUIRED, "SIZE", "stop at a size such as 100M" },
 	{ OPTION_SWITCH_OUTPUT, 0, "switch-output", VALUE_ATTACHED, "WHEN",
 	  "begin a new file on SIGUSR2 (signal, the default), at a size such as 100M, or after a "
 	  "time such as 10m" },
@@ -74,12 +84,6 @@ const struct option record_option_table[] = {
 	{ OPTION_THREADS, 0, "threads", VALUE_ATTACHED, "LAYOUT",
 	  "write a directory, with a thread and a file for each cpu (the default), core, package, "
 	  "numa node, or CPUS/AFFINITY between colons" },
-	{ OPTION_RING, 'm', "mmap-pages", VALUE_REQUIRED, "SIZE",
-	  "each CPU's ring, in pages or as 512K or 8M (default: to suit the rate)" },
-	{ OPTION_NO_REALTIME, 0, "no-realtime", VALUE_NONE, NULL,
-	  "never give the readers real-time priority" },
-	{ OPTION_NO_CACHE, 'N', "no-buildid-cache", VALUE_NONE, NULL,
-	  "keep no copies of the binaries for their debug information" },
 	{ OPTION_VERBOSE, 'v', "verbose", VALUE_NONE, NULL, "say what each reader thread did" },
 	{ OPTION_QUIET, 'q', "quiet", VALUE_NONE, NULL, "print nothing but errors" },
 	{ 0 },

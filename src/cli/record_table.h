@@ -47,4 +47,5 @@ enum {
 	OPTION_QUIET,
 };
 
-extern const struct option record_option_table[];
+/* What to sample, which other commands take too; and what only a file is for. */
+extern const struct option sampling_options[], storing_options[];

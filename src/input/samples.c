@@ -247,6 +247,7 @@ static inline struct tacho_error *place_and_count(struct sample_source *source, 
 
 	if (sample->event >= source->event_by_own_index.count)
 		TRY(merge_new_events(source));
+	source->recorded += sample->count;
 	sample->input = source->current;
 	sample->own_event = &source->current->description->events.items[sample->event];
 	sample->event = source->event_by_own_index.items[sample->event];

@@ -52,7 +52,7 @@ struct sample_source {
 	struct name_list labels;
 	struct recording_totals totals, before_current;
 	uint64_t first_time, last_time; /* of the current input */
-	uint64_t seen;
+	uint64_t seen, recorded; /* before any filter; the second counts a folded line in full */
 	bool is_filtered;
 	struct sieve sieve;
 	struct named_sample sample;

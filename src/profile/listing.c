@@ -109,12 +109,11 @@ bool listing_build_time(const struct listing *listing, struct timespec *out)
 {
 	*out = (struct timespec){ 0 };
 	array_each(body, &listing->bodies) {
-		struct binary *binary = NULL;
+		struct timespec built;
 
-		if (body->spot->key.file)
-			tacho_error_free(known_file_open(body->spot->key.file, &binary));
-		if (binary && binary->code.elf && binary->code.elf->status.st_mtime > out->tv_sec)
-			*out = binary->code.elf->status.st_mtim;
+		if (body->spot->key.file && known_file_build_time(body->spot->key.file, &built) &&
+		    built.tv_sec > out->tv_sec)
+			*out = built;
 	}
 	return out->tv_sec;
 }

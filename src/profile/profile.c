@@ -210,7 +210,9 @@ static bool add_sample(struct loader *loader, const struct named_sample *sample)
 	amount_add(&tree->nodes.items[memo->node].own,
 		   &(struct amount){ sample->count, weight,
 				     sample->count > 1 ? square / (double)sample->count : square });
-	return true;
+	return !profile->observe ||
+	       profile->observe(profile->observer, sample, profile->section_of.items[sample->event],
+				memo->node);
 }
 
 /* The section that the event joins, or else the next new one. */

@@ -59,12 +59,16 @@ bool section_has_periods(const struct section *section);
 bool section_is_in_nanoseconds(const struct section *section);
 bool section_has_stacks(const struct section *section);
 
-/* Zero all but the first two, if they are wanted, to start. It borrows its names from the source.
+/* Zero all but the first four, if they are wanted, to start. It borrows its names from the source.
  */
 struct profile {
 	/* Thread names, files and functions are always kept apart. Other keys cost memory. */
 	uint64_t keys;
 	size_t max_stack; /* unless 0: the frames further out count as truncated */
+	/* Unless NULL: is told in which node each sample ends. False means out of memory. */
+	bool (*observe)(void *observer, const struct named_sample *sample, size_t section,
+			uint32_t node);
+	void *observer;
 	const struct sample_source *source;
 	ARRAY(struct section) sections;
 	ARRAY(size_t) section_of; /* by event; NO_SECTION if it is left out */

@@ -293,3 +293,14 @@ enum debug_state known_file_debug_state(struct known_file *file)
 
 	return other ? DEBUG_OTHER_BUILD : DEBUG_NO_BINARY;
 }
+
+bool known_file_build_time(struct known_file *file, struct timespec *out)
+{
+	struct binary *binary = NULL;
+
+	tacho_error_free(known_file_open(file, &binary));
+	if (!binary || !binary->code.elf)
+		return false;
+	*out = binary->code.elf->status.st_mtim;
+	return true;
+}

@@ -40,7 +40,9 @@ const struct build_id *known_file_build_id(const struct known_file *file);
  * no CFI before binary_load_frames().
  */
 struct tacho_error *known_file_open(struct known_file *file, struct binary **out);
-/* The same with its CFI, and without downloading symbols, as it may never be hit. */
+/* When it was written; false if it is not at hand. */
+bool known_file_build_time(struct known_file *file, struct timespec *out);
+/* As known_file_open() with its CFI, and without downloading symbols, as it may never be hit. */
 struct tacho_error *known_file_open_to_unwind(struct known_file *file, struct binary **out);
 
 /*

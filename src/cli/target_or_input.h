@@ -1,0 +1,21 @@
+/* The options of a command that either records a target or reads -i, and takes filters both ways.
+ */
+#pragma once
+
+#include "cli/reading.h"
+#include "cli/record_options.h"
+
+struct target_or_input {
+	bool records;
+	struct record_settings recording;
+	struct reading_request request;
+};
+
+/*
+ * For a command whose shared options are sampling_options and then reading_options. Of `reading` it
+ * uses `apply` and `settings`. Call target_or_input_deinit() even if it fails.
+ */
+struct tacho_error *target_or_input_read(struct target_or_input *choice,
+					 struct arguments *arguments, const struct reading *reading,
+					 const struct notices *notices);
+void target_or_input_deinit(struct target_or_input *choice);

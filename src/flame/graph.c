@@ -1,0 +1,79 @@
+/* All that a flame graph shows. */
+#include "flame/graph.h"
+
+static bool note_moment(void *timeline, const struct named_sample *sample, size_t section,
+			uint32_t node)
+{
+	const struct tacho_record *record = sample->record;
+	uint64_t weight = record->sample.period;
+	uint64_t start = minus(record->time, wait_kind_of(&sample->own_event->attr) ? weight : 0);
+
+	return timeline_add(timeline, start, record->time,
+			    (struct moment){ 0, (uint32_t)section, node, sample->count, weight });
+}
+
+struct tacho_error *flame_graph_load(struct flame_graph *graph, struct sample_source *source,
+				     struct sample_source *old, bool details)
+{
+	struct profile *new = &graph->profiles[SIDE_NEW];
+
+	if (details)
+		*new = (struct profile){ .keys = BIT(SORT_TID) | KEYS_OF_SOURCE,
+					 .observe = note_moment,
+					 .observer = &graph->timeline };
+	TRY(profile_load(new, source));
+	timeline_finish(&graph->timeline);
+	if (!source->totals.all.samples)
+		return error_advise(
+			error_new(ENODATA, "there are no samples%s to draw",
+				  source->seen ? " that match the filters" : ""),
+			source->seen ? "loosen the filters; `tacho report` lists the names"
+				     : "record a longer run, or sample more often with -F or -c");
+	if (!old)
+		return NULL;
+	graph->has_old = true;
+	TRY(profile_load(&graph->profiles[SIDE_OLD], old));
+	return difference_init(&graph->difference, &graph->profiles[SIDE_OLD], new,
+			       &(struct filter){ 0 }, source->options.notices);
+}
+
+void flame_graph_deinit(struct flame_graph *graph)
+{
+	difference_deinit(&graph->difference);
+	each_side(side)
+		profile_deinit(&graph->profiles[side]);
+	free(graph->timeline.moments.items);
+}
+
+const struct function_table *flame_graph_functions(const struct flame_graph *graph)
+{
+	return graph->has_old ? &graph->difference.matching.functions
+			      : &graph->profiles[SIDE_NEW].source->shared.functions;
+}
+
+uint32_t flame_graph_function_of(const struct flame_graph *graph, enum side side, uint32_t place)
+{
+	return graph->has_old ? graph->difference.matching.function_of_place[side][place]
+			      : graph->profiles[side].places.items[place].function->index;
+}
+
+const struct section *flame_graph_partner(const struct flame_graph *graph,
+					  const struct section *section)
+{
+	array_each(event, &graph->difference.events)
+		if (event->sections[SIDE_NEW] == section)
+			return event->sections[SIDE_OLD];
+	return NULL;
+}
+
+bool flame_graph_shows(const struct flame_graph *graph, const struct section *section)
+{
+	return section->totals.samples && (!graph->has_old || flame_graph_partner(graph, section));
+}
+
+const char *section_unit(const struct section *section)
+{
+	return section_is_in_nanoseconds(section) ? "ns"
+	       : section_has_periods(section)	  ? "events"
+						  : "samples";
+}
