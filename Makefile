@@ -24,10 +24,12 @@ setup:
 demo: setup
 	@$(call compile)
 	$(BUILD)/tacho record -o $(BUILD)/demo.data -- $(BUILD)/workloads/split 2000
-	$(BUILD)/tacho report -i $(BUILD)/demo.data -g caller
+	$(BUILD)/tacho report -i $(BUILD)/demo.data -g caller --stdio --no-pager
+	$(BUILD)/tacho flame -i $(BUILD)/demo.data -o $(BUILD)/demo.html
 
 with-tests:
 	@tools/setup test
+	@tools/setup-node
 	@$(call compile,-DTACHO_TESTS=ON)
 
 # Many tests spend their time waiting, so two run for each core.

@@ -25,8 +25,8 @@ struct tacho_error *flame_graph_load(struct flame_graph *graph, struct sample_so
 	timeline_finish(&graph->timeline);
 	if (!source->totals.all.samples)
 		return error_advise(
-			error_new(ENODATA, "there are no samples%s to draw",
-				  source->seen ? " that match the filters" : ""),
+			error_new(ENODATA, "there are no samples %s",
+				  source->seen ? "that match the filters" : "to draw"),
 			source->seen ? "loosen the filters; `tacho report` lists the names"
 				     : "record a longer run, or sample more often with -F or -c");
 	if (!old)

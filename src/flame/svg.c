@@ -138,7 +138,8 @@ static bool lay_out(struct picture *picture)
 	for (uint32_t node = 0; node != NO_NODE; node = next_drawn(picture, node)) {
 		struct spot_on_page next = picture->spots[node];
 
-		picture->deepest = MAX(picture->deepest, next.depth++);
+		picture->deepest = MAX(picture->deepest, next.depth);
+		next.depth++;
 		picture->used_paints |= BIT(paint_of(picture, &picture->drawing.boxes.items[node]));
 		for (uint32_t child = picture->walk.first_child[node]; child != NO_NODE;
 		     child = picture->walk.next_sibling[child]) {

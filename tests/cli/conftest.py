@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("driver", "outputs", "toolchain")
 
+from browser import chromium_path, running_browser  # noqa: E402
 from driver import Tacho  # noqa: E402
 from machine import IS_ROOT, PARANOID  # noqa: E402
 from toolchain import Programs  # noqa: E402
@@ -78,3 +79,11 @@ def anyone(request):
     if request.param == "root" and not IS_ROOT:
         pytest.skip("needs root")
     return request.getfixturevalue("tacho" if request.param == "root" else "unprivileged")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not chromium_path():
+        pytest.skip("Chromium is not installed")
+    with running_browser() as running:
+        yield running

@@ -1,0 +1,120 @@
+"""Headless Chromium, driven through its DevTools protocol on a pair of pipes."""
+import base64
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+         "--disable-background-networking", "--disable-component-update", "--disable-extensions",
+         "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND",
+         "--remote-debugging-pipe"]
+PATIENCE = 90
+
+
+def chromium_path():
+    return shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+class Browser:
+    """One tab. `errors` and `requests` are those since the last page was opened."""
+
+    def __init__(self, commands, answers):
+        self.commands, self.answers = commands, answers
+        self.unread, self.last_id, self.session = b"", 0, None
+        self.errors, self.requests, self.is_loaded = [], [], False
+        tab = self.call("Target.createTarget", url="about:blank")["targetId"]
+        self.session = self.call("Target.attachToTarget", targetId=tab, flatten=True)["sessionId"]
+        for domain in "Page", "Runtime", "Log", "Network":
+            self.call(f"{domain}.enable")
+        self.resize(1280, 800)
+
+    def receive(self):
+        while b"\0" not in self.unread:
+            assert select.select([self.answers], [], [], PATIENCE)[0], "Chromium does not answer"
+            more = os.read(self.answers, 1 << 20)
+            assert more, "Chromium has ended"
+            self.unread += more
+        text, self.unread = self.unread.split(b"\0", 1)
+        message = json.loads(text)
+        self.note(message.get("method"), message.get("params"))
+        return message
+
+    def note(self, event, details):
+        if event == "Page.loadEventFired":
+            self.is_loaded = True
+        elif event == "Network.requestWillBeSent":
+            if not details["request"]["url"].startswith("data:"):
+                self.requests.append(details["request"]["url"])
+        elif (event == "Runtime.exceptionThrown"
+              or event == "Runtime.consoleAPICalled" and details["type"] in ("error", "assert")
+              or event == "Log.entryAdded" and details["entry"]["level"] == "error"):
+            self.errors.append(details)
+
+    def call(self, method, **parameters):
+        self.last_id += 1
+        message = {"id": self.last_id, "method": method, "params": parameters}
+        if self.session:
+            message["sessionId"] = self.session
+        self.commands.write(json.dumps(message).encode() + b"\0")
+        self.commands.flush()
+        while (answer := self.receive()).get("id") != self.last_id:
+            pass
+        assert "error" not in answer, answer
+        return answer["result"]
+
+    def open(self, url):
+        """By way of an empty page, so that a change of the fragment alone loads anew too."""
+        for step in "about:blank", url:
+            self.evaluate("0")
+            self.errors, self.requests, self.is_loaded = [], [], False
+            self.call("Page.navigate", url=step)
+            while not self.is_loaded:
+                self.receive()
+
+    def evaluate(self, expression):
+        answer = self.call("Runtime.evaluate", expression=expression, awaitPromise=True,
+                           returnByValue=True)
+        assert "exceptionDetails" not in answer, answer
+        return answer["result"].get("value")
+
+    def wait_for(self, expression):
+        deadline = time.monotonic() + PATIENCE
+        while not (value := self.evaluate(expression)):
+            assert time.monotonic() < deadline and not self.errors, (expression, self.errors)
+            time.sleep(0.02)
+        return value
+
+    def resize(self, width, height):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                  deviceScaleFactor=1, mobile=False)
+
+    def screenshot(self, path):
+        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+
+
+@contextmanager
+def running_browser():
+    commands, answers = os.pipe(), os.pipe()
+    with tempfile.TemporaryDirectory(prefix="tacho-browser-", ignore_cleanup_errors=True) as home:
+        # It wants the pipes as descriptors 3 and 4, and does not start as root with its sandbox.
+        process = subprocess.Popen(
+            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", chromium_path(), *FLAGS,
+             f"--user-data-dir={home}", *(["--no-sandbox"] if os.geteuid() == 0 else [])],
+            stdin=commands[0], stdout=answers[1], stderr=subprocess.DEVNULL,
+            env={"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home}, start_new_session=True)
+        os.close(commands[0])
+        os.close(answers[1])
+        try:
+            with open(commands[1], "wb") as stream:
+                yield Browser(stream, answers[0])
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            os.close(answers[0])
