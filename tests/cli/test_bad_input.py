@@ -157,7 +157,7 @@ def test_too_few_descriptors_for_the_events(tacho):
     *((f"{command} --nonsense", "unknown option --nonsense", "--help") for command in READERS),
     *((f"{command} perf.data", "unexpected argument", "-i perf.data") for command in READERS),
     ("info -i", "-i needs a value", "FILE"),
-    ("info -i a -i b", "twice", "one recording"),
+    ("info -i a -i a", "twice", "each input once"),
     ("report -g sideways", "cannot be 'sideways'", "caller"),
     ("report --percent-limit 101", "cannot be '101'", "percentage"),
     ("report --gtk", "perf's option --gtk", "--help"),
