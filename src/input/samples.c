@@ -64,18 +64,40 @@ static struct tacho_error *merge_event(struct sample_source *source,
 	return NULL;
 }
 
-/* By its whole name, or else without its modifiers. */
+/* Of the current input: by its whole name, or else without its modifiers. */
+static size_t *find_event(const struct sample_source *source, const char *name)
+{
+	size_t *found = NULL;
+
+	array_each(index, &source->event_by_own_index) {
+		const char *own = source->events.items[*index]->described.name;
+
+		if (same_string(own, name))
+			return index;
+		if (!found && starts_with(own, name) && own[strlen(name)] == ':')
+			found = index;
+	}
+	return found;
+}
+
+/* Root records cpu-clock where a user gets cpu-clock:u, and the name without modifiers means both.
+ */
 static void choose_event(struct sample_source *source, const char *name)
 {
-	array_each(event, &source->events)
-		if (!source->chosen && same_string((*event)->described.name, name))
-			source->chosen = *event;
-	array_each(event, &source->events)
-		if (!source->chosen && starts_with((*event)->described.name, name) &&
-		    (*event)->described.name[strlen(name)] == ':')
-			source->chosen = *event;
-	if (source->chosen)
-		source->chosen->is_left_out = false;
+	size_t *found = find_event(source, name), chosen = 0;
+
+	if (!found)
+		return;
+	source->chosen = source->chosen ?: source->events.items[*found];
+	source->chosen->is_left_out = false;
+	while (source->events.items[chosen] != source->chosen)
+		chosen++;
+	if (is_taken(source, chosen))
+		return;
+	notice(source->options.notices, "%s of %s is counted as %s",
+	       source->events.items[*found]->described.name, source->current->path,
+	       source->chosen->described.name);
+	*found = chosen;
 }
 
 static struct tacho_error *merge_new_events(struct sample_source *source)

@@ -153,6 +153,20 @@ def test_inputs_are_merged_by_the_names_of_events_and_functions(tacho, faults, p
     assert len(re.findall(r"%  touch ", tacho.output("report", *inputs))) == 2
 
 
+def write_sample(tacho, name, event="cpu-clock"):
+    (tacho.directory / name).write_text(f"app 7 1.000000: 1 {event}:\n\t10 main (/app)\n\n")
+
+
+@pytest.mark.parametrize("inputs", [("root", "user"), ("user", "root")])
+def test_an_event_without_modifiers_is_chosen_in_each_input(tacho, inputs):
+    write_sample(tacho, "root")
+    write_sample(tacho, "user", "cpu-clock:u")
+    result = tacho.run("export", "--event", "cpu-clock", "-i", *inputs)
+    assert result.stdout == "app;main 2\n"
+    assert f"of {inputs[1]} is counted as" in result.stderr
+    assert tacho.output("export", "--event", "cpu-clock:u", "-i", *inputs) == "app;main 1\n"
+
+
 def test_a_missing_input_is_found_before_the_others_are_read(tacho, faults):
     result = tacho.run("script", "-i", faults.path, "-i", "absent", status=1)
     assert_one_message(result, "cannot open absent")
