@@ -6,9 +6,11 @@
 #include <sys/ioctl.h>
 
 #include "base/scoped.h"
+#include "base/text.h"
 #include "cli/messages.h"
 #include "cli/pager.h"
 #include "cli/progress.h"
+#include "recording/trailer.h"
 
 enum {
 	NARROWEST = 60,
@@ -51,6 +53,17 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 		       : reading_request_apply(&invocation->request, arguments);
 }
 
+/* What `-i perf.data.*` catches besides the pieces. */
+static bool is_stray(const char *path)
+{
+	const char *suffix = strrchr(path, '.') ?: "";
+
+	if (!same_string(suffix, OLD_SUFFIX))
+		return same_string(suffix, JOURNAL_SUFFIX);
+	notice(&stderr_notices, "%s is left out as an earlier recording; its own -i adds it", path);
+	return true;
+}
+
 /* Operands may stand among the options. Where there are none, `-i piece.*` names all the pieces. */
 static struct tacho_error *read_arguments(struct arguments *arguments,
 					  struct invocation *invocation)
@@ -68,6 +81,8 @@ static struct tacho_error *read_arguments(struct arguments *arguments,
 			return arguments_unexpected(arguments);
 		const char *word = *arguments->rest++;
 
+		if (!is_operand && is_stray(word))
+			continue;
 		if (!array_add(is_operand ? &request->operands : &request->inputs, word))
 			return error_no_memory();
 	}

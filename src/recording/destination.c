@@ -12,8 +12,6 @@
 #include "recording/directory.h"
 #include "recording/trailer.h"
 
-#define OLD_SUFFIX ".old"
-
 struct tacho_error *write_error(const char *path, int errnum)
 {
 	struct tacho_error *error = error_os(errnum, "cannot write %s", path);

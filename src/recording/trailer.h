@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 
 #define JOURNAL_SUFFIX ".names"
+#define OLD_SUFFIX ".old"
 #define BLOCK_MAGIC "TCHO"
 
 struct block_header {

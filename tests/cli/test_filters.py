@@ -167,6 +167,16 @@ def test_an_event_without_modifiers_is_chosen_in_each_input(tacho, inputs):
     assert tacho.output("export", "--event", "cpu-clock:u", "-i", *inputs) == "app;main 1\n"
 
 
+def test_a_glob_leaves_out_journals_and_the_earlier_recording(tacho):
+    for name in "perf.data.1", "perf.data.2", "perf.data.old":
+        write_sample(tacho, name)
+    (tacho.directory / "perf.data.2.names").write_bytes(bytes(64))
+    result = tacho.run("export", "-i", *sorted(tacho.files()))
+    assert result.stdout == "app;main 2\n"
+    assert "perf.data.old is left out" in result.stderr
+    assert tacho.output("export", "-i", "perf.data.1", "-i", "perf.data.old") == "app;main 2\n"
+
+
 def test_a_missing_input_is_found_before_the_others_are_read(tacho, faults):
     result = tacho.run("script", "-i", faults.path, "-i", "absent", status=1)
     assert_one_message(result, "cannot open absent")
