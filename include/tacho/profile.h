@@ -5,6 +5,7 @@
 #ifndef TACHO_PROFILE_H
 #define TACHO_PROFILE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <tacho/error.h>
@@ -37,6 +38,9 @@ struct tacho_frame {
 	const char *file;     /* the path of the binary; "" if there is none */
 	uint64_t address;     /* at run time */
 	uint32_t kind;	      /* enum tacho_frame_kind */
+	uint32_t line;	      /* 0 if unknown; in a caller, that of the call */
+	const char *source;   /* the path of the source file; "" if unknown */
+	bool is_inlined;      /* into the next frame, which has the same address */
 };
 
 /* `path` is a file, a directory, or "-" for standard input. */

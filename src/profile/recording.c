@@ -29,6 +29,8 @@ struct tacho_error *tacho_recording_open(const char *path, struct tacho_recordin
 	recording->notices = (struct notices){ keep_warning, &recording->warnings };
 	struct source_options options = { .paths = (const char *const *)&recording->path,
 					  .path_count = 1,
+					  .wants_inlined = true,
+					  .wants_lines = true,
 					  .notices = &recording->notices };
 	struct tacho_error *error = recording->path
 					    ? sample_source_open(&options, &recording->source)
@@ -61,8 +63,13 @@ static bool copy_frames(struct tacho_recording *recording, const struct named_sa
 	recording->frames.count = recording->pointers.count = 0;
 	for (const struct frame *frame = sample->frames; frame < sample->frames + sample->depth;
 	     frame++) {
-		struct tacho_frame copy = { frame->function->name, frame->path ?: "",
-					    frame->address, kinds[frame->function->kind] };
+		struct tacho_frame copy = { .function = frame->function->name,
+					    .file = frame->path ?: "",
+					    .address = frame->address,
+					    .kind = kinds[frame->function->kind],
+					    .line = frame->line,
+					    .source = frame->source ?: "",
+					    .is_inlined = frame->is_inlined };
 
 		if (copy.kind == TACHO_FRAME_TRUNCATED)
 			copy.file = "";

@@ -8,6 +8,7 @@ import pytest
 
 from driver import Recording, Tacho
 from machine import BUILD, HAS_PMU, IS_SANITIZED, REPOSITORY, needs_user_mode_only, tool
+from outputs import parse_script
 from toolchain import run_tool
 
 EXAMPLES = REPOSITORY / "examples"
@@ -99,11 +100,36 @@ def test_list_stacks_agrees_with_script(tacho, programs, libraries, static):
     program = build(libraries, "list_stacks", "tacho-profile", static)
     rows = [line.split(" ", 2) for line in run_as(tacho, program).stdout.splitlines()]
     assert len(rows) > 10
-    assert [int(depth) for _, depth, _ in rows] == [len(s.frames) for s in recording.samples]
+    samples = parse_script(recording.read("script"))
+    assert [int(depth) for _, depth, _ in rows] == [len(sample.frames) for sample in samples]
     assert any("::" in function for _, _, function in rows)
     os.truncate(recording.path, recording.path.stat().st_size // 2)
     assert "cut off" in run_as(tacho, program).stderr
     assert "missing.data" in run_as(tacho, program, "missing.data", status=1).stderr
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_frames_have_lines_and_inlined_functions(tacho, libraries, static):
+    (tacho.directory / "own.c").write_text("""#include <stdio.h>
+        #include <tacho/profile.h>
+        static volatile char pages[1 << 20];
+        static inline __attribute__((always_inline)) void touch(int at) { pages[at] = 1; }
+        int main(int count, char **words) {
+            struct tacho_recording *recording;
+            const struct tacho_stack *stack;
+            for (int at = 0; at < 1 << 20; at += 4096) touch(at);
+            if (count < 2 || tacho_recording_open(words[1], &recording)) return 0;
+            while (!tacho_recording_next(recording, &stack) && stack)
+                for (size_t i = 0; i < stack->depth; i++)
+                    printf("%s %s:%u %d;", stack->frames[i]->function, stack->frames[i]->source,
+                           stack->frames[i]->line, stack->frames[i]->is_inlined);
+        }""")
+    program = tacho.directory / "own"
+    run_tool("gcc", "-g", f"{program}.c", "-o", program,
+             *flags(libraries, "tacho-profile", *["--static"] * static), *["-static"] * static)
+    recording = tacho.record(program, flags=["-e", "page-faults:u", "-c", "1"])
+    text = run_as(tacho, program, recording.path).stdout
+    assert f"touch {program}.c:4 1;main {program}.c:8 0;" in text
 
 
 @pytest.mark.parametrize("compiler, language", [("gcc", ["c", "-std=c11"]),
