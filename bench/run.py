@@ -6,6 +6,7 @@ from pathlib import Path
 
 import agent
 import counting
+import flame
 import library
 import reading
 import recording
@@ -13,7 +14,7 @@ import streaming
 from harness import Setting, row
 
 FIGURES = {figure.__name__: figure
-           for module in (recording, reading, streaming, agent, library, counting)
+           for module in (recording, reading, flame, streaming, agent, library, counting)
            for figure in module.FIGURES}
 
 
