@@ -32,7 +32,7 @@ def boxes(path):
 
 def test_one_command_gives_a_page_and_leaves_nothing_else(anyone, programs):
     program = programs.workload("faults")
-    result = anyone.run("flame", *EVERY_FAULT, "-g", "--focus", "^touch$", "--comms", "toucher-2",
+    result = anyone.run("flame", *EVERY_FAULT, "--focus", "^touch$", "--comms", "toucher-2",
                         "--", program, 2, 300)
     assert result.stderr.splitlines()[-1] == "tacho: 600 samples drawn in flame.html"
     assert anyone.files() == ["flame.html"]
