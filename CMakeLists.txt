@@ -49,6 +49,8 @@ require_library(DW dw elfutils/libdw.h)
 require_library(ELF elf libelf.h)
 require_library(LZMA lzma lzma.h)
 require_library(TRACEEVENT traceevent traceevent/event-parse.h)
+require_library(NCURSES ncursesw curses.h)
+require_library(TERMINFO tinfo term.h tinfow)
 set(profile_libraries ${DW} ${ELF} ${LZMA} ${TRACEEVENT} ${ZSTD} ${ZLIB})
 
 function(sources_in variable)
@@ -73,9 +75,9 @@ add_custom_command(OUTPUT web_page.c
 		-P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake
 	DEPENDS ${page_sources} cmake/EmbedPage.cmake COMMENT "Embedding the page")
 
-sources_in(cli_sources broker flame cli)
+sources_in(cli_sources broker flame tui cli)
 add_executable(tacho ${cli_sources} web_page.c)
-target_link_libraries(tacho PRIVATE tacho-profile)
+target_link_libraries(tacho PRIVATE tacho-profile ${NCURSES} ${TERMINFO})
 
 include(CMakePackageConfigHelpers)
 include(cmake/PublicLibrary.cmake)
