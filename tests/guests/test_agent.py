@@ -99,7 +99,7 @@ def test_weights_are_corrected_for_multiplexing(arm64):
 def test_preloaded_on_a_full_disk(x86):
     recording = Steered(x86, """
         unshare -m sh -ec 'mount -t tmpfs -o size=24k none .; cd $PWD
-            LD_PRELOAD=libtacho-agent.so.0 TACHO_AGENT= split 100
+            LD_PRELOAD=libtacho-agent.so.0 TACHO_AGENT= split 600
             tacho export --format folded'""")
     assert "No space left" in recording.notices
     assert any(";main;heavy;spin " in line for line in recording.lines)

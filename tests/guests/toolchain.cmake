@@ -11,6 +11,8 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
 set(CMAKE_SKIP_RPATH ON)
-# Where the linker finds the libraries that those need.
+# Where the linker finds the libraries that those need, or name in a linker script.
+set(early_libraries ${GUEST_ROOT}/lib/${GUEST_TRIPLET})
+set(libraries ${GUEST_ROOT}/usr/lib/${GUEST_TRIPLET})
 set(CMAKE_EXE_LINKER_FLAGS_INIT
-	"-Wl,-rpath-link,${GUEST_ROOT}/usr/lib/${GUEST_TRIPLET}:${GUEST_ROOT}/lib/${GUEST_TRIPLET}")
+	"-Wl,-rpath-link,${libraries}:${early_libraries} -L${libraries} -L${early_libraries}")
