@@ -75,7 +75,7 @@ add_custom_command(OUTPUT web_page.c
 		-P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake
 	DEPENDS ${page_sources} cmake/EmbedPage.cmake COMMENT "Embedding the page")
 
-sources_in(cli_sources broker flame tui cli)
+sources_in(cli_sources broker flame live tui cli)
 add_executable(tacho ${cli_sources} web_page.c)
 target_link_libraries(tacho PRIVATE tacho-profile ${NCURSES} ${TERMINFO})
 

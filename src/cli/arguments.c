@@ -28,6 +28,14 @@ static const struct option *next_in_tables(const struct command *command,
 	return NULL;
 }
 
+static bool is_among(const char *words, const char *word)
+{
+	for (const char *at = words; at && (at = strstr(at, word)); at++)
+		if (at[-1] == ' ' && at[strlen(word)] == ' ')
+			return true;
+	return false;
+}
+
 /* A command may spell a shared option in its own way, or give its name another meaning. */
 static bool is_hidden(const struct command *command, const struct option *option)
 {
@@ -35,7 +43,7 @@ static bool is_hidden(const struct command *command, const struct option *option
 	     option->name && (earlier = next_in_tables(command, earlier)) != option;)
 		if (earlier->name && same_string(earlier->name, option->name))
 			return true;
-	return false;
+	return option->name && is_among(command->left_out, option->name);
 }
 
 const struct option *command_next_option(const struct command *command, const struct option *option)
@@ -56,10 +64,8 @@ static struct tacho_error *unknown_option(const struct arguments *arguments)
 {
 	const struct command *command = arguments->command;
 	struct suggestion suggestion = { .typed = arguments->spelling + 2 };
-	char word[sizeof(arguments->spelling) + 2];
 
-	snprintf(word, sizeof(word), " %s ", arguments->spelling);
-	if (command->flags_of_perf && strstr(command->flags_of_perf, word))
+	if (is_among(command->flags_of_perf, arguments->spelling))
 		return point_to_help(arguments,
 				     error_new(EINVAL, "tacho %s does not support perf's option %s",
 					       command->name, arguments->spelling));

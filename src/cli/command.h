@@ -32,6 +32,7 @@ struct command {
 	const char *description, *examples;		    /* lines of at most 80 columns */
 	const struct option *options;			    /* ends in a zeroed one */
 	const struct option *shared_options, *more_options; /* likewise; may be NULL */
+	const char *left_out; /* of those two tables, by name, each between spaces; may be NULL */
 	/* The flags of perf's command of this name that are refused, each between spaces. */
 	const char *flags_of_perf;
 	bool runs_workload;
@@ -49,8 +50,8 @@ const struct option *command_find_option(const struct command *command, const ch
 #define command_each_option(option, command) \
 	for (const struct option *option = NULL; (option = command_next_option(command, option));)
 
-extern const struct command command_record, command_flame, command_report, command_diff,
-	command_script, command_annotate, command_export, command_info, command_stat,
+extern const struct command command_record, command_flame, command_top, command_report,
+	command_diff, command_script, command_annotate, command_export, command_info, command_stat,
 	command_compare, command_list, command_doctor, command_broker;
 
 /* Ends in NULL. */

@@ -93,11 +93,12 @@ static struct tacho_error *add_table(const struct profile *profile, const struct
 	size_t shown;
 
 	TRY(report_choose_rows(profile, section, options, &rows, &shown));
+	shown = MIN(shown, options->most_rows ?: shown);
 	add_columns(&table, options);
 	for (size_t i = 0; i < shown; i++)
 		add_row(&table, profile, &rows.items[i], section->totals.whole_weight, options);
 	TRY(text_table_print(&table, &options->style, sink));
-	if (shown < rows.count && !options->style.without_titles)
+	if (shown < rows.count && !options->most_rows && !options->style.without_titles)
 		buffer_printf(&sink->text, "\n%s more %s%s; --percent-limit 0 lists all.\n",
 			      grouped(rows.count - shown).text, of_functions ? "function" : "row",
 			      rows.count - shown == 1 ? "" : "s");
@@ -150,9 +151,10 @@ struct tacho_error *export_report(const struct profile *profile,
 			TRY(export_call_tree(profile, section, &options->keys, &options->tree,
 					     options->style.width, sink));
 	}
-	if (!totals->all.samples && has_remarks)
+	if (!has_remarks || options->without_advice)
+		return NULL;
+	if (!totals->all.samples)
 		add_why_empty(source, out);
-	return has_remarks && !options->style.separator
-		       ? export_debug_gaps(profile, options->style.width, out)
-		       : NULL;
+	return options->style.separator ? NULL
+					: export_debug_gaps(profile, options->style.width, out);
 }

@@ -16,7 +16,9 @@ struct report_options {
 	enum report_order order;
 	/* The least percentage that is listed. A negative one asks for a short table. */
 	double limit;
+	size_t most_rows; /* 0 for no bound */
 	bool shows_samples, shows_period;
+	bool without_advice;	  /* on empty tables and debug information */
 	struct table_style style; /* without titles, there are no headings or remarks either */
 	struct tree_options tree;
 };

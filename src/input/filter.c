@@ -50,10 +50,15 @@ static bool pattern_matches(const struct pattern *pattern, const char *text)
 	return pattern->is_set && regexec(&pattern->compiled, text, 0, NULL, 0) == 0;
 }
 
+static bool picks_functions(const struct filter *filter)
+{
+	return filter->files.count || filter->functions.count || filter->hides_kernel ||
+	       filter->hides_user;
+}
+
 static bool looks_at_frames(const struct filter *filter)
 {
-	return filter->files.count || filter->functions.count || filter->focus.is_set ||
-	       filter->ignore.is_set;
+	return picks_functions(filter) || filter->focus.is_set || filter->ignore.is_set;
 }
 
 bool filter_picks_part(const struct filter *filter)
@@ -93,6 +98,8 @@ static bool allows_file(const struct name_list *files, const struct function *fu
 
 bool filter_has_function(const struct filter *filter, const struct function *function)
 {
+	if (function->kind == FUNCTION_KERNEL ? filter->hides_kernel : filter->hides_user)
+		return false;
 	return allows_name(&filter->functions, function->name) &&
 	       allows_file(&filter->files, function);
 }
@@ -153,7 +160,7 @@ static struct tacho_error *is_in_part(struct sieve *sieve, const struct named_sa
 			counts = IS_FOCUSED | IS_IGNORED;
 	}
 	*out = !(found & IS_IGNORED) && (!filter->focus.is_set || (found & IS_FOCUSED)) &&
-	       ((found & IS_AMONG_FUNCTIONS) || !(filter->files.count || filter->functions.count));
+	       ((found & IS_AMONG_FUNCTIONS) || !picks_functions(filter));
 	return NULL;
 }
 

@@ -24,6 +24,7 @@ struct filter {
 	struct name_list threads, files, functions;
 	struct thread_ids pids, tids;
 	struct pattern focus, ignore;
+	bool hides_kernel, hides_user; /* their functions */
 	/* Files and functions match any frame of a stack, and not only where the sample hit. */
 	bool looks_at_callers;
 	/* The part becomes the whole. */

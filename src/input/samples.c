@@ -219,7 +219,9 @@ struct tacho_error *sample_source_open(const struct source_options *options,
 	for (size_t i = 1; i < options->path_count; i++)
 		if (!same_string(options->paths[i], "-") && access(options->paths[i], R_OK))
 			return source_open_error(options->paths[i], errno);
-	TRY(finder_new(&options->finder, options->notices, &source->shared.finder));
+	source->shared.finder = options->lent_finder;
+	if (!options->lent_finder)
+		TRY(finder_new(&options->finder, options->notices, &source->shared.finder));
 	return open_next_input(source);
 }
 
@@ -236,7 +238,8 @@ void sample_source_close(struct sample_source *source)
 	free(source->event_by_own_index.items);
 	name_list_deinit(&source->labels);
 	sieve_deinit(&source->sieve);
-	finder_free(source->shared.finder);
+	if (!source->options.lent_finder)
+		finder_free(source->shared.finder);
 	function_table_deinit(&source->shared.functions);
 	string_pool_deinit(&source->shared.strings);
 	free(source);

@@ -24,6 +24,37 @@ static const struct {
 	sighandler_t handler;
 } our_actions[] = { { SIGCHLD, SIG_DFL }, { SIGPIPE, SIG_IGN }, { SIGXFSZ, SIG_IGN } };
 
+static void leave_terminal(void)
+{
+	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (isatty(fd))
+			dup2(nothing, fd);
+}
+
+/*
+ * When one end of this pipe is closed, as it is however we end, the kernel signals the owner of the
+ * other. Unlike kill(), that cannot hit a later group with the same number.
+ */
+static struct tacho_error *tie_tether(struct workload *workload)
+{
+	int *ends = workload->tether;
+	bool is_tied = pipe2(ends, O_CLOEXEC) == 0;
+
+	for (int i = 0; is_tied && i < 2; i++)
+		is_tied = !fcntl(ends[i], F_SETOWN, -workload->pid) &&
+			  !fcntl(ends[i], F_SETSIG, SIGTERM) && !fcntl(ends[i], F_SETFL, O_ASYNC);
+	return is_tied ? NULL
+		       : error_advise(error_os(errno, "cannot prepare to run %s", workload->name),
+				      "raise `ulimit -n`");
+}
+
+static void send_signal(const struct workload *workload, int number)
+{
+	kill(workload->is_tethered ? -workload->pid : workload->pid, number);
+}
+
 static void restore_settings(const struct workload *workload)
 {
 	const struct original_settings *original = &workload->original;
@@ -33,6 +64,10 @@ static void restore_settings(const struct workload *workload)
 		dup2(nothing, fd);
 	if (workload->prints_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (workload->avoids_terminal)
+		leave_terminal();
+	if (workload->is_tethered)
+		setsid();
 	setrlimit(RLIMIT_NOFILE, &original->descriptors);
 	for (size_t i = 0; i < COUNT_OF(our_actions); i++)
 		sigaction(our_actions[i].number, &original->actions[i], NULL);
@@ -59,7 +94,7 @@ struct tacho_error *workload_init(struct workload *workload)
 	struct sigaction hangup;
 	sigset_t taken;
 
-	*workload = (struct workload){ .is_initialized = true, .gate = -1 };
+	*workload = (struct workload){ .is_initialized = true, .gate = -1, .tether = { -1, -1 } };
 	sigemptyset(&taken);
 	sigaddset(&taken, SIGCHLD);
 	sigaddset(&taken, SIGINT);
@@ -95,6 +130,8 @@ void workload_deinit(struct workload *workload, const struct notices *notices)
 	if (!workload->is_initialized)
 		return;
 	workload_finish(workload, notices);
+	fd_release(&workload->tether[0]);
+	fd_release(&workload->tether[1]);
 	fd_release(&workload->signals);
 }
 
@@ -125,7 +162,7 @@ struct tacho_error *workload_prepare(struct workload *workload, char *const *com
 	 * tacho. A thread that one starts must not inherit events that are half open.
 	 */
 	TEMP_FAILURE_RETRY(read(workload->gate, &(char){ 0 }, 1));
-	return NULL;
+	return workload->is_tethered ? tie_tether(workload) : NULL;
 }
 
 static void reap(struct workload *workload, int options)
@@ -196,8 +233,9 @@ static bool handle_signals(struct workload *workload, bool pass_on)
 			continue;
 		interrupted = true;
 		/* What the terminal sends reaches the child by itself. */
-		if (pass_on && workload->pid && received.ssi_code != SI_KERNEL)
-			kill(workload->pid, (int)received.ssi_signo);
+		if (pass_on && workload->pid &&
+		    (workload->is_tethered || received.ssi_code != SI_KERNEL))
+			send_signal(workload, (int)received.ssi_signo);
 	}
 	reap(workload, WNOHANG);
 	if (workload->adopts_orphans)
@@ -225,7 +263,7 @@ void workload_finish(struct workload *workload, const struct notices *notices)
 		reap(workload, 0);
 	}
 	if (workload->pid)
-		kill(workload->pid, SIGTERM);
+		send_signal(workload, SIGTERM);
 	/* One that shrugs that off is waited for, until we are asked to stop once more. */
 	for (int patience_ms = 1000; workload->pid;) {
 		if (poll(&(struct pollfd){ .fd = workload->signals, .events = POLLIN }, 1,
@@ -237,7 +275,7 @@ void workload_finish(struct workload *workload, const struct notices *notices)
 			patience_ms = -1;
 		}
 		if (handle_signals(workload, false) && workload->pid)
-			kill(workload->pid, SIGKILL);
+			send_signal(workload, SIGKILL);
 	}
 }
 

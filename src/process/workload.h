@@ -23,6 +23,13 @@ struct workload {
 	bool was_interrupted;  /* we were asked to stop */
 	bool is_silenced;      /* by the caller: its standard streams are then /dev/null */
 	bool prints_to_stderr; /* likewise: standard output is ours */
+	bool avoids_terminal;  /* likewise: a stream that is a terminal becomes /dev/null */
+	/*
+	 * Likewise: it gets a session of its own, and its whole process group is signalled. What is
+	 * left of that gets SIGTERM from workload_deinit(), or when we are killed.
+	 */
+	bool is_tethered;
+	int tether[2];
 	bool adopts_orphans;
 	bool got_usr2; /* for the caller to clear */
 	bool is_initialized;

@@ -85,21 +85,28 @@ static uint64_t hash_origin(const struct origin *origin)
 			(uint64_t)origin->tid << 40 ^ (uint64_t)origin->cpu << 24);
 }
 
-static bool find_root(struct loader *loader, const struct origin *origin, struct tree *tree,
-		      uint32_t *node)
+uint32_t profile_find_origin(struct profile *profile, struct map *known,
+			     const struct origin *origin)
 {
-	struct profile *profile = loader->profile;
 	uint64_t key = hash_origin(origin), number;
 
-	while ((number = map_get(&loader->origins, key).number) &&
+	while ((number = map_get(known, key).number) &&
 	       !is_same_origin(&profile->origins.items[number - 1], origin))
 		key++;
 	if (!number && (!array_add(&profile->origins, *origin) ||
-			!map_put_number(&loader->origins, key, profile->origins.count) ||
+			!map_put_number(known, key, profile->origins.count) ||
 			!map_put(&profile->name_by_tid, origin->tid, (void *)origin->thread)))
-		return false;
+		return 0;
+	return (uint32_t)(number ?: profile->origins.count);
+}
+
+static bool find_root(struct loader *loader, const struct origin *origin, struct tree *tree,
+		      uint32_t *node)
+{
+	uint32_t number = profile_find_origin(loader->profile, &loader->origins, origin);
+
 	*node = NO_NODE;
-	return tree_descend(tree, node, (uint32_t)((number ?: profile->origins.count) - 1));
+	return number && tree_descend(tree, node, number - 1);
 }
 
 static bool is_same_place(const struct place *a, const struct place *b)
@@ -108,19 +115,17 @@ static bool is_same_place(const struct place *a, const struct place *b)
 	       a->line == b->line && a->is_inlined == b->is_inlined;
 }
 
-/* The index plus 1; 0 when out of memory. */
-static uint32_t find_place(struct loader *loader, const struct place *place)
+uint32_t profile_find_place(struct profile *profile, struct map *known, const struct place *place)
 {
-	struct profile *profile = loader->profile;
 	uint64_t key = hash_mix(hash_mix((uintptr_t)place->function, place->line),
 				(uintptr_t)place->source + (uintptr_t)place->file),
 		 number;
 
-	while ((number = map_get(&loader->places, key).number) &&
+	while ((number = map_get(known, key).number) &&
 	       !is_same_place(&profile->places.items[number - 1], place))
 		key++;
 	if (!number && (!array_add(&profile->places, *place) ||
-			!map_put_number(&loader->places, key, profile->places.count)))
+			!map_put_number(known, key, profile->places.count)))
 		return 0;
 	return (uint32_t)(number ?: profile->places.count);
 }
@@ -136,7 +141,7 @@ static inline bool descend(struct loader *loader, const struct place *place, str
 	uint32_t *last = &loader->last_places.items[slot];
 
 	if (!*last || !is_same_place(&loader->profile->places.items[*last - 1], place))
-		*last = find_place(loader, place);
+		*last = profile_find_place(loader->profile, &loader->places, place);
 	return *last && tree_descend(tree, node, *last - 1);
 }
 

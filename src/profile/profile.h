@@ -84,6 +84,14 @@ struct profile {
 struct tacho_error *profile_load(struct profile *profile, struct sample_source *source);
 void profile_deinit(struct profile *profile);
 
+/*
+ * For building a profile by other means. They add what is new, and give its index plus 1, or 0 when
+ * out of memory. Each needs a map of its own, which starts empty. Names are compared by address.
+ */
+uint32_t profile_find_origin(struct profile *profile, struct map *known,
+			     const struct origin *origin);
+uint32_t profile_find_place(struct profile *profile, struct map *known, const struct place *place);
+
 /* For a node that is no root. */
 static inline const struct place *profile_place(const struct profile *profile,
 						const struct tree_node *node)

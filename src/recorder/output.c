@@ -18,12 +18,18 @@ static void piece_free(struct piece *piece)
 	free(piece);
 }
 
+/* A pipe carries no names. */
+static bool stores_names(const struct output *output)
+{
+	return output->options->output || output->options->consumer;
+}
+
 struct tacho_error *output_prepare(struct output *output)
 {
 	const struct record_options *options = output->options;
-	enum recording_form form = !options->output   ? FORM_PIPE
-				   : options->threads ? FORM_DIRECTORY
-						      : FORM_FILE;
+	enum recording_form form = !stores_names(output) ? FORM_PIPE
+				   : options->threads	 ? FORM_DIRECTORY
+							 : FORM_FILE;
 	struct piece *piece = output->next = calloc(1, sizeof(*piece));
 
 	if (!piece)
@@ -46,7 +52,7 @@ struct tacho_error *output_open(struct output *output, const struct record_optio
 					      .keeper.lock = PTHREAD_MUTEX_INITIALIZER,
 					      .kernel.root = "" } };
 	TRY(output_prepare(output));
-	if ((records_in_pieces(options) || options->overwrites) &&
+	if ((records_in_pieces(options) || options->overwrites) && !options->consumer &&
 	    output->next->writer.destination.is_stream)
 		return error_advise(error_new(EINVAL,
 					      "--switch-output and --overwrite make several files, "
@@ -78,12 +84,6 @@ void output_describe(struct output *output, struct description *description,
 	if (output->has_kernel && !kernel_text_start(&output->namer.kernel))
 		notice(output->options->notices, "kernel functions will have no names; they need "
 						 "root or kernel.kptr_restrict=0");
-}
-
-/* A pipe carries no names. */
-static bool stores_names(const struct output *output)
-{
-	return output->options->output;
 }
 
 struct tacho_error *output_begin(struct output *output)
@@ -203,7 +203,9 @@ static struct tacho_error *stamp(struct output *output, struct piece *piece)
 
 struct tacho_error *output_finish(struct output *output, uint64_t sideband_lost, bool is_stamped)
 {
+	const struct consumer *consumer = output->options->consumer;
 	struct piece *piece = output->current;
+	bool is_last = !output->next;
 
 	TRY(namer_flush(&output->namer));
 	if (sideband_lost)
@@ -212,7 +214,13 @@ struct tacho_error *output_finish(struct output *output, uint64_t sideband_lost,
 	output->description->last_sample_time = piece->counts.last_time;
 	TRY(writer_finish(&piece->writer));
 	namer_restart(&output->namer, NULL, NULL);
-	TRY(is_stamped ? stamp(output, piece) : NULL);
+	if (consumer)
+		TRY(consumer->take_file(consumer->context,
+					(struct finished_file){ piece->writer.destination.fd,
+								piece->writer.file_size,
+								is_last }));
+	else if (is_stamped)
+		TRY(stamp(output, piece));
 	counts_add(&output->counts, &piece->counts);
 	output->size += piece->writer.file_size;
 	output->files++;

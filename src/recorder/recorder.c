@@ -165,11 +165,13 @@ static struct tacho_error *obey_timers(struct recording *recording)
 
 static struct tacho_error *wait_and_obey(struct recording *recording)
 {
+	const struct consumer *consumer = recording->options->consumer;
 	struct pollfd polled[] = {
 		{ .fd = recording->pipeline.outbox.doorbell, .events = POLLIN },
 		{ .fd = recording->workload.signals, .events = POLLIN },
 		{ .fd = recording->control.fd, .events = POLLIN },
 		{ .fd = recording->hotplug, .events = POLLIN },
+		{ .fd = consumer ? consumer->stop : -1, .events = POLLIN },
 	};
 	uint64_t deadline =
 		MIN(MIN(recording->enable_at, recording->switch_at),
@@ -188,6 +190,8 @@ static struct tacho_error *wait_and_obey(struct recording *recording)
 		TRY(obey_control(recording));
 	if (polled[3].revents)
 		welcome_cpus(recording);
+	if (polled[4].revents)
+		recording->end_at = 0;
 	return NULL;
 }
 
@@ -214,7 +218,9 @@ static struct tacho_error *follow_to_the_end(struct recording *recording)
 
 	recording->enable_at = delay ? start + delay : FOREVER;
 	recording->switch_at =
-		options->rotation.period ? start + options->rotation.period : FOREVER;
+		options->rotation.period
+			? start + (options->rotation.first_period ?: options->rotation.period)
+			: FOREVER;
 	recording->end_at = options->duration ? start + delay + options->duration : FOREVER;
 	do {
 		TRY(obey_timers(recording));
@@ -261,6 +267,8 @@ static struct tacho_error *record(struct recording *recording, struct record_sum
 	TRY(workload_init(workload));
 	workload_take_usr2(workload);
 	workload->prints_to_stderr = !options->output;
+	workload->is_tethered = options->tethers_command;
+	workload->avoids_terminal = options->keeps_terminal;
 	TRY(engine_prepare(options, &recording->channel));
 	if (recording->channel.header)
 		workload_adopt_orphans(workload);
@@ -277,6 +285,7 @@ static struct tacho_error *record(struct recording *recording, struct record_sum
 		return error;
 	}
 	TRY(options->overwrites ? NULL : output_publish(&recording->output));
+	TRY(options->consumer ? options->consumer->begin(options->consumer->context) : NULL);
 	TRY(follow_to_the_end(recording));
 	TRY(pipeline_finish(&recording->pipeline, summary));
 	if (recording->channel.header)
@@ -306,6 +315,7 @@ struct tacho_error *record_run(const struct record_options *options, struct reco
 	channel_close(&recording.channel);
 	control_close(&recording.control);
 	fd_release(&recording.hotplug);
+	summary->was_interrupted = recording.workload.was_interrupted;
 	if (!error) {
 		workload_dismiss(&recording.workload, options->notices);
 		summary->exit_status = recording.workload.exit_status;

@@ -41,6 +41,7 @@ struct record_scope {
 struct rotation {
 	bool on_signal;
 	uint64_t size, period;
+	uint64_t first_period; /* if it differs from the others */
 	struct tacho_events triggers;
 	uint64_t most_files;
 };
@@ -54,6 +55,23 @@ struct sample_counts {
 struct record_progress {
 	uint64_t elapsed, samples, lost, size;
 	bool is_paused;
+};
+
+struct finished_file {
+	int fd;
+	uint64_t size;
+	bool is_last;
+};
+
+/* Takes each finished file, which is then only in memory. It is called on record_run()'s thread. */
+struct consumer {
+	/* Once sampling has begun and the command runs. From then on it may have threads. */
+	struct tacho_error *(*begin)(void *context);
+	/* The descriptor stays the recorder's. While this waits, samples queue and then are lost.
+	 */
+	struct tacho_error *(*take_file)(void *context, struct finished_file file);
+	void *context;
+	int stop; /* a descriptor that ends the recording when it is readable */
 };
 
 #define DELAY_FOR_EVER UINT64_MAX
@@ -74,7 +92,9 @@ struct record_options {
 	int compression_level; /* 0 for none */
 	const char *broker;    /* its socket, or NULL */
 	const char *threads;   /* the layout of readers that write files of their own, or NULL */
-	const char *output;    /* NULL for standard output */
+	const char *output;    /* NULL for standard output, or for the consumer */
+	const struct consumer *consumer;
+	bool tethers_command, keeps_terminal; /* from the command: see struct workload */
 	struct rotation rotation;
 	uint64_t delay, duration, most_bytes; /* 0 for none */
 	const char *control;
@@ -130,7 +150,7 @@ struct record_summary {
 	struct sleeps sleeps;
 	uint64_t files, size;
 	size_t stack_copy;
-	bool by_agent;
+	bool by_agent, was_interrupted;
 	/* As a shell gives it. On failure, 127 or 126 if the command could not be run, else 0. */
 	int exit_status;
 };

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -102,6 +103,15 @@ static struct tacho_error *open_pipe(struct destination *destination)
 				    "redirect standard output, or use -o to name a file");
 	destination->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	return destination->fd < 0 ? destination_error(destination, errno) : NULL;
+}
+
+static struct tacho_error *open_memory(struct destination *destination)
+{
+	destination->is_stream = true;
+	destination->fd = memfd_create("tacho", MFD_CLOEXEC);
+	return destination->fd < 0 ? error_advise(error_os(errno, "cannot create a file in memory"),
+						  "allow memfd_create, or use `tacho record`")
+				   : NULL;
 }
 
 static struct tacho_error *open_device(struct destination *destination, const struct stat *status)
@@ -203,12 +213,14 @@ struct tacho_error *destination_open(struct destination *destination, const char
 		.fd = -1,
 		.journal_fd = -1,
 		.directory_fd = -1,
-		.path = strdup(form == FORM_PIPE ? "to standard output" : path),
+		.path = strdup(form == FORM_PIPE ? "to standard output" : path ?: "to memory"),
 	};
 	if (!destination->path)
 		return error_no_memory();
 	if (form == FORM_PIPE)
 		return open_pipe(destination);
+	if (!path)
+		return open_memory(destination);
 	bool exists = stat(path, &status) == 0;
 
 	if (exists && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))

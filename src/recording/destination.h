@@ -11,7 +11,7 @@
 
 struct destination {
 	enum recording_form form;
-	bool is_stream;	  /* a pipe or a device, which has no name to change */
+	bool is_stream;	  /* a pipe, a device or memory, which has no name to change */
 	bool is_finished; /* so it needs no journal */
 	int fd;
 	int journal_fd;	  /* -1 if there is no journal */
@@ -20,7 +20,10 @@ struct destination {
 	char *temporary_path; /* NULL once published, and for a stream */
 };
 
-/* The pipe form ignores `path`, and keeps a copy of the descriptor of standard output. */
+/*
+ * The pipe form ignores `path`, and keeps a copy of the descriptor of standard output. A file
+ * without a path is in memory, and can be reached only through its descriptor.
+ */
 struct tacho_error *destination_open(struct destination *destination, const char *path,
 				     enum recording_form form);
 /* Opens a file of the directory form for writing. Gives -1 with errno set on failure. */

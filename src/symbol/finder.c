@@ -77,6 +77,11 @@ const struct finder_options *finder_options(const struct finder *finder)
 	return &finder->options;
 }
 
+size_t finder_file_count(const struct finder *finder)
+{
+	return finder->files.count;
+}
+
 static bool is_same_file(const void *entry, const void *wanted)
 {
 	const struct known_file *a = entry, *b = wanted;

@@ -20,6 +20,7 @@ struct tacho_error *finder_new(const struct finder_options *options, const struc
 			       struct finder **out);
 void finder_free(struct finder *finder);
 const struct finder_options *finder_options(const struct finder *finder);
+size_t finder_file_count(const struct finder *finder);
 
 /*
  * Opens nothing. Without a build id, a file is taken only if it has the recorded inode and has not

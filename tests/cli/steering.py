@@ -39,11 +39,11 @@ class Puppet:
 class Session:
     """A `tacho record` that has begun, and takes commands."""
 
-    def __init__(self, tacho, *arguments, **options):
+    def __init__(self, tacho, *arguments, command="record", **options):
         self.tacho = tacho
         their_control, self.control = os.pipe()
         self.acks, their_acks = os.pipe()
-        self.process = tacho.start("record", f"--control=fd:{their_control},{their_acks}",
+        self.process = tacho.start(command, f"--control=fd:{their_control},{their_acks}",
                                    *arguments, pass_fds=(their_control, their_acks), **options)
         os.close(their_control)
         os.close(their_acks)

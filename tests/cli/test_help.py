@@ -5,6 +5,7 @@ import pytest
 
 FLAGS = {
     "record": "-e -F -c -g --call-graph -m -z -o -q --no-realtime",
+    "top": "-p -a -e -F -d -E -z -K -U --stdio --duration --off-cpu --comms",
     "report": "-i -g --percent-limit --stdio --no-inline",
     "diff": "--percent-limit --json -C --comms --cpu",
     "script": "-i --no-inline",
