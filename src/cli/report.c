@@ -2,16 +2,23 @@
 #include "export/report.h"
 
 #include <ctype.h>
+#include <signal.h>
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "cli/messages.h"
+#include "cli/progress.h"
 #include "cli/reading.h"
 #include "cli/values.h"
+#include "export/debug_gaps.h"
 #include "export/header.h"
 #include "export/report_heading.h"
+#include "tui/browser.h"
 
 enum {
 	OPTION_STDIO = FIRST_OWN_OPTION,
+	OPTION_TUI,
+	OPTION_SOURCE_PATH,
 	OPTION_SORT,
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
@@ -34,6 +41,9 @@ struct settings {
 	uint64_t max_stack;
 	bool has_own_keys, has_tree_order, has_tree_limit, has_tree_style;
 	bool is_json, has_header, is_header_only, is_stats;
+	bool wants_text, wants_browser;
+	struct source_search search;
+	int end_signal; /* of the browser */
 };
 
 static int place_among(const char *word, const char *const *words)
@@ -97,6 +107,14 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	int id = arguments->option->id;
 
 	switch (id) {
+	case OPTION_STDIO:
+	case OPTION_TUI:
+		settings->wants_text = id == OPTION_STDIO;
+		settings->wants_browser = id == OPTION_TUI;
+		return NULL;
+	case OPTION_SOURCE_PATH:
+		settings->search.directory = arguments->value;
+		return NULL;
 	case OPTION_SORT:
 		options->keys = (struct sort_keys){ 0 };
 		settings->has_own_keys = true;
@@ -133,6 +151,54 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	}
 }
 
+/* A flag that was given and that only printed output can follow, or NULL. */
+static const char *flag_for_text(const struct settings *settings,
+				 const struct reading_request *request)
+{
+	const struct report_options *options = &settings->options;
+	const struct {
+		bool is_given;
+		const char *name;
+	} flags[] = {
+		{ settings->has_own_keys &&
+			  options->keys.set != (BIT(SORT_FUNCTION) | BIT(SORT_FILE)),
+		  "--sort" },
+		{ options->order == REPORT_SELF_ONLY, "--no-children" },
+		{ options->tree.style != TREE_NONE, "--call-graph" },
+		{ options->shows_period, "--show-total-period" },
+		{ options->style.separator != NULL, "--field-separator" },
+		{ options->style.without_titles, "--quiet" },
+		{ settings->max_stack != 0, "--max-stack" },
+		{ settings->is_json, "--json" },
+		{ settings->has_header, "--header" },
+		{ settings->is_header_only, "--header-only" },
+		{ settings->is_stats, "--stats" },
+		{ request->without_pager && !settings->wants_browser, "--no-pager" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(flags); i++)
+		if (flags[i].is_given)
+			return flags[i].name;
+	return NULL;
+}
+
+static bool should_browse(const struct settings *settings, const struct reading_request *request)
+{
+	if (settings->wants_text)
+		return false;
+	const char *flag = flag_for_text(settings, request);
+	struct tacho_error *obstacle =
+		flag ? error_new(EINVAL, "the browser cannot follow %s", flag) : browser_check();
+
+	if (!obstacle)
+		return true;
+	if (settings->wants_browser)
+		notice(&stderr_notices, "%s, so the report is printed",
+		       tacho_error_message(obstacle));
+	tacho_error_free(obstacle);
+	return false;
+}
+
 static struct tacho_error *prepare(struct reading_request *request, void *context)
 {
 	struct settings *settings = context;
@@ -153,6 +219,7 @@ static struct tacho_error *prepare(struct reading_request *request, void *contex
 	};
 
 	TRY(arguments_first_conflict(conflicts, COUNT_OF(conflicts)));
+	settings->wants_browser = should_browse(settings, request);
 	if (!settings->has_tree_order)
 		options->tree.is_inverted = options->order == REPORT_SELF_ONLY;
 	if (!settings->has_tree_limit && options->limit >= 0)
@@ -161,7 +228,8 @@ static struct tacho_error *prepare(struct reading_request *request, void *contex
 				   options->style.separator || options->style.without_titles))
 		options->limit = 0;
 	request->filter.looks_at_callers = options->order != REPORT_SELF_ONLY;
-	request->source.wants_lines = options->keys.set & KEYS_OF_SOURCE;
+	request->source.wants_lines =
+		settings->wants_browser || (options->keys.set & KEYS_OF_SOURCE);
 	return options->keys.count ? NULL : sort_keys_parse(&options->keys, "symbol,dso");
 }
 
@@ -194,15 +262,99 @@ static struct tacho_error *print_each_input(const struct source_options *all,
 	return NULL;
 }
 
+/* Folded stacks have no addresses. */
+static bool add_to_spots(void *spots, const struct named_sample *sample, size_t section,
+			 uint32_t node)
+{
+	(void)section;
+	(void)node;
+	if (sample->input->is_text && !sample->record->sample.ip)
+		return true;
+	struct tacho_error *error = hot_spots_add(spots, sample);
+	bool ok = !error;
+
+	tacho_error_free(error);
+	return ok;
+}
+
+/* What a printed report ends with. */
+static struct tacho_error *tell_of_debug_gaps(const struct profile *profile,
+					      const struct notices *notices)
+{
+	scoped_buffer text = { 0 };
+	scoped_buffer joined = { 0 };
+
+	TRY(export_debug_gaps(profile, UINT16_MAX, &text));
+	for (const char *at = buffer_string(&text); *at; at++)
+		if (*at != '\n' || (joined.size && at[1]))
+			buffer_char(&joined, (char)(*at == '\n' ? ' ' : *at));
+	if (joined.size)
+		notice(notices, "%s", buffer_string(&joined));
+	return NULL;
+}
+
+static struct tacho_error *browse(struct source_options input, struct settings *settings,
+				  struct notice_log *log, struct sink *sink)
+{
+	const struct report_options *options = &settings->options;
+	scoped(sample_source_release) struct sample_source *source = NULL;
+	scoped(hot_spots_deinit) struct hot_spots spots = { 0 };
+	scoped(profile_deinit) struct profile profile = { .keys = BROWSER_KEYS,
+							  .observe = add_to_spots,
+							  .observer = &spots };
+	scoped_buffer title = { 0 };
+
+	input.notices = &log->notices;
+	TRY(sample_source_open(&input, &source));
+	TRY(profile_load(&profile, source));
+	if (settings->has_own_keys)
+		TRY(sort_keys_check(&options->keys, &profile));
+	/* The text says why there are none. */
+	if (!source->totals.all.samples)
+		return export_report(&profile, options, sink);
+	TRY(tell_of_debug_gaps(&profile, input.notices));
+	buffer_printf(&title, "tacho report: %s",
+		      same_string(*input.paths, "-") ? "standard input" : *input.paths);
+	if (input.path_count > 1)
+		buffer_printf(&title, " and %zu more", input.path_count - 1);
+	progress_end();
+	return browser_run(
+		&(struct browser_options){
+			.title = buffer_string(&title),
+			.snapshot = { .profile = &profile, .spots = spots.samples ? &spots : NULL },
+			.log = log,
+			.orders_by_total = options->order == REPORT_BY_TOTAL,
+			.shows_samples = options->shows_samples,
+			.limit = options->limit,
+			.search = settings->search },
+		&settings->end_signal);
+}
+
+/* The notices stay in sight afterwards, and may explain an error. */
+static struct tacho_error *browse_and_tell(const struct source_options *input,
+					   struct settings *settings, struct sink *sink)
+{
+	struct notice_log log;
+
+	notice_log_init(&log);
+	struct tacho_error *error = browse(*input, settings, &log, sink);
+
+	notice_log_replay(&log, input->notices);
+	notice_log_deinit(&log);
+	return error;
+}
+
 static struct tacho_error *open_and_print(const struct reading_request *request, void *context,
 					  struct sink *sink)
 {
-	const struct settings *settings = context;
+	struct settings *settings = context;
 	struct report_options options = settings->options;
 	scoped(sample_source_release) struct sample_source *source = NULL;
 	scoped(profile_deinit) struct profile profile = { .keys = options.keys.set,
 							  .max_stack = settings->max_stack };
 
+	if (settings->wants_browser)
+		return browse_and_tell(&request->source, settings, sink);
 	if (settings->is_header_only || settings->is_stats)
 		return print_each_input(&request->source, settings, &sink->text);
 	TRY(sample_source_open(&request->source, &source));
@@ -224,11 +376,15 @@ static int run(struct arguments *arguments)
 	struct settings settings = {
 		.options = { .limit = -1, .tree.limit = 0.5, .style.width = reading_output_width() }
 	};
+	int status = reading_run(arguments, &(struct reading){ .apply = apply,
+							       .prepare = prepare,
+							       .open_and_print = open_and_print,
+							       .settings = &settings });
 
-	return reading_run(arguments, &(struct reading){ .apply = apply,
-							 .prepare = prepare,
-							 .open_and_print = open_and_print,
-							 .settings = &settings });
+	/* A shell stops its script only if the program dies of the signal. */
+	if (settings.end_signal)
+		raise(settings.end_signal);
+	return settings.end_signal ? 128 + settings.end_signal : status;
 }
 
 static const struct option options[] = {
@@ -257,7 +413,10 @@ static const struct option options[] = {
 	  "begin with the machine, command and events" },
 	{ OPTION_HEADER_ONLY, 0, "header-only", VALUE_NONE, NULL, "print only those" },
 	{ OPTION_STATS, 0, "stats", VALUE_NONE, NULL, "count the records by type and by event" },
-	{ OPTION_STDIO, 0, "stdio", VALUE_NONE, NULL, "print plain text" },
+	{ OPTION_STDIO, 0, "stdio", VALUE_NONE, NULL, "print plain text, also on a terminal" },
+	{ OPTION_TUI, 0, "tui", VALUE_NONE, NULL, "open the browser (the default on a terminal)" },
+	{ OPTION_SOURCE_PATH, 0, "source-path", VALUE_REQUIRED, "DIR",
+	  "in the browser, look here first for source files" },
 	{ 0 },
 };
 
@@ -267,8 +426,9 @@ const struct command command_report = {
 	.usage = "[OPTIONS]",
 	.description =
 		"Lists the hottest functions. Self is the share spent in a function itself, and\n"
-		"Total includes what it calls. Names are shortened to fit the terminal, or the\n"
-		"width in COLUMNS.\n",
+		"Total includes what it calls. On a terminal it opens a browser, in which ? shows\n"
+		"the keys, unless an option asks for what only text has. Printed names are\n"
+		"shortened to fit the terminal, or the width in COLUMNS.\n",
 	.examples = "  tacho report\n"
 		    "  tacho report -g caller                   with a call tree\n"
 		    "  tacho report -g callee                   who calls the hot functions\n"
@@ -290,7 +450,6 @@ const struct command command_report = {
 		"--percent-type --prefix --prefix-strip --pretty --raw-trace --samples "
 		"--show-cpu-utilization --skip-empty --socket-filter --source --stdio-color "
 		"--stitch-lbr "
-		"--switch-on --switch-off --symbol-filter --tasks --time-quantum --total-cycles "
-		"--tui ",
+		"--switch-on --switch-off --symbol-filter --tasks --time-quantum --total-cycles ",
 	.run = run,
 };

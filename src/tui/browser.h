@@ -3,6 +3,7 @@
 
 #include "profile/hot_spots.h"
 #include "profile/profile.h"
+#include "symbol/source_file.h"
 #include "tui/notice_log.h"
 
 /* What a profile needs among its keys for threads of one name to be told apart. */
@@ -44,7 +45,8 @@ struct browser_options {
 	const struct browser_feed *feed; /* may be NULL */
 	struct notice_log *log;		 /* whose notices are shown as they come */
 	bool orders_by_total, shows_samples;
-	double limit; /* the least total, in percent, of a listed function */
+	double limit;		     /* the least total, in percent, of a listed function */
+	struct source_search search; /* for annotations */
 };
 
 /*

@@ -1,0 +1,178 @@
+/* What surrounds every page. */
+#include "tui/border.h"
+
+#include "base/text.h"
+#include "export/columns.h"
+#include "export/report.h"
+#include "export/report_heading.h"
+
+enum {
+	/* The lines that a page keeps, while the screen has them. */
+	LEAST_FOR_PAGE = 4
+};
+
+const struct section *view_next_section(const struct view *view)
+{
+	const struct profile *profile = view->snapshot.profile;
+	size_t count = profile ? profile->sections.count : 0;
+	size_t first = view->section ? (size_t)(view->section - profile->sections.items) + 1 : 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (report_has_section(profile, &profile->sections.items[(first + i) % count]))
+			return &profile->sections.items[(first + i) % count];
+	return NULL;
+}
+
+static void draw_at_right(struct pen *line, enum style style, const char *text)
+{
+	struct pen pen = *line;
+
+	pen.x = line->end = MAX(line->x, line->end - (int)columns_of(text));
+	pen_text(&pen, style, text);
+}
+
+static void draw_loss(struct pen *line, uint64_t part, uint64_t whole, const char *what)
+{
+	scoped_buffer text = { 0 };
+
+	buffer_printf(&text, " %s %s ", share_text(part, whole).text, what);
+	if (part)
+		draw_at_right(line, STYLE_WARNING, buffer_string(&text));
+}
+
+static void draw_title(const struct border *border, const struct view *view, struct pen pen)
+{
+	const struct snapshot *snapshot = &view->snapshot;
+
+	if (snapshot->profile) {
+		const struct sample_source *source = snapshot->profile->source;
+		const struct recording_totals *totals = &source->totals;
+
+		draw_loss(&pen, totals->lost,
+			  totals->lost + MAX(source->seen, totals->all.whole_samples), "lost");
+	}
+	if (view->section)
+		draw_loss(&pen, view->section->totals.truncated,
+			  view->section->totals.with_user_stack, "truncated");
+	if (view->options->feed && (snapshot->has_ended || border->is_paused))
+		draw_at_right(&pen, STYLE_WARNING, snapshot->has_ended ? " ended " : " paused ");
+	if (view->options->feed)
+		draw_at_right(&pen, STYLE_TITLE, border->decays ? " decay on " : " decay off ");
+	int status = snapshot->status ? (int)columns_of(snapshot->status) + 3 : 0;
+	int kept = MIN(status, pen_room(&pen) * 2 / 3);
+
+	pen_text(&pen, STYLE_TITLE, " ");
+	pen.end -= kept;
+	pen_name(&pen, STYLE_TITLE, view->options->title ?: "tacho");
+	pen.end += kept;
+	if (status) {
+		pen_text(&pen, STYLE_TITLE, " | ");
+		pen_text(&pen, STYLE_TITLE, snapshot->status);
+	}
+	pen_fill(&pen, STYLE_TITLE);
+}
+
+static void draw_heading(const struct view *view, struct area *area)
+{
+	scoped_buffer text = { 0 };
+
+	if (!view->section)
+		return;
+	struct section section = *view->section;
+
+	/* The title has this. */
+	section.totals.truncated = 0;
+	report_add_heading(view->snapshot.profile, &section, MAX(view->width, 80), &text);
+	char *rest = (char *)buffer_string(&text);
+
+	for (int left = area->height / 4; left && rest && *rest; left--) {
+		struct pen pen = area_take_first(area);
+
+		pen_text(&pen, STYLE_PLAIN, " ");
+		pen_text(&pen, STYLE_PLAIN, strsep(&rest, "\n"));
+	}
+}
+
+static void draw_place(const struct view *view, const struct page *page, struct pen pen)
+{
+	bool is_annotation = page->kind == &annotation_page;
+
+	pen_text(&pen, STYLE_PLAIN, " ");
+	pen_text(&pen, STYLE_STRONG, page->kind->title);
+	if (page->thread.id && (page->kind->takes_filter || is_annotation)) {
+		pen_text(&pen, STYLE_PLAIN, is_annotation ? " for " : " in thread ");
+		pen_text(&pen, STYLE_KEY, is_annotation ? "all threads" : page->thread.name);
+	}
+	if (is_annotation || page->kind == &relatives_page) {
+		pen_text(&pen, STYLE_PLAIN, " of ");
+		pen_text(&pen, STYLE_KEY, page->function.name);
+	}
+	if (is_annotation && view->options->feed)
+		pen_text(&pen, STYLE_PLAIN, ", as it was when opened");
+	if (*page->filter) {
+		pen_text(&pen, STYLE_PLAIN, " matching ");
+		pen_text(&pen, STYLE_KEY, page->filter);
+	}
+}
+
+/* Leaves out those that do not fit. */
+static void draw_hints(struct pen *pen, char *hints)
+{
+	while (hints) {
+		char *action = strsep(&hints, ",");
+
+		if (!*action || (int)strlen(action) + 1 > pen_room(pen))
+			continue;
+		pen_text(pen, STYLE_PLAIN, " ");
+		pen_text(pen, STYLE_KEY, strsep(&action, " "));
+		pen_text(pen, STYLE_PLAIN, " ");
+		pen_text(pen, STYLE_PLAIN, action ?: "");
+		pen_text(pen, STYLE_PLAIN, " ");
+	}
+}
+
+static void draw_footer(const struct border *border, const struct view *view,
+			const struct page *page, bool can_go_back, struct pen pen)
+{
+	scoped_buffer hints = { 0 };
+
+	if (border->is_typing) {
+		pen_text(&pen, STYLE_KEY, " /");
+		pen_text(&pen, STYLE_PLAIN, page->filter);
+		pen_text(&pen, STYLE_TITLE, " ");
+		pen_text(&pen, STYLE_PLAIN, "  ");
+		buffer_text(&hints, "Enter keep,Esc clear");
+	} else {
+		buffer_printf(&hints, "? keys,%s,", can_go_back ? "Esc back" : "q quit");
+		if (border->notice_count)
+			buffer_text(&hints, "m notices,");
+		if (view_next_section(view) != view->section)
+			buffer_text(&hints, "e event,");
+		buffer_text(&hints, page->kind->hints);
+		if (view->options->feed && !view->snapshot.has_ended)
+			buffer_text(&hints, ",p pause,d decay,z zero");
+	}
+	if (!hints.failed)
+		draw_hints(&pen, (char *)buffer_string(&hints));
+}
+
+struct area border_draw(const struct border *border, const struct view *view,
+			const struct page *page, bool can_go_back, struct area area)
+{
+	if (area.height > 1)
+		draw_title(border, view, area_take_first(&area));
+	if (area.height > LEAST_FOR_PAGE || border->is_typing)
+		draw_footer(border, view, page, can_go_back, area_take_last(&area));
+	if (area.height > LEAST_FOR_PAGE && page->kind->takes_filter)
+		draw_heading(view, &area);
+	if (area.height > LEAST_FOR_PAGE || (area.height > 1 && (page->thread.id || *page->filter)))
+		draw_place(view, page, area_take_first(&area));
+	if (area.height > 1 && *border->message) {
+		struct pen pen = area_take_last(&area);
+
+		pen_text(&pen, STYLE_WARNING, " ");
+		pen_text(&pen, STYLE_WARNING, border->message);
+		pen_fill(&pen, STYLE_WARNING);
+	}
+	return area;
+}
