@@ -1,6 +1,8 @@
 /* The page's trees and timeline, as columns of numbers, which deflate well. */
 #include "flame/page.h"
 
+#include <math.h>
+
 #include "base/scoped.h"
 
 enum {
@@ -90,13 +92,24 @@ static struct tacho_error *add_moments(const struct timeline *timeline,
 	return add_weights(section, moments, count, out);
 }
 
-static void add_old_side(const struct section *old, struct buffer *out)
+/* Times its weight, this gives a stack's sum of squares, which may not fit 64 bits. */
+static void add_typical_weights(const struct tree *tree, struct buffer *out)
+{
+	array_each(node, &tree->nodes)
+		buffer_uleb(out, (uint64_t)fmin(round(node->own.squares /
+						      (double)MAX(node->own.weight, 1U)),
+						0x1p63));
+}
+
+static void add_old_side(const struct section *old, const struct section *new, struct buffer *out)
 {
 	add_tree(&old->tree, out);
 	array_each(node, &old->tree.nodes)
 		buffer_uleb(out, node->own.samples);
 	array_each(node, &old->tree.nodes)
 		buffer_uleb(out, node->own.weight);
+	add_typical_weights(&old->tree, out);
+	add_typical_weights(&new->tree, out);
 }
 
 struct tacho_error *page_add_numbers(const struct flame_graph *graph, struct buffer *out)
@@ -115,7 +128,7 @@ struct tacho_error *page_add_numbers(const struct flame_graph *graph, struct buf
 			TRY(add_moments(timeline, section, timeline->moments.items + start,
 					end - start, out));
 			if (graph->has_old)
-				add_old_side(flame_graph_partner(graph, section), out);
+				add_old_side(flame_graph_partner(graph, section), section, out);
 		}
 		start = end;
 	}

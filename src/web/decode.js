@@ -69,7 +69,14 @@
  * @property {Float64Array} samples
  * @property {Float64Array} weights
  *
- * @typedef {{tree: Tree, samples: Float64Array, weights: Float64Array}} OldSide By node.
+ * By node. A stack's weight times its typical weight is the sum of its samples' squared weights.
+ * @typedef {object} OldSide
+ * @property {Tree} tree
+ * @property {Float64Array} samples
+ * @property {Float64Array} weights
+ * @property {Float64Array} typicalWeights
+ * @property {Float64Array} newTypicalWeights Those of the new side's tree.
+ *
  * @typedef {EventDescription & {tree: Tree, moments: Moments, old: OldSide|null}} ProfileEvent
  * @typedef {{description: Description, events: ProfileEvent[]}} Profile
  */
@@ -136,11 +143,15 @@ class NumberReader {
     return {slots, nodes, samples, weights};
   }
 
-  /** @returns {OldSide} */
-  oldSide() {
+  /**
+   * @param {Tree} newTree
+   * @returns {OldSide}
+   */
+  oldSide(newTree) {
     const tree = this.tree();
-    const samples = this.fill(new Float64Array(tree.parents.length));
-    return {tree, samples, weights: this.fill(new Float64Array(samples.length))};
+    const [samples, weights, typicalWeights, newTypicalWeights] =
+      [tree, tree, tree, newTree].map(({parents}) => this.fill(new Float64Array(parents.length)));
+    return {tree, samples, weights, typicalWeights, newTypicalWeights};
   }
 }
 
@@ -161,11 +172,10 @@ async function decodeProfile(base64) {
   /** @type {Description} */
   const description = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
   const reader = new NumberReader(bytes, end + 1);
-  const events = description.events.map((event) => ({
-    ...event,
-    tree: reader.tree(),
-    moments: reader.moments(),
-    old: description.old ? reader.oldSide() : null,
-  }));
+  const events = description.events.map((event) => {
+    const tree = reader.tree();
+    const moments = reader.moments();
+    return {...event, tree, moments, old: description.old ? reader.oldSide(tree) : null};
+  });
   return {description, events};
 }

@@ -1,0 +1,69 @@
+// What all events share: everything that a frame can stand for, and the threads.
+'use strict';
+
+/**
+ * A function, a thread's name, or the root of all stacks.
+ * @typedef {object} Frame
+ * @property {string} name
+ * @property {string} binary
+ * @property {'user'|'kernel'|'jit'|'truncated'|'blocked'|'runnable'|'thread'} kind
+ *
+ * A thread under all its names. A comparison matches threads by name, so there it is a name.
+ * @typedef {{name: string, id: string}} Lane
+ */
+
+class Catalog {
+  /** @param {Description} description */
+  constructor(description) {
+    this.description = description;
+    /** @type {Frame[]} The functions come first. */
+    this.frames = description.functions.map(([name, binary, kind]) => ({
+      name,
+      binary,
+      kind: kind !== 'wait' ? kind : name === '[runnable]' ? 'runnable' : 'blocked',
+    }));
+    this.functionCount = this.frames.length;
+    this.root = this.frames.push({name: 'all', binary: '', kind: 'thread'}) - 1;
+    /** @type {Map<string, number>} */
+    this.frameByThreadName = new Map();
+    /** @type {Lane[]} */
+    this.lanes = [];
+    /** @type {Map<string, number>} */
+    this.laneByIdentity = new Map();
+    /** For the new side and the old, by thread. */
+    this.threads = [description.threads, description.old?.threads ?? []].map((threads) =>
+      threads.map(([name, pid, tid]) => ({
+        frame: this.addThreadName(name),
+        lane: this.addLane(name, pid, tid),
+      })));
+  }
+
+  /** @param {string} name */
+  addThreadName(name) {
+    const frame = this.frameByThreadName.get(name) ??
+      this.frames.push({name, binary: '', kind: 'thread'}) - 1;
+    this.frameByThreadName.set(name, frame);
+    return frame;
+  }
+
+  /**
+   * @param {string} name
+   * @param {number} pid
+   * @param {number} tid
+   */
+  addLane(name, pid, tid) {
+    const id = this.description.old || tid <= 0 ? '' : String(tid);
+    const identity = id ? `${pid}/${id}` : `name ${name}`;
+    const lane = this.laneByIdentity.get(identity) ?? this.lanes.length;
+    this.laneByIdentity.set(identity, lane);
+    this.lanes[lane] = {name, id};
+    return lane;
+  }
+
+  /** @param {number} place */
+  positionOf(place) {
+    const {placeSources, sources} = this.description;
+    const source = sources[placeSources[2 * place]];
+    return source ? {source, line: placeSources[2 * place + 1]} : null;
+  }
+}

@@ -1,0 +1,205 @@
+// The flame graph: lays out the boxes, draws them, and follows the mouse and the arrow keys.
+'use strict';
+
+const ROW_HEIGHT = 17;
+const NARROWEST_BOX = 1;
+const NARROWEST_LABEL = 24;
+const ROWS_ABOVE_ZOOM = 2;
+const FADED = 0.3;
+
+/**
+ * @typedef {object} Placed
+ * @property {Box} box
+ * @property {number} x
+ * @property {number} width
+ * @property {Box[]} [crowd] Its siblings from `box` on, each too narrow to draw.
+ */
+
+class Graph {
+  /** @param {Page} page */
+  constructor(page) {
+    this.page = page;
+    /** @type {Placed[][]} By depth, from the left. */
+    this.rows = [];
+    /** @type {Box|null} Under the mouse, or where the keys have led. */
+    this.pointed = null;
+    /** @type {Box|null} */
+    this.zoomed = null;
+    this.labels = new Labels();
+    const holder = byId('graph');
+    this.surface = new Surface(holder, () => this.show(page.scene), () => this.draw());
+    const {canvas} = this.surface;
+    canvas.onmousemove = (event) => this.point(this.boxAt(event), event.clientX, event.clientY);
+    canvas.onmouseleave = holder.onblur = holder.onwheel = () => this.point(null, 0, 0);
+    canvas.onclick = (event) => this.choose(this.boxAt(event));
+  }
+
+  /** @param {Scene} scene */
+  show({tree, zoomed}) {
+    const {surface} = this;
+    const hasMoved = zoomed !== this.zoomed;
+    if (hasMoved || surface.isStale) {
+      surface.fit();
+      this.zoomed = zoomed;
+      this.pointed = null;
+      this.layOut(tree, zoomed);
+      surface.setLength(this.rows.length * ROW_HEIGHT);
+    }
+    if (hasMoved) surface.holder.scrollTop = (zoomed.depth - ROWS_ABOVE_ZOOM) * ROW_HEIGHT;
+    this.draw();
+  }
+
+  /**
+   * @param {BoxTree} tree
+   * @param {Box} zoomed
+   */
+  layOut(tree, zoomed) {
+    const {width} = this.surface;
+    const scale = width / zoomed.weight;
+    this.rows = zoomed.weight ? zoomed.path().map((box) => [{box, x: 0, width}]) : [];
+    for (let row = this.rows.at(-1); row?.length;) {
+      /** @type {Placed[]} */
+      const next = [];
+      for (const parent of row) {
+        const children = parent.crowd ? [] : tree.childrenOf(parent.box);
+        let {x} = parent;
+        for (const [i, box] of children.entries()) {
+          if (box.weight * scale < NARROWEST_BOX) {
+            const crowd = children.slice(i);
+            next.push({box, x, width: crowd.reduce((sum, {weight}) => sum + weight, 0) * scale, crowd});
+            break;
+          }
+          next.push({box, x, width: box.weight * scale});
+          x += box.weight * scale;
+        }
+      }
+      if (next.length) this.rows.push(next);
+      row = next;
+    }
+  }
+
+  /**
+   * @param {Box} box
+   * @returns {Paint}
+   */
+  paintOf(box) {
+    const {catalog, tree} = this.page.scene;
+    return tree.scope.old ? paintOfChange(box) : paintOfKind(catalog.frames[box.frame], tree.isInlined(box));
+  }
+
+  draw() {
+    const {surface} = this;
+    const context = surface.clear();
+    const colour = readColours();
+    const {scrollTop} = surface.holder;
+    const first = Math.floor(scrollTop / ROW_HEIGHT);
+    for (const row of this.rows.slice(first, first + surface.height / ROW_HEIGHT + 2)) {
+      const y = surface.snap(row[0].box.depth * ROW_HEIGHT - scrollTop);
+      for (const placed of row) this.drawBox(context, colour, placed, y);
+    }
+    if (!this.rows.length) {
+      context.fillStyle = colour('muted');
+      context.textAlign = 'center';
+      context.fillText('No samples here. Esc widens the selection.', surface.width / 2, 40);
+    }
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {(name: string) => string} colour
+   * @param {Placed} placed
+   * @param {number} y
+   */
+  drawBox(context, colour, {box, x, width, crowd}, y) {
+    const {surface} = this;
+    const {catalog, search, tree, view, zoomed} = this.page.scene;
+    const left = surface.snap(x);
+    const span = surface.snap(x + width) - left;
+    const height = ROW_HEIGHT - 1;
+    if (crowd) {
+      const hasMatch = search.isActive && crowd.some((member) => tree.leadsToMatch(member, search));
+      context.globalAlpha = hasMatch ? 1 : FADED;
+      context.fillStyle = colour(hasMatch ? 'accent' : 'truncated');
+      context.fillRect(left, y, hasMatch ? Math.max(span, 1) : span, hasMatch ? 4 : height);
+      return;
+    }
+    const isFaded = search.isActive ? !search.matches[box.frame] : box.depth < zoomed.depth;
+    const inner = span > 2 ? span - 1 / Math.ceil(surface.ratio) : span;
+    context.globalAlpha = isFaded ? FADED : 1;
+    context.fillStyle = colour(this.paintOf(box));
+    context.fillRect(left, y, inner, height);
+    context.globalAlpha = 1;
+    if (box === this.pointed || (box.frame === view.selected && inner > 2)) {
+      context.lineWidth = box === this.pointed ? 2 : 1;
+      context.strokeStyle = colour('ink');
+      const inset = context.lineWidth / 2;
+      context.strokeRect(left + inset, y + inset, inner - 2 * inset, height - 2 * inset);
+    }
+    if (inner >= NARROWEST_LABEL) {
+      context.fillStyle = colour(isFaded ? 'ink' : 'label');
+      context.globalAlpha = isFaded ? 0.7 : 1;
+      this.labels.draw(context, catalog.frames[box.frame].name, left + 4, y + ROW_HEIGHT / 2, inner - 6);
+    }
+  }
+
+  /** @param {MouseEvent} event */
+  boxAt(event) {
+    const {x, y} = this.surface.pointOf(event);
+    const row = this.rows[Math.floor((y + this.surface.holder.scrollTop) / ROW_HEIGHT)] ?? [];
+    const placed = row.find((placed) => x >= placed.x && x < placed.x + placed.width);
+    if (!placed?.crowd) return placed?.box ?? null;
+    let weight = (x - placed.x) / this.surface.width * this.page.scene.zoomed.weight;
+    return placed.crowd.find((box) => (weight -= box.weight) < 0) ?? null;
+  }
+
+  /**
+   * @param {Box|null} box
+   * @param {number} x Of the tooltip, in the window.
+   * @param {number} y
+   */
+  point(box, x, y) {
+    if (box) showTooltip(x, y, describeBox(this.page.scene, box));
+    else hideTooltip();
+    this.surface.canvas.style.cursor = box ? 'pointer' : '';
+    if (box === this.pointed) return;
+    this.pointed = box;
+    this.draw();
+  }
+
+  /** @param {Box|null} box */
+  choose(box) {
+    if (!box) return;
+    const isFunction = box.frame < this.page.catalog.functionCount;
+    this.page.change({zoom: box.address(), selected: isFunction ? box.frame : -1});
+  }
+
+  /**
+   * @param {KeyboardEvent} event
+   * @returns {boolean} Whether the key means something here.
+   */
+  press({key}) {
+    const from = this.pointed ?? this.page.scene.zoomed;
+    /** @param {number} depth */
+    const drawnAt = (depth) => (this.rows[depth] ?? []).filter(({crowd}) => !crowd);
+    const row = drawnAt(from.depth);
+    const index = row.findIndex(({box}) => box === from);
+    /** @type {Record<string, Placed|undefined>} */
+    const moves = {
+      ArrowLeft: row[index - 1],
+      ArrowRight: row[index + 1],
+      ArrowUp: drawnAt(from.depth - 1).find(({box}) => box === from.parent),
+      ArrowDown: drawnAt(from.depth + 1).find(({box}) => box.parent === from),
+    };
+    if (key === 'Enter') this.choose(from);
+    if (!Object.hasOwn(moves, key)) return key === 'Enter';
+    const to = moves[key] ?? row[index];
+    if (to) {
+      const {surface} = this;
+      const bottom = (to.box.depth + 1) * ROW_HEIGHT;
+      surface.reveal(bottom - ROW_HEIGHT, bottom);
+      const {left, top} = surface.canvas.getBoundingClientRect();
+      this.point(to.box, left + to.x, top + bottom - surface.holder.scrollTop - ROW_HEIGHT / 2);
+    }
+    return true;
+  }
+}
