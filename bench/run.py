@@ -11,10 +11,11 @@ import library
 import reading
 import recording
 import streaming
+import top
 from harness import Setting, row
 
 FIGURES = {figure.__name__: figure
-           for module in (recording, reading, flame, streaming, agent, library, counting)
+           for module in (recording, reading, flame, top, streaming, agent, library, counting)
            for figure in module.FIGURES}
 
 

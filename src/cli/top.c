@@ -9,6 +9,7 @@
 #include "cli/record_summary.h"
 #include "cli/record_table.h"
 #include "cli/values.h"
+#include "tui/browser.h"
 
 #define USUAL_INTERVAL (2 * SECOND)
 #define SHORTEST_INTERVAL (SECOND / 10)
@@ -141,12 +142,26 @@ static struct tacho_error *read_arguments(struct arguments *arguments, struct se
 	return NULL;
 }
 
+static struct tacho_error *choose_face(struct settings *settings)
+{
+	if (settings->wants_text)
+		return NULL;
+	struct tacho_error *obstacle = browser_check();
+
+	if (settings->wants_browser)
+		return obstacle;
+	settings->wants_text = obstacle;
+	tacho_error_free(obstacle);
+	return NULL;
+}
+
 static struct tacho_error *watch(struct settings *settings)
 {
 	const struct record_options *options = &settings->top.recording;
 	struct record_summary summary = { 0 };
 
-	TRY(top_print(&settings->top, &summary));
+	TRY(choose_face(settings));
+	TRY((settings->wants_text ? top_print : top_browse)(&settings->top, &summary));
 	record_summary_warn(options, &summary);
 	if (summary.exit_status && records_command(options) && !summary.was_interrupted)
 		notice(options->notices, "the command ended with status %d", summary.exit_status);

@@ -15,6 +15,3 @@ struct top {
 /* Each runs the recording to its end. */
 struct tacho_error *top_print(struct top *top, struct record_summary *summary);
 struct tacho_error *top_browse(struct top *top, struct record_summary *summary);
-
-/* Adds how long it has run, and which samples count. */
-void top_add_status(const struct tally *tally, struct buffer *out);

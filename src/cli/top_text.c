@@ -9,7 +9,7 @@ struct printer {
 	bool has_printed;
 };
 
-void top_add_status(const struct tally *tally, struct buffer *out)
+static void add_status(const struct tally *tally, struct buffer *out)
 {
 	static const char *const histories[] = {
 		[HISTORY_FADES] = "older samples decay",
@@ -41,7 +41,7 @@ static struct tacho_error *print(void *context, struct tally *given)
 	printer->has_printed = true;
 	add_time_of_day(out);
 	buffer_text(out, ", ");
-	top_add_status(tally, out);
+	add_status(tally, out);
 	buffer_char(out, '\n');
 	TRY(export_report(&tally->profile, printer->options, &printer->sink));
 	return sink_flush(&printer->sink);

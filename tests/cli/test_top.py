@@ -12,6 +12,7 @@ from confinement import DENIALS, seccomp
 from driver import wait_until
 from machine import needs_kernel_samples
 from steering import FAULT_STACKS, FAULTS, TOUCHERS, Session, start_puppet, status_of
+from terminal import running_terminal
 
 NEVER = ("-d", "1h")
 ALL_ROWS = ("-n", "--percent-limit", "0", "--no-inline")
@@ -209,6 +210,7 @@ def test_the_command_keeps_out_of_the_log(tacho):
     ("-D true", 2, "does not support perf's option -D"),
     ("--hierarchy true", 2, "does not support perf's option --hierarchy"),
     ("--input perf.data", 2, "unknown option --input"),
+    ("--tui true", 1, "not a terminal"),
     ("-- no-such-program", 1, "command not found"),
     ("-p 2147483647", 1, "no process 2147483647"),
 ])
@@ -223,3 +225,80 @@ def test_a_full_disk_is_a_failure(tacho):
         result = tacho.run("top", *FAULTS, "-d", "100ms", "--", "sleep", "600", stdout=full,
                            stdin=subprocess.DEVNULL, status=1)
     assert "cannot write to standard output" in result.stderr
+
+
+@pytest.fixture
+def terminal(tacho):
+    with running_terminal(tacho) as terminal:
+        yield terminal
+
+
+def counted(name, samples):
+    return re.compile(rf"(?m)% +{samples}  {name} ")
+
+
+@pytest.mark.threaded
+def test_browser(tacho, programs, terminal):
+    puppet = start_puppet(tacho, programs)
+    terminal.start("top", "-p", puppet.pid, *FAULT_STACKS, "-d", "100ms", "--no-decay", "-n")
+    terminal.wait_for("decay off")
+    puppet.do(first=64, helper=6)
+    terminal.wait_for(counted("first", 70))
+
+    terminal.press("t")
+    terminal.wait_for(re.compile(rf"{puppet.helper} +helper"))
+    terminal.press("t", "/", "firs", "Enter")
+    terminal.wait_for(lambda screen: "matching firs" in screen and " main " not in screen)
+    terminal.press("Enter")
+    terminal.wait_for(re.compile("Callers and callees of first.*caller ", re.S))
+    terminal.press("BSpace", "BSpace", "p")
+    terminal.wait_for("paused")
+    puppet.do(second=30)
+    assert " second " not in terminal.screen()
+    terminal.press("p")
+    terminal.wait_for(counted("second", 30))
+
+    terminal.press("z")
+    terminal.wait_for(lambda screen: " first " not in screen and "page-faults:u: " in screen)
+    puppet.do(second=2)
+    assert " first " not in terminal.wait_for(counted("second", 2))
+    terminal.press("d")
+    terminal.wait_for(lambda screen: "decay on" in screen and " second " not in screen)
+    terminal.press("q")
+    assert terminal.finish() == 0
+    puppet.do(first=1)
+    assert tacho.files() == []
+
+
+def test_the_command_keeps_off_the_screen(tacho, terminal):
+    """It would swallow the keys, and its last refresh stays."""
+    (tacho.directory / "noisy").write_text(
+        "echo noise; echo noise >&2; cat; echo noise >/dev/tty; exit 3")
+    terminal.start("top", *FAULTS, "--", "sh", "noisy")
+    assert "noise" not in terminal.wait_for(re.compile(r" ended\n.*\d%", re.S))
+    terminal.press("q")
+    assert "noise" not in terminal.wait_for("the command ended with status 3")
+    assert terminal.finish() == 0
+
+
+def test_leaving_the_browser_leaves_no_process(tacho, terminal):
+    for leave in [lambda: terminal.press("q"), lambda: terminal.press("C-c"),
+                  lambda: os.kill(terminal.pid, signal.SIGTERM)]:
+        terminal.start("top", *FAULTS, "--", "sh", "-c", FAMILY + "wait")
+        terminal.wait_for("decay on")
+        pids = family(tacho)
+        leave()
+        assert terminal.finish() == 0
+        wait_until(lambda: all(map(has_ended, pids)))
+        (tacho.directory / "pids").unlink()
+
+
+def test_a_stubborn_command_can_be_killed(tacho, terminal):
+    terminal.start("top", *FAULTS, "--", "sh", "-c", "trap '' TERM; " + FAMILY + "wait")
+    terminal.wait_for("decay on")
+    pids = family(tacho)
+    terminal.press("q")
+    terminal.wait_for("waiting for sh to end")
+    terminal.press("C-c")
+    assert terminal.finish() == 0
+    wait_until(lambda: all(map(has_ended, pids)))

@@ -79,6 +79,17 @@ def test_all_cpus_have_whole_stacks_of_old_and_new_processes(x86, tmp_path):
         ("old",): 108, ("gone",): 7, ("calls",): 5}
 
 
+def test_top_sums_all_cpus_across_refreshes(x86):
+    watched = Steered(x86, f"""
+        start_caller old; mkfifo control ack
+        tacho top --control fd:7,8 -a {STACKS} {EVERY_CALL} --no-decay -d 1h -n --no-inline \\
+            -s comm,symbol 7<control 8>ack &
+        recorder=$!; exec 7>control 8<ack; control ping
+        {make_calls(CPUS)} control snapshot; taskset -c 6 calls 5; stop""")
+    assert [line.split()[2:4] for line in watched.lines if line.endswith(" getsid")] == [
+        ["108", "old"], ["108", "old"], ["5", "calls"]]
+
+
 def test_kernel_threads_and_idle_cpus(x86):
     recording = Steered(x86, f"""
         start_caller old
