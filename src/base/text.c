@@ -38,6 +38,11 @@ void text_add_printable(struct buffer *out, const char *text)
 
 	while (*text) {
 		uint32_t c;
+
+		if (*text >= ' ' && *text <= '~') {
+			text++;
+			continue;
+		}
 		size_t length = text_decode(text, &c);
 
 		if (length && !is_control(c)) {

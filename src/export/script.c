@@ -166,9 +166,9 @@ struct tacho_error *export_script(struct sample_source *source,
 		if (!sample)
 			return trace_text_fill_gaps(trace, &sink->text);
 		TRY(add_sample(&script, sample));
-		if (sink->text.size + trace->requests.size < BATCH_SIZE)
+		if (sink->text.size + trace->next.requests.size < BATCH_SIZE)
 			continue;
-		TRY(trace_text_fill_gaps(trace, &sink->text));
+		TRY(trace_text_exchange(trace, &sink->text));
 		TRY(sink_flush(sink));
 	}
 }

@@ -16,13 +16,23 @@
 
 enum {
 	/* Of CPU time, for requests that take milliseconds. */
-	MOST_SECONDS = 2
+	MOST_SECONDS = 2,
+	KEPT_BITS = 14,
+	LONGEST_KEPT = 1024,
+};
+
+/* Payloads repeat, and the library takes microseconds for each. */
+struct kept_answer {
+	uint64_t hash;
+	uint32_t request_size, text_size;
+	uint8_t *bytes; /* the request, and then the text */
 };
 
 struct server {
 	const struct trace_formats *formats;
 	struct tep_handle *library;
 	struct tep_event **events; /* by format; parsed on first use */
+	struct kept_answer *kept;
 	struct trace_seq text;
 	struct cursor functions; /* of the current request */
 };
@@ -78,7 +88,8 @@ static bool server_init(struct server *server)
 	struct tep_handle *library = server->library = tep_alloc();
 
 	server->events = calloc(formats->all.count, sizeof(struct tep_event *));
-	if (!library || !server->events)
+	server->kept = calloc(BIT(KEPT_BITS), sizeof(*server->kept));
+	if (!library || !server->events || !server->kept)
 		return false;
 	tep_set_file_bigendian(library,
 			       formats->is_big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
@@ -90,17 +101,17 @@ static bool server_init(struct server *server)
 	return true;
 }
 
-static bool answer(struct server *server, struct cursor *requests, struct buffer *texts)
+static bool format_payload(struct server *server, struct cursor c, struct buffer *texts)
 {
 	struct trace_request request;
 
-	cursor_copy(requests, &request, sizeof(request));
+	cursor_copy(&c, &request, sizeof(request));
 	const struct trace_format *format = &server->formats->all.items[request.format];
 	struct tep_event **event = &server->events[request.format];
-	struct tep_record record = { .data = (void *)cursor_take(requests, request.payload_size, 1),
+	struct tep_record record = { .data = (void *)cursor_take(&c, request.payload_size, 1),
 				     .size = (int)request.payload_size };
 
-	server->functions = cursor_split(requests, request.functions_size);
+	server->functions = c;
 	if (!*event)
 		tep_parse_format(server->library, event, format->text, strlen(format->text),
 				 format->system);
@@ -113,6 +124,39 @@ static bool answer(struct server *server, struct cursor *requests, struct buffer
 		   strnlen(server->text.buffer, MIN(server->text.len, LONGEST_TEXT)));
 	buffer_char(texts, 0);
 	return !texts->failed;
+}
+
+static void keep(struct kept_answer *kept, uint64_t hash, struct cursor request, struct cursor text)
+{
+	size_t size = request.left + text.left;
+	uint8_t *bytes = size <= LONGEST_KEPT ? realloc(kept->bytes, size) : NULL;
+
+	if (!bytes)
+		return;
+	memcpy(bytes, request.at, request.left);
+	memcpy(bytes + request.left, text.at, text.left);
+	*kept = (struct kept_answer){ hash, (uint32_t)request.left, (uint32_t)text.left, bytes };
+}
+
+static bool answer(struct server *server, struct cursor *requests, struct buffer *texts)
+{
+	struct cursor request = cursor_split(requests, trace_request_size(requests->at));
+
+	if (!request.at)
+		return false;
+	uint64_t hash = hash_bytes(0, request.at, request.left);
+	struct kept_answer *kept = &server->kept[hash_slot(hash, KEPT_BITS)];
+	size_t start = texts->size;
+
+	if (kept->hash == hash && kept->request_size == request.left &&
+	    memcmp(kept->bytes, request.at, request.left) == 0) {
+		buffer_add(texts, kept->bytes + request.left, kept->text_size);
+		return !texts->failed;
+	}
+	if (!format_payload(server, request, texts))
+		return false;
+	keep(kept, hash, request, cursor_over(texts->bytes + start, texts->size - start));
+	return true;
 }
 
 /* Its crash is to leave no message and no core, and not to keep the parent's output open. */
@@ -178,10 +222,15 @@ struct tacho_error *trace_child_start(struct trace_child *child,
 	return NULL;
 }
 
-bool trace_child_ask(struct trace_child *child, struct cursor requests, struct buffer *texts)
+void trace_child_ask(struct trace_child *child, struct cursor requests)
 {
-	if (send_message(child->socket, requests.at, requests.left) &&
-	    receive_message(child->socket, texts))
+	if (!send_message(child->socket, requests.at, requests.left))
+		trace_child_stop(child);
+}
+
+bool trace_child_hear(struct trace_child *child, struct buffer *texts)
+{
+	if (child->pid && receive_message(child->socket, texts))
 		return true;
 	trace_child_stop(child);
 	return false;
@@ -191,7 +240,7 @@ void trace_child_stop(struct trace_child *child)
 {
 	if (!child->pid)
 		return;
-	/* It waits for a request if it has not ended. */
+	/* That ends it as soon as it sends or receives. */
 	shutdown(child->socket, SHUT_RDWR);
 	close(child->socket);
 	TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));

@@ -14,6 +14,14 @@ struct trace_request {
 	uint32_t payload_size, functions_size;
 };
 
+static inline size_t trace_request_size(const void *bytes)
+{
+	struct trace_request request;
+
+	memcpy(&request, bytes, sizeof(request));
+	return sizeof(request) + request.payload_size + request.functions_size;
+}
+
 struct trace_function {
 	uint64_t address, start;
 };
@@ -27,6 +35,8 @@ struct trace_child {
 /* It works with the formats as they are now. */
 struct tacho_error *trace_child_start(struct trace_child *child,
 				      const struct trace_formats *formats);
+/* It works on them meanwhile, and must be heard before it is asked again. */
+void trace_child_ask(struct trace_child *child, struct cursor requests);
 /* Appends a terminated text for each request. False, with the child stopped, if it failed. */
-bool trace_child_ask(struct trace_child *child, struct cursor requests, struct buffer *texts);
+bool trace_child_hear(struct trace_child *child, struct buffer *texts);
 void trace_child_stop(struct trace_child *child);

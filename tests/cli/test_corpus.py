@@ -7,7 +7,7 @@ import pytest
 
 from machine import REPOSITORY
 from outputs import Stacks, parse_table
-from perf_data import PerfData
+from perf_data import SAMPLE, PerfData
 from toolchain import perf
 
 CORPUS = REPOSITORY.parent / "shared" / "corpus"
@@ -89,4 +89,26 @@ def test_calls_among_the_branches_are_the_stack(tacho, row):
     ("group-", "mem-weight", "simpleperf-group"))))
 def test_default_layout_agrees_with_perf(tacho, row):
     path = CORPUS / row["file"]
-    assert tacho.run("script", "-i", path).stdout.split("\n") == of_perf(tacho, path).split("\n")
+    ours, theirs = tacho.run("script", "-i", path).stdout, of_perf(tacho, path)
+    if "simpleperf" in path.name:
+        # perf does not read the symbols that simpleperf stores.
+        ours = re.sub(r"(?m)^(\t +\w+) .+\+0x\w+ \(", r"\1 [unknown] (", ours)
+    assert ours.split("\n") == theirs.split("\n")
+
+
+@pytest.mark.parametrize("is_broken", [False, True], ids=["whole", "broken"])
+@pytest.mark.parametrize("row", corpus(lambda row: row["file"] == "tracepoints-6.6.data"))
+def test_tracepoints_keep_their_lines_across_batches(tacho, row, is_broken):
+    data = PerfData((CORPUS / row["file"]).read_bytes())
+    data.features = {1: data.features[1]}
+    if is_broken:
+        data.features[1] = re.sub(
+            rb'"prev_comm=%s.*', lambda usual: b'"%d", (((('.ljust(len(usual[0])), data.features[1])
+    flags = "script", "-i", "-", "-F", "time,event,trace", "--ns"
+    once = tacho.run(*flags, typed=data.as_pipe()).stdout.splitlines()
+    data.records = [record for record in data.records
+                    for _ in range(20 if record[0] == SAMPLE else 1)]
+    result = tacho.run(*flags, typed=data.as_pipe())
+    assert result.stdout.splitlines() == [line for line in once for _ in range(20)]
+    assert result.stderr.count("cannot format sched:sched_switch") == is_broken
+    assert ("==> next_comm=" in result.stdout) != is_broken
