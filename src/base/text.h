@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 static inline bool starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 #define CHUNK (128 * KIB)
 #define LONGEST_LINE (64 * MIB)
@@ -118,7 +119,7 @@ static struct span without_padding(struct span line)
 	       (is_blank(line.end[-1]) || line.end[-1] == '\r' || line.end[-1] == 0x1a))
 		line.end--;
 	/* Files that were joined have a mark each. */
-	while (span_take_prefix(&line, "\xef\xbb\xbf"))
+	while (span_take_prefix(&line, BYTE_ORDER_MARK))
 		continue;
 	return line;
 }

@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "symbol/jit_files.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
 	CHUNK = 32 * KIB,
 	LONGEST_LINE = 64 * KIB, /* the rest is dropped */

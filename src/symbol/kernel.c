@@ -1,6 +1,8 @@
 /* A kernel's symbols. */
 #include "symbol/kernel.h"
 
+#include <ctype.h>
+
 #include "base/file.h"
 #include "base/scoped.h"
 #include "base/text.h"
@@ -56,33 +58,51 @@ static bool is_bound_of_section(const char *name)
 	return suffix && (same_string(suffix, "_text_start") || same_string(suffix, "_text_end"));
 }
 
-/* "ADDRESS TYPE NAME", and for a module a tab and "[MODULE]". */
-static void parse_line(struct kernel_symbols *symbols, char *line, size_t length)
+/* Terminates it. Empty at the end of the line. */
+static char *take_word(char **line)
 {
-	size_t digits = length > 8 && line[8] == ' ' ? 8 : 16, name_column = digits + 3;
+	char *word = *line;
+
+	while (*word == ' ' || *word == '\t')
+		word++;
+	char *end = word + strcspn(word, " \t");
+
+	*line = end + (*end != '\0');
+	*end = '\0';
+	return word;
+}
+
+static bool parse_address(const char *word, uint64_t *out)
+{
+	size_t digits = 0;
+
+	for (; isxdigit((uint8_t)word[digits]); digits++)
+		*out = *out << 4 | ((word[digits] & 15U) + (word[digits] > '9' ? 9 : 0));
+	return !word[digits] && (digits == 8 || digits == 16);
+}
+
+/* "ADDRESS TYPE NAME", and for a module "[MODULE]". A copy may have been through an editor. */
+static void parse_line(struct kernel_symbols *symbols, char *line)
+{
 	struct kernel_symbol symbol = { 0 };
 
-	if (length <= name_column)
-		return;
-	char *module = line + name_column;
+	line += starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	const char *address = take_word(&line);
+	const char *type = take_word(&line);
+	const char *name = take_word(&line);
+	const char *module = *line ? take_word(&line) : "";
 
 	/* Half the lines may be for the padding before functions, which never runs. */
-	if (*module == '$' || starts_with(module, "__pfx_") || starts_with(module, "__cfi_"))
+	if (!*name || *name == '$' || starts_with(name, "__pfx_") || starts_with(name, "__cfi_") ||
+	    is_bound_of_section(name) || !parse_address(address, &symbol.address))
 		return;
-	const char *name = strsep(&module, "\t");
-
-	if (is_bound_of_section(name))
-		return;
-
-	for (size_t i = 0; i < digits; i++)
-		symbol.address = symbol.address << 4 | ((line[i] & 15U) + (line[i] > '9' ? 9 : 0));
-	symbol.is_code = strchr("tTwW", line[name_column - 2]);
-	if (!module && name[0] == '_' && name[1] != '_')
+	symbol.is_code = strchr("tTwW", *type);
+	if (!*module && name[0] == '_' && name[1] != '_')
 		note_landmark(symbols, name, &symbol);
 	if (!symbol.address)
 		return;
 	symbol.name = keep_text(symbols, symbol.is_code ? name : "");
-	symbol.module = module ? keep_text(symbols, module) : 0;
+	symbol.module = *module ? keep_text(symbols, module) : 0;
 	symbols->text.failed |= !array_add(&symbols->sorted, symbol);
 }
 
@@ -93,10 +113,30 @@ static int compare_symbols(const void *left, const void *right)
 	return COMPARE(a->address, b->address) ?: COMPARE(a->name, b->name);
 }
 
-static void read_more(struct kernel_symbols *symbols)
+/* Leaves the last line if it has no end yet. */
+static void parse_lines(struct kernel_symbols *symbols)
 {
 	struct buffer *lines = &symbols->unparsed;
 	size_t parsed = 0;
+
+	buffer_string(lines);
+	while (!lines->failed) {
+		char *line = (char *)lines->bytes + parsed;
+		size_t length = strcspn(line, "\r\n");
+
+		if (parsed + length == lines->size)
+			break;
+		line[length] = '\0';
+		parse_line(symbols, line);
+		parsed += length + 1;
+	}
+	buffer_drop_front(lines, parsed);
+	symbols->text.failed |= lines->failed;
+}
+
+static void read_more(struct kernel_symbols *symbols)
+{
+	struct buffer *lines = &symbols->unparsed;
 
 	if (!symbols->is_open) {
 		buffer_printf(lines, "%s/proc/kallsyms", symbols->root);
@@ -108,20 +148,15 @@ static void read_more(struct kernel_symbols *symbols)
 	void *room = buffer_reserve(lines, SMALLEST_PAGE);
 	ssize_t got = room ? read(symbols->fd, room, SMALLEST_PAGE) : 0;
 
-	symbols->text.failed |= lines->failed;
-	if (got <= 0) {
-		symbols->is_complete = true;
-		array_sort(&symbols->sorted, compare_symbols);
+	if (got > 0)
+		lines->size += (size_t)got;
+	else
+		buffer_char(lines, '\n');
+	parse_lines(symbols);
+	if (got > 0)
 		return;
-	}
-	lines->size += (size_t)got;
-	for (uint8_t *end; (end = memchr(lines->bytes + parsed, '\n', lines->size - parsed));
-	     parsed = (size_t)(end + 1 - lines->bytes)) {
-		*end = '\0';
-		parse_line(symbols, (char *)lines->bytes + parsed,
-			   (size_t)(end - lines->bytes) - parsed);
-	}
-	buffer_drop_front(lines, parsed);
+	symbols->is_complete = true;
+	array_sort(&symbols->sorted, compare_symbols);
 }
 
 bool kernel_symbols_read_ahead(struct kernel_symbols *symbols)

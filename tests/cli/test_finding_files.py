@@ -192,6 +192,19 @@ def test_a_copy_of_kallsyms(tacho, route, start):
         {"first", "second", "[some-driver.ko.xz]" if start == TEXT else "in_module"}, "")
 
 
+@pytest.mark.parametrize("text", [
+    KALLSYMS.rstrip(), KALLSYMS.replace("\n", "\r\n"), KALLSYMS.replace("\n", "\r"),
+    "\ufeff" + KALLSYMS.replace("\n", " \n"), KALLSYMS.expandtabs(),
+    "ffffffff8100010g T garbled\n[sudo] password for somebody or other:\n" + KALLSYMS,
+], ids=["unfinished", "crlf", "cr", "padded", "spaces", "noise"])
+def test_an_edited_copy_of_kallsyms(tacho, text):
+    start, module = 0xffff_ffff_8100_0000, 0xffff_ffff_c000_0000
+    Invented().map_kernel(KERNEL, start, 4096).map_kernel("/some_driver.ko", module, 4096).sample(
+        start + 0x118, start + 0x208, module + 8).write(tacho)
+    (tacho.directory / "kallsyms").write_bytes(text.encode())
+    assert read(tacho, "--kallsyms", "kallsyms") == ({"first", "second", "in_module"}, "")
+
+
 def test_the_files_of_a_kernel_and_a_module(tacho, programs):
     """A program and an object file are enough like them."""
     image = tacho.copy_in(version(programs, 1), "vmlinux")
