@@ -27,6 +27,7 @@ enum {
 };
 
 #define LIST_IN_FILE "file://"
+#define REPEAT_REMEDY "name each input once, or its samples would count double"
 
 const struct option reading_options[] = {
 	{ OPTION_INPUT, 'i', "input", VALUE_REQUIRED, "FILE",
@@ -84,7 +85,8 @@ static struct tacho_error *add_names_in_file(const char *path, struct name_list 
 		return error_advise(error_os(errno, "cannot open %s", path),
 				    "after " LIST_IN_FILE " comes a file with a name on each line");
 	for (size_t size = 0; getline(&line, &size, file) > 0;) {
-		const char *start = line + (starts_with(line, "\xef\xbb\xbf") ? 3 : 0);
+		const char *start =
+			line + (starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
 		size_t length = strlen(start += strspn(start, " \t"));
 
 		while (length && isspace((unsigned char)start[length - 1]))
@@ -199,17 +201,44 @@ struct tacho_error *reading_request_apply(struct reading_request *request,
 	}
 }
 
+static struct tacho_error *refuse_repeats(const struct word_list *inputs)
+{
+	struct stat status;
+	scoped_memory struct {
+		dev_t device;
+		ino_t inode; /* 0 if not known */
+	} *files = calloc(inputs->count + 1, sizeof(*files));
+
+	if (!files)
+		return error_no_memory();
+	for (size_t i = 0; i < inputs->count; i++) {
+		const char *path = inputs->items[i];
+
+		if ((same_string(path, "-") ? fstat(STDIN_FILENO, &status) : stat(path, &status)) ==
+		    0)
+			files[i] = (typeof(*files)){ status.st_dev, status.st_ino };
+		for (size_t earlier = 0; earlier < i; earlier++) {
+			const char *other = inputs->items[earlier];
+
+			if (same_string(other, path))
+				return error_advise(error_new(EINVAL, "%s is given twice", path),
+						    REPEAT_REMEDY);
+			if (files[i].inode && files[i].inode == files[earlier].inode &&
+			    files[i].device == files[earlier].device)
+				return error_advise(error_new(EINVAL, "%s and %s are the same file",
+							      other, path),
+						    REPEAT_REMEDY);
+		}
+	}
+	return NULL;
+}
+
 struct tacho_error *reading_request_finish(struct reading_request *request)
 {
 	static const char *const usual[] = { "perf.data" };
 	const struct word_list *inputs = &request->inputs;
 
-	for (size_t i = 0; i < inputs->count; i++)
-		for (size_t earlier = 0; earlier < i; earlier++)
-			if (same_string(inputs->items[earlier], inputs->items[i]))
-				return error_advise(
-					error_new(EINVAL, "%s is given twice", inputs->items[i]),
-					"name each input once, or its samples would count double");
+	TRY(refuse_repeats(inputs));
 	request->source.paths = inputs->count ? inputs->items : usual;
 	request->source.path_count = MAX(inputs->count, 1U);
 	return NULL;

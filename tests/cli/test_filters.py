@@ -2,7 +2,6 @@
 import json
 import os
 import re
-from pathlib import Path
 from resource import RLIMIT_NOFILE
 
 import pytest
@@ -167,6 +166,14 @@ def test_an_event_without_modifiers_is_chosen_in_each_input(tacho, inputs):
     assert tacho.output("export", "--event", "cpu-clock:u", "-i", *inputs) == "app;main 1\n"
 
 
+def test_one_file_under_two_names(tacho):
+    write_sample(tacho, "first")
+    (tacho.directory / "link").symlink_to("first")
+    for other in "./first", "link":
+        assert_one_message(tacho.run("report", "-i", "first", other, status=2),
+                           f"first and {other} are the same file", "count double")
+
+
 def test_a_glob_leaves_out_journals_and_the_earlier_recording(tacho):
     for name in "perf.data.1", "perf.data.2", "perf.data.old":
         write_sample(tacho, name)
@@ -184,7 +191,7 @@ def test_a_missing_input_is_found_before_the_others_are_read(tacho, faults):
 
 def test_more_inputs_than_descriptors(tacho, faults):
     for number in range(40):
-        Path(tacho.directory, f"piece.{number}").symlink_to(faults.path)
+        tacho.copy_in(faults.path, f"piece.{number}")
     text = tacho.output("script", "-c", "toucher-1", "-S", "touch", "--no-inline", "-F", "-cpu",
                         "-i", *tacho.files(), limits={RLIMIT_NOFILE: 24})
     assert len(parse_script(text)) == 40 * PAGES
