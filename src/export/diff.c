@@ -273,6 +273,11 @@ static void add_json_measure(struct buffer *out, const char *key, const struct m
 						     : "higher");
 }
 
+static void add_json_sides(struct buffer *out, const char *key, uint64_t old, uint64_t new)
+{
+	buffer_printf(out, "\"%s\": {\"old\": %lu, \"new\": %lu}, ", key, old, new);
+}
+
 static void add_json_function(struct buffer *out, const struct event_change *event,
 			      const struct function_change *change)
 {
@@ -296,20 +301,24 @@ struct tacho_error *export_diff_json(struct difference *difference,
 				     const struct diff_options *options, struct sink *sink)
 {
 	struct buffer *out = &sink->text;
+	const struct recording_totals *old = &difference->profiles[SIDE_OLD]->source->totals;
+	const struct recording_totals *new = &difference->profiles[SIDE_NEW]->source->totals;
 
-	buffer_printf(out, "{\n  \"lost\": {\"old\": %lu, \"new\": %lu},\n  \"events\": [",
-		      difference->profiles[SIDE_OLD]->source->totals.lost,
-		      difference->profiles[SIDE_NEW]->source->totals.lost);
+	buffer_text(out, "{\n  ");
+	add_json_sides(out, "lost", old->lost, new->lost);
+	add_json_sides(out, "throttles", old->throttles, new->throttles);
+	buffer_text(out, "\"events\": [");
 	array_each(event, &difference->events) {
 		const char *separator = "\n";
 
 		buffer_text(out, event == difference->events.items ? "\n    {\"name\": "
 								   : ",\n    {\"name\": ");
 		text_add_json(out, event->sections[SIDE_NEW]->event->name);
-		buffer_printf(
-			out, ", \"unit\": \"%s\", \"whole_weight\": {\"old\": %lu, \"new\": %lu}, ",
-			report_unit(event->sections[SIDE_NEW]), event->wholes[SIDE_OLD],
-			event->wholes[SIDE_NEW]);
+		buffer_printf(out, ", \"unit\": \"%s\", ", report_unit(event->sections[SIDE_NEW]));
+		add_json_sides(out, "whole_weight", event->wholes[SIDE_OLD],
+			       event->wholes[SIDE_NEW]);
+		add_json_sides(out, "truncated", event->sections[SIDE_OLD]->totals.truncated,
+			       event->sections[SIDE_NEW]->totals.truncated);
 		add_json_measure(out, "all", &event->all);
 		buffer_text(out, ", \"rows\": [");
 		sort_changes(event, false);

@@ -41,6 +41,13 @@ def script(*samples, event="cpu-clock", period=1000):
                    for count, *frames in samples)
 
 
+def test_json_tells_what_is_missing(tacho):
+    write(tacho, "main;f 8\n", "main;f 5\n[truncated];f 3\n")
+    whole = json.loads(tacho.output("diff", "--json"))
+    assert whole["lost"] == whole["throttles"] == {"old": 0, "new": 0}
+    assert whole["events"][0]["truncated"] == {"old": 0, "new": 3}
+
+
 def test_record_edit_rebuild_record(tacho, programs):
     record(tacho, programs.build(*BEFORE))
     record(tacho, programs.build(*AFTER))
