@@ -40,6 +40,11 @@ static struct tacho_error *look_up(struct source_chains *chains, struct shared_n
 	TRY(known_file_find_places(file, elf_address, shared->wants_lines, &places));
 	size_t count = places->count;
 
+	if (count && shared->wants_inlined && places->has_first_bare_name)
+		notice(shared->notices,
+		       "%s has no namespaces or classes for its inlined functions, so those of one "
+		       "name count as one; compile it with -g, or use --no-inline",
+		       known_file_path(file));
 	if (count && !shared->wants_inlined)
 		count = 1;
 	if (count == 1 && !shared->wants_lines)

@@ -15,7 +15,7 @@ struct debug_info {
 	struct dwarf_file *file, *supplement;
 	struct split_files split;
 	struct dwarf_ranges units; /* sorted; owned by offsets of units */
-	bool has_read_aranges, has_read_all_units;
+	bool has_read_aranges, has_read_all_units, has_bare_names;
 	struct map paths; /* by libdw's pointer */
 	struct string_pool strings;
 	struct buffer text;
@@ -200,6 +200,7 @@ struct tacho_error *debug_info_find(struct debug_info *info, uint64_t elf_addres
 	struct dwarf_unit *unit = NULL;
 	struct line_table table = { 0 };
 	struct source_place place = { 0 };
+	bool had_bare_names = info->has_bare_names;
 	uint32_t index;
 
 	out->count = 0;
@@ -219,7 +220,8 @@ struct tacho_error *debug_info_find(struct debug_info *info, uint64_t elf_addres
 		struct dwarf_entry call = dwarf_scopes_entry(scopes, index);
 
 		if (!scope->name) {
-			dwarf_name_add(&info->text, call, info->sources.binary);
+			info->has_bare_names |=
+				!dwarf_name_add(&info->text, call, info->sources.binary);
 			scope->name = keep_text(info);
 		}
 		place.function = scope->name;
@@ -231,5 +233,6 @@ struct tacho_error *debug_info_find(struct debug_info *info, uint64_t elf_addres
 			set_line_of_call(info, &table, &call, &place);
 		index = scope->parent;
 	}
+	out->has_first_bare_name = info->has_bare_names && !had_bare_names;
 	return array_add(out, place) ? buffer_error(&info->text) : error_no_memory();
 }

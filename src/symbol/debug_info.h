@@ -12,6 +12,7 @@ struct source_place {
 struct source_places {
 	struct source_place *items;
 	size_t count, capacity;
+	bool has_first_bare_name; /* the binary's first that lacks its namespace and class */
 };
 
 /* All of it must outlive the debug information. */

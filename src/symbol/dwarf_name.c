@@ -45,6 +45,53 @@ static struct declaration find_declaration(struct dwarf_entry entry)
 	return found;
 }
 
+static bool is_closure(struct dwarf_scopes *scopes, uint32_t index)
+{
+	const struct dwarf_scope *all = scopes->all.items;
+	struct dwarf_entry type = dwarf_scopes_entry(scopes, index);
+
+	if ((all[index].tag != DW_TAG_structure_type && all[index].tag != DW_TAG_class_type) ||
+	    dwarf_hasattr(&type.die, DW_AT_name))
+		return false;
+	for (uint32_t i = index + 1; i < all[index].after; i = all[i].after) {
+		struct dwarf_entry member = dwarf_scopes_entry(scopes, i);
+
+		if (starts_with(dwarf_entry_string(&member, DW_AT_name) ?: "", "operator()"))
+			return true;
+	}
+	return false;
+}
+
+static uint64_t position_of(struct dwarf_entry *entry)
+{
+	return dwarf_entry_number(entry, DW_AT_decl_line, 0) << 32 |
+	       dwarf_entry_number(entry, DW_AT_decl_column, 0);
+}
+
+/* Among those of its scope, in the order of the source, which unlike its line survives an edit. */
+static unsigned number_of_lambda(struct dwarf_entry *closure)
+{
+	struct dwarf_scopes *scopes = dwarf_scopes_of(closure->unit);
+	uint64_t position = position_of(closure);
+	unsigned number = 1;
+
+	if (!scopes)
+		return number;
+	const struct dwarf_scope *all = scopes->all.items;
+	uint32_t parent = dwarf_scopes_parent(scopes, closure);
+	size_t end = parent == NO_SCOPE ? scopes->all.count : all[parent].after;
+
+	for (uint32_t i = parent == NO_SCOPE ? 0 : parent + 1; i < end; i = all[i].after) {
+		struct dwarf_entry other = dwarf_scopes_entry(scopes, i);
+
+		if (is_closure(scopes, i))
+			number += (COMPARE(position_of(&other), position)
+					   ?: COMPARE(all[i].die,
+						      (const uint8_t *)closure->die.addr)) < 0;
+	}
+	return number;
+}
+
 static void add_own_name(struct buffer *out, struct declaration *declaration, const char *member)
 {
 	if (declaration->mangled)
@@ -53,9 +100,10 @@ static void add_own_name(struct buffer *out, struct declaration *declaration, co
 		buffer_text(out, declaration->name);
 	else if (dwarf_tag(&declaration->entry.die) == DW_TAG_namespace)
 		buffer_text(out, "(anonymous namespace)");
+	else if (member && starts_with(member, "operator()"))
+		buffer_printf(out, "{lambda#%u}", number_of_lambda(&declaration->entry));
 	else
-		buffer_text(out, member && starts_with(member, "operator()") ? "{lambda}"
-									     : "{unnamed type}");
+		buffer_text(out, "{unnamed type}");
 }
 
 static void add_qualified(struct buffer *out, struct declaration function)
@@ -79,14 +127,35 @@ static void add_qualified(struct buffer *out, struct declaration function)
 	}
 }
 
-static bool is_c(struct dwarf_unit *unit)
+static uint64_t language_of(struct dwarf_unit *unit)
 {
 	struct dwarf_entry root;
-	uint64_t language =
-		dwarf_unit_root(unit, &root) ? dwarf_entry_number(&root, DW_AT_language, 0) : 0;
 
+	return dwarf_unit_root(unit, &root) ? dwarf_entry_number(&root, DW_AT_language, 0) : 0;
+}
+
+static bool is_c(uint64_t language)
+{
 	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
 	       language == DW_LANG_C11;
+}
+
+static bool has_namespaces(uint64_t language)
+{
+	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+	       language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
+	       language == DW_LANG_Rust;
+}
+
+/* Line tables alone come with a list of names. What a compiler adds has no line either. */
+static bool is_bare(struct declaration *function)
+{
+	struct dwarf_entry *entry = &function->entry;
+	struct dwarf_scopes *scopes = dwarf_scopes_of(entry->unit);
+
+	return scopes && dwarf_scopes_parent(scopes, entry) == NO_SCOPE && *function->name != '_' &&
+	       !dwarf_hasattr(&entry->die, DW_AT_decl_line) &&
+	       has_namespaces(language_of(entry->unit));
 }
 
 /* GCC gives no mangled name to what is local to a unit, and spells types unlike a demangler. */
@@ -102,14 +171,15 @@ static const char *symbol_of_instance(struct dwarf_entry call, struct binary *bi
 	return is_mangled(symbol) ? symbol : NULL;
 }
 
-void dwarf_name_add(struct buffer *out, struct dwarf_entry call, struct binary *binary)
+bool dwarf_name_add(struct buffer *out, struct dwarf_entry call, struct binary *binary)
 {
 	struct declaration function = find_declaration(call);
 
-	if (!function.mangled && function.name && !is_c(function.entry.unit))
+	if (!function.mangled && function.name && !is_c(language_of(function.entry.unit)))
 		function.mangled = symbol_of_instance(call, binary);
 	if (function.mangled)
 		buffer_text(out, function.mangled);
 	else if (function.name)
 		add_qualified(out, function);
+	return function.mangled || !function.name || !is_bare(&function);
 }

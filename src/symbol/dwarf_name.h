@@ -7,6 +7,6 @@
 
 /*
  * Appends a mangled name if there is one, and else a qualified one; nothing if it has no name.
- * `binary` lends its symbols.
+ * `binary` lends its symbols. False if the name lacks its namespace and class.
  */
-void dwarf_name_add(struct buffer *out, struct dwarf_entry call, struct binary *binary);
+bool dwarf_name_add(struct buffer *out, struct dwarf_entry call, struct binary *binary);

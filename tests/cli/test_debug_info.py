@@ -168,10 +168,27 @@ def test_symbols_packed_into_the_binary(tacho, programs, plain):
 def test_a_real_recording_has_inlined_frames_unless_refused(tacho, plain):
     recording = tacho.record(plain)
     stacks = Stacks.parse(recording.read("export", "--format", "folded", "--inline"))
-    assert_whole(stacks, "main", "main::{lambda}::operator()",
+    assert_whole(stacks, "main", "main::{lambda#1}::operator()",
                  "(anonymous namespace)::Local::only_inlined", BOTH,
                  "shapes::Box<unsigned long>::stir")
     assert "only_inlined" not in recording.read("export", "--format", "folded", "--no-inline")
+
+
+def test_lambdas_are_numbered_in_the_order_of_the_source(tacho, programs):
+    lines = (SOURCES / "lambdas.cc").read_text().splitlines()
+    samples = sweep(tacho, programs, programs.build("lambdas.cc", "-O2", "-g", BUILD_ID))
+    assert {(sample[0].function, lines[sample[0].line - 1].split()[1])
+            for sample in samples if len(sample) > 1} == {
+        (f"main::{{lambda#{number}}}::operator()", name)
+        for number, name in enumerate(["first", "second", "third"], 1)}
+
+
+def test_bare_names_come_with_a_notice(tacho, programs):
+    Invented().sweep(programs.build("lambdas.cc", "-O2", "-g1", BUILD_ID)).write(tacho)
+    result = tacho.run("export")
+    assert ";main;operator() " in result.stdout
+    assert result.stderr.count("those of one name count as one") == 1
+    assert tacho.run("export", "--no-inline").stderr == ""
 
 
 def test_a_caller_has_the_line_of_its_call(tacho, programs):
