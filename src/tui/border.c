@@ -8,7 +8,8 @@
 
 enum {
 	/* The lines that a page keeps, while the screen has them. */
-	LEAST_FOR_PAGE = 4
+	LEAST_FOR_PAGE = 4,
+	MOST_FOR_MESSAGE = 3
 };
 
 const struct section *view_next_section(const struct view *view)
@@ -99,13 +100,17 @@ static void draw_place(const struct view *view, const struct page *page, struct 
 
 	pen_text(&pen, STYLE_PLAIN, " ");
 	pen_text(&pen, STYLE_STRONG, page->kind->title);
-	if (page->thread.id && (page->kind->takes_filter || is_annotation)) {
-		pen_text(&pen, STYLE_PLAIN, is_annotation ? " for " : " in thread ");
-		pen_text(&pen, STYLE_KEY, is_annotation ? "all threads" : page->thread.name);
+	if (page->kind == &relatives_page) {
+		int most = pen_room(&pen) / (page->thread.id || *page->filter ? 2 : 1);
+		struct pen name =
+			pen_take(&pen, MIN(most, 4 + (int)columns_of(page->function.name)));
+
+		pen_text(&name, STYLE_PLAIN, " of ");
+		pen_name(&name, STYLE_KEY, page->function.name);
 	}
-	if (is_annotation || page->kind == &relatives_page) {
-		pen_text(&pen, STYLE_PLAIN, " of ");
-		pen_text(&pen, STYLE_KEY, page->function.name);
+	if (page->thread.id && (page->kind->takes_filter || is_annotation)) {
+		pen_text(&pen, STYLE_PLAIN, is_annotation ? " of " : " in thread ");
+		pen_text(&pen, STYLE_KEY, is_annotation ? "all threads" : page->thread.name);
 	}
 	if (is_annotation && view->options->feed)
 		pen_text(&pen, STYLE_PLAIN, ", as it was when opened");
@@ -134,6 +139,7 @@ static void draw_hints(struct pen *pen, char *hints)
 static void draw_footer(const struct border *border, const struct view *view,
 			const struct page *page, bool can_go_back, struct pen pen)
 {
+	bool is_live = view->options->feed && !view->snapshot.has_ended;
 	scoped_buffer hints = { 0 };
 
 	if (border->is_typing) {
@@ -144,16 +150,36 @@ static void draw_footer(const struct border *border, const struct view *view,
 		buffer_text(&hints, "Enter keep,Esc clear");
 	} else {
 		buffer_printf(&hints, "? keys,%s,", can_go_back ? "Esc back" : "q quit");
+		if (is_live)
+			buffer_text(&hints, border->is_paused ? "p resume," : "p pause,");
 		if (border->notice_count)
 			buffer_text(&hints, "m notices,");
 		if (view_next_section(view) != view->section)
 			buffer_text(&hints, "e event,");
 		buffer_text(&hints, page->kind->hints);
-		if (view->options->feed && !view->snapshot.has_ended)
-			buffer_text(&hints, ",p pause,d decay,z zero");
+		buffer_text(&hints, is_live ? ",d decay,z zero" : "");
 	}
 	if (!hints.failed)
 		draw_hints(&pen, (char *)buffer_string(&hints));
+}
+
+static void draw_message(const char *message, struct area *area)
+{
+	scoped_buffer text = { 0 };
+	size_t needed =
+		*message ? add_wrapped(&text, message, minus(area->canvas->width, 2), "") : 0;
+	int height = MIN((int)needed, MIN(area->height / 2, MOST_FOR_MESSAGE));
+	char *rest = (char *)buffer_string(&text);
+
+	area->height -= height;
+	for (struct area own = { area->canvas, area->top + area->height, height };
+	     own.height && rest && *rest;) {
+		struct pen pen = area_take_first(&own);
+
+		pen_text(&pen, STYLE_WARNING, " ");
+		pen_text(&pen, STYLE_WARNING, strsep(&rest, "\n"));
+		pen_fill(&pen, STYLE_WARNING);
+	}
 }
 
 struct area border_draw(const struct border *border, const struct view *view,
@@ -167,12 +193,6 @@ struct area border_draw(const struct border *border, const struct view *view,
 		draw_heading(view, &area);
 	if (area.height > LEAST_FOR_PAGE || (area.height > 1 && (page->thread.id || *page->filter)))
 		draw_place(view, page, area_take_first(&area));
-	if (area.height > 1 && *border->message) {
-		struct pen pen = area_take_last(&area);
-
-		pen_text(&pen, STYLE_WARNING, " ");
-		pen_text(&pen, STYLE_WARNING, border->message);
-		pen_fill(&pen, STYLE_WARNING);
-	}
+	draw_message(border->message, &area);
 	return area;
 }

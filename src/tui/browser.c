@@ -152,6 +152,10 @@ static struct tacho_error *open_page(struct browser *browser, const struct page_
 	}
 	if (kind == &threads_page)
 		page.thread.id = 0;
+	/* Unless the user has picked a function, a flame graph begins at its root. */
+	if (kind == &flame_page && from->kind == &functions_page && !from->selected &&
+	    !*from->filter)
+		page.function.id = 0;
 	if (kind == &relatives_page && from->kind == kind && page.function.id == from->function.id)
 		page.kind = &annotation_page;
 	if (kind == &functions_page && !choice.thread)
@@ -283,7 +287,7 @@ static struct tacho_error *command(struct browser *browser, int key)
 static struct tacho_error *press(struct browser *browser, int key)
 {
 	say(browser, "");
-	/* Any key but these ends the typing, and then acts as usual. */
+	/* An arrow or the like ends the typing, and then acts as usual. */
 	if (browser->border.is_typing && key <= PRESS_BACKSPACE) {
 		type_filter(browser, key);
 		return NULL;

@@ -12,7 +12,7 @@
 
 enum {
 	USUAL = -1, /* the terminal's own colour */
-	NARROWEST_SHORTENED = 12
+	NARROWEST_SHORTENED = 24
 };
 
 static const struct {

@@ -34,17 +34,20 @@ static bool is_within(const struct flame *flame, uint32_t node, uint32_t outer)
 	return node == outer;
 }
 
+static const char *name_of(const struct flame *flame, uint32_t node)
+{
+	const struct function *function = stacks_function(&flame->stacks, node);
+
+	return function ? function->name : "all";
+}
+
 /* The heaviest first, so that those too narrow to draw leave one gap. */
 static int compare_siblings(const void *context, uint32_t a, uint32_t b)
 {
 	const struct flame *flame = context;
+	int order = COMPARE(weight_of(flame, b), weight_of(flame, a));
 
-	if (a == b)
-		return 0;
-	return COMPARE(weight_of(flame, b), weight_of(flame, a))
-		       ?: strcmp(stacks_function(&flame->stacks, a)->name,
-				 stacks_function(&flame->stacks, b)->name)
-				  ?: COMPARE(a, b);
+	return order ?: strcmp(name_of(flame, a), name_of(flame, b)) ?: COMPARE(a, b);
 }
 
 /* What is worked out once for each function. */
@@ -168,7 +171,6 @@ static bool draw_box(const struct page *page, struct area area, uint32_t node)
 {
 	const struct flame *flame = page->content;
 	const struct box *box = &flame->boxes[node];
-	const struct function *function = stacks_function(&flame->stacks, node);
 	int width = area.canvas->width;
 	struct pen pen = { area.canvas, area.top + (int)box->depth - (int)page->top,
 			   column_of(flame, box->start, width),
@@ -183,8 +185,8 @@ static bool draw_box(const struct page *page, struct area area, uint32_t node)
 	if (pen.y >= area.top) {
 		enum style style = style_of(flame, node);
 
-		pen_text(&pen, style, "|");
-		pen_name(&pen, style, pen_room(&pen) < 2 ? "" : function ? function->name : "all");
+		pen_text(&pen, style, pen_room(&pen) > 1 ? "|" : "");
+		pen_name(&pen, style, pen_room(&pen) > 2 ? name_of(flame, node) : "");
 		pen_fill(&pen, style);
 	}
 	return true;
@@ -204,7 +206,7 @@ static void draw_details(const struct page *page, const struct view *view, struc
 		" %s total, %s self: ", share_text(weight_of(flame, flame->selected), whole).text,
 		share_text(flame->stacks.tree.nodes.items[flame->selected].own.weight, whole).text);
 	pen_text(&pen, STYLE_PLAIN, buffer_string(&text));
-	pen_name(&pen, STYLE_STRONG, function ? function->name : "all");
+	pen_name(&pen, STYLE_STRONG, name_of(flame, flame->selected));
 	pen_text(&pen, STYLE_PLAIN, "  ");
 	pen_text(&pen, STYLE_FAINT, function ? function_file(function) : "");
 }

@@ -144,7 +144,8 @@ static void take_signals(void)
 
 		sigaction(signals[i].number, NULL, old);
 		if ((response == KILLS && old->sa_handler != SIG_DFL) ||
-		    (response == CRASHES && old->sa_handler == SIG_IGN))
+		    (old->sa_handler == SIG_IGN &&
+		     (response == CRASHES || signals[i].number == SIGTSTP)))
 			continue;
 		sigaction(signals[i].number, &action, NULL);
 		if (response != KILLS)

@@ -83,7 +83,7 @@ static void draw(struct page *page, const struct view *view, struct area area)
 	for (size_t at = page->top; at < count && area.height; at++) {
 		struct pen pen = area_take_first(&area);
 
-		pen.x = (has_cursor ? 0 : INDENT) - (int)page->left;
+		pen.x = INDENT - (int)page->left;
 		draw_line(pen, text->lines.items[at], has_cursor && at == page->cursor);
 	}
 }
@@ -186,8 +186,8 @@ static struct tacho_error *build_annotation(struct page *page, const struct view
 		TRY(add_annotation(view, spot, &text->bytes));
 	else
 		buffer_text(&text->bytes, view->snapshot.spots
-						  ? " It has no code with samples of this event."
-						  : " This profile has no addresses to annotate.");
+						  ? "It has no code with samples of this event."
+						  : "This profile has no addresses to annotate.");
 	TRY(split_lines(text));
 	for (size_t i = 0; !page->is_placed && i < text->lines.count; i++)
 		if (heat_of(text->lines.items[i]) > hottest) {
@@ -202,26 +202,12 @@ struct wrapping {
 	size_t width;
 };
 
-static void add_wrapped(void *context, const char *notice)
+static void add_notice(void *context, const char *text)
 {
 	const struct wrapping *wrapping = context;
-	scoped_buffer printable = { 0 };
-	size_t used = 0;
 
-	text_add_printable(&printable, notice);
-	buffer_char(wrapping->out, '-');
-	for (char *rest = (char *)buffer_string(&printable); rest && *rest;) {
-		const char *word = strsep(&rest, " ");
-		size_t width = 1 + columns_of(word);
-
-		if (used && used + width > wrapping->width) {
-			buffer_text(wrapping->out, "\n ");
-			used = 0;
-		}
-		buffer_printf(wrapping->out, " %s", word);
-		used += width;
-	}
-	buffer_char(wrapping->out, '\n');
+	buffer_text(wrapping->out, "- ");
+	add_wrapped(wrapping->out, text, wrapping->width, "  ");
 }
 
 static struct tacho_error *build_notices(struct page *page, const struct view *view)
@@ -230,7 +216,7 @@ static struct tacho_error *build_notices(struct page *page, const struct view *v
 	struct wrapping wrapping = { &text->bytes, minus(view->width, INDENT + 2) };
 
 	if (view->options->log)
-		notice_log_replay(view->options->log, &(struct notices){ add_wrapped, &wrapping });
+		notice_log_replay(view->options->log, &(struct notices){ add_notice, &wrapping });
 	if (!text->bytes.size)
 		buffer_text(&text->bytes, "There are none.");
 	return split_lines(text);
@@ -266,7 +252,9 @@ static struct tacho_error *build_help(struct page *page, const struct view *view
 				      help[i].action);
 	buffer_text(&text->bytes,
 		    "\nSelf is the share spent in a function itself; Total includes its callees.\n"
-		    "A caller's or callee's shares are those of that one call.");
+		    "A caller's or callee's shares are those of that one call.\n"
+		    "Flames are orange for programs, blue for the kernel, green for JIT code,\n"
+		    "lilac for waits and pink for what matches.");
 	return split_lines(text);
 }
 

@@ -39,7 +39,8 @@ class Terminal:
         # Unlike bash, sh does not mend the terminal's modes after a program.
         self.tmux("start-server", ";", "set", "-g", "status", "off", ";",
                   "set", "-g", "default-terminal", "screen-256color", ";",
-                  "new-session", "-d", "-x", width, "-y", height, "env", f"PS1={PROMPT}", "sh", "-i")
+                  "new-session", "-d", "-x", width, "-y", height,
+                  "env", f"PS1={PROMPT}", "sh", "-i")
         self.wait_for(PROMPT)
         self.first_modes = self.modes()
 
