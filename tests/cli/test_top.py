@@ -142,13 +142,15 @@ def test_kernel_functions(tacho, programs):
 
 
 def test_generated_code_keeps_its_name(tacho, programs):
-    command = (programs.build("jit.c"), "map", "10000000 100 made_early", "run", "10000000", 250)
-    try:
-        text = tacho.run("top", "-e", "cpu-clock", "-z", "-d", "100ms", *ALL_ROWS, "--",
-                         *command).stdout
-    finally:
-        Path(f"/tmp/perf-{(tacho.directory / 'pids').read_text().strip()}.map").unlink()
-    assert sum("made_early" in refresh for refresh in refreshes(text)) >= 2
+    log = tacho.directory / "log"
+    with log.open("w") as output:
+        process = tacho.start("top", "-e", "cpu-clock", "-z", "-d", "100ms", *ALL_ROWS, "--",
+                              programs.build("jit.c"), "map", "10000000 100 made_early",
+                              "run", "10000000", 60000, stdout=output)
+    wait_until(lambda: sum("made_early" in text for text in refreshes(log.read_text())) >= 3)
+    Path(f"/tmp/perf-{(tacho.directory / 'pids').read_text().strip()}.map").unlink()
+    process.terminate()
+    tacho.finish(process)
 
 
 def test_without_perf_events(tacho, programs):
