@@ -236,14 +236,27 @@ static void encode_compression(const struct description *description, struct buf
 		buffer_add(out, fields, sizeof(fields));
 }
 
+#define CLOCK_DATA_VERSION 1
+
 static void encode_clock_data(const struct description *description, struct buffer *out)
 {
 	if (!description->clock_time)
 		return;
-	buffer_u32(out, 1); /* the version */
+	buffer_u32(out, CLOCK_DATA_VERSION);
 	buffer_u32(out, (uint32_t)description->clock);
 	buffer_u64(out, description->wall_time);
 	buffer_u64(out, description->clock_time);
+}
+
+static void decode_clock_data(struct cursor *c, struct description *description)
+{
+	if (cursor_u32(c) != CLOCK_DATA_VERSION)
+		return;
+	description->clock = (clockid_t)cursor_u32(c);
+	description->wall_time = cursor_u64(c);
+	description->clock_time = cursor_u64(c);
+	if (c->failed)
+		description->wall_time = 0;
 }
 
 #define STRING(field) .string_at = offsetof(struct description, field)
@@ -269,7 +282,7 @@ static const struct {
 	[FEATURE_CLOCK_RESOLUTION] = { .encode = encode_clock_resolution },
 	[FEATURE_DIRECTORY] = { encode_directory, decode_directory, 0 },
 	[FEATURE_COMPRESSED] = { .encode = encode_compression },
-	[FEATURE_CLOCK_DATA] = { .encode = encode_clock_data },
+	[FEATURE_CLOCK_DATA] = { encode_clock_data, decode_clock_data, 0 },
 };
 
 static const char **string_of(unsigned feature, const struct description *description)
