@@ -78,3 +78,12 @@ void text_add_json(struct buffer *out, const char *text)
 	}
 	buffer_char(out, '"');
 }
+
+void text_add_printable_json(struct buffer *out, const char *text)
+{
+	scoped_buffer printable = { 0 };
+
+	text_add_printable(&printable, text);
+	text_add_json(out, buffer_string(&printable));
+	out->failed |= printable.failed;
+}

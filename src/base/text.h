@@ -21,3 +21,5 @@ size_t text_decode(const char *text, uint32_t *code_point);
 void text_add_printable(struct buffer *out, const char *text);
 /* Adds `text` as a quoted JSON string. */
 void text_add_json(struct buffer *out, const char *text);
+/* Both, for a viewer that shows the string as it is. */
+void text_add_printable_json(struct buffer *out, const char *text);

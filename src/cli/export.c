@@ -4,7 +4,10 @@
 #include "cli/messages.h"
 #include "cli/output_file.h"
 #include "cli/reading.h"
+#include "export/firefox.h"
 #include "export/folded.h"
+#include "export/pprof.h"
+#include "export/speedscope.h"
 
 enum {
 	OPTION_FORMAT = FIRST_OWN_OPTION,
@@ -18,6 +21,34 @@ enum {
 	WEIGHT_PERIOD
 };
 
+enum {
+	FORMAT_FOLDED,
+	FORMAT_PPROF,
+	FORMAT_FIREFOX,
+	FORMAT_SPEEDSCOPE
+};
+
+static struct tacho_error *write_folded(const struct exported *exported, struct sink *sink)
+{
+	return export_folded(&exported->profile, exported->section, exported->by_period, sink);
+}
+
+static const char *const format_names[] = { "folded", "pprof", "firefox", "speedscope", NULL };
+
+static const struct format {
+	struct tacho_error *(*write)(const struct exported *exported, struct sink *sink);
+	unsigned needs;
+	bool is_binary, prefers_period;
+} formats[] = {
+	[FORMAT_FOLDED] = { .write = write_folded },
+	[FORMAT_PPROF] = { .write = export_pprof,
+			   .needs = PPROF_NEEDS,
+			   .is_binary = true,
+			   .prefers_period = true },
+	[FORMAT_FIREFOX] = { .write = export_firefox, .needs = FIREFOX_NEEDS },
+	[FORMAT_SPEEDSCOPE] = { .write = export_speedscope, .needs = SPEEDSCOPE_NEEDS },
+};
+
 struct settings {
 	const char *output;
 	int format, weight;
@@ -25,13 +56,12 @@ struct settings {
 
 static struct tacho_error *apply(const struct arguments *arguments, void *context)
 {
-	static const char *const formats[] = { "folded", NULL };
 	static const char *const weights[] = { "samples", "period", NULL };
 	struct settings *settings = context;
 
 	switch (arguments->option->id) {
 	case OPTION_FORMAT:
-		return arguments_choice(arguments, formats, &settings->format);
+		return arguments_choice(arguments, format_names, &settings->format);
 	case OPTION_WEIGHT:
 		return arguments_choice(arguments, weights, &settings->weight);
 	default:
@@ -40,25 +70,41 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	}
 }
 
+static struct tacho_error *prepare(struct reading_request *request, void *context)
+{
+	const struct settings *settings = context;
+	const struct format *format = &formats[settings->format];
+
+	request->source.wants_lines = format->needs & NEEDS_LINES;
+	if (format->is_binary && !settings->output && isatty(STDOUT_FILENO))
+		return error_advise(error_new(EINVAL, "%s is binary, and would garble the terminal",
+					      format_names[settings->format]),
+				    "name a file with -o, or redirect the output");
+	return NULL;
+}
+
 static struct tacho_error *print(struct sample_source *source, void *context, struct sink *sink)
 {
 	const struct settings *settings = context;
-	scoped(profile_deinit) struct profile profile = { 0 };
+	const struct format *format = &formats[settings->format];
+	scoped(exported_deinit) struct exported exported = { 0 };
 	scoped(output_file_deinit) struct output_file file = { 0 };
 
-	TRY(profile_load(&profile, source));
-	if (!profile.sections.count)
-		return NULL;
-	const struct section *first = profile.sections.items;
-	/* Waits differ in length, so counting them would not show where the time went. */
-	bool by_period = settings->weight == WEIGHT_DEFAULT ? section_has_waits(first)
-							    : settings->weight == WEIGHT_PERIOD;
+	TRY(exported_load(&exported, source, format->needs));
+	const struct section *section = exported.section;
 
-	if (profile.sections.count > 1)
+	/* Waits differ in length, so counting them would not show where the time went. */
+	exported.by_period = settings->weight == WEIGHT_DEFAULT
+				     ? format->prefers_period || section_has_waits(section)
+				     : settings->weight == WEIGHT_PERIOD;
+	if (exported.profile.sections.count > 1)
 		notice(&stderr_notices, "exporting %s%s; --event chooses another event",
-		       first->event->name, section_has_waits(first) ? " and the waits" : "");
+		       section->event->name, section_has_waits(section) ? " and the waits" : "");
+	if (!section->totals.samples && settings->format != FORMAT_FOLDED)
+		notice(&stderr_notices, "the profile is empty: there are no samples%s",
+		       source->is_filtered ? " that match the filters" : "");
 	TRY(settings->output ? output_file_open(&file, settings->output) : NULL);
-	TRY(export_folded(&profile, first, by_period, settings->output ? &file.sink : sink));
+	TRY(format->write(&exported, settings->output ? &file.sink : sink));
 	return settings->output ? output_file_finish(&file) : NULL;
 }
 
@@ -66,18 +112,20 @@ static int run(struct arguments *arguments)
 {
 	struct settings settings = { .weight = WEIGHT_DEFAULT };
 
-	return reading_run(
-		arguments,
-		&(struct reading){ .apply = apply, .print = print, .settings = &settings });
+	return reading_run(arguments, &(struct reading){ .apply = apply,
+							 .prepare = prepare,
+							 .print = print,
+							 .settings = &settings });
 }
 
 static const struct option options[] = {
-	{ OPTION_FORMAT, 0, "format", VALUE_REQUIRED, "FORMAT", "folded (the default)" },
+	{ OPTION_FORMAT, 0, "format", VALUE_REQUIRED, "FORMAT",
+	  "folded (the default), pprof, firefox or speedscope" },
 	{ OPTION_OUTPUT, 'o', "output", VALUE_REQUIRED, "FILE",
 	  "write there, not to standard output" },
 	{ OPTION_WEIGHT, 0, "weight", VALUE_REQUIRED, "UNIT",
 	  "samples, or period: the event's own units, nanoseconds for a clock (default: period if "
-	  "there are waits, else samples)" },
+	  "there are waits or for pprof, else samples)" },
 	{ 0 },
 };
 
@@ -87,9 +135,13 @@ const struct command command_export = {
 	.usage = "--format FORMAT [OPTIONS]",
 	.description =
 		"Converts a recording. Folded stacks, which flame graph tools read, are lines of\n"
-		"\"thread;outermost;...;innermost COUNT\".\n",
+		"\"thread;outermost;...;innermost COUNT\". pprof is for `go tool pprof`, "
+		"Pyroscope\n"
+		"and Parca; firefox and speedscope are for the viewers of those names.\n",
 	.examples = "  tacho export --format folded > stacks.txt\n"
-		    "  tacho export --format folded --event page-faults --weight period\n",
+		    "  tacho export --format folded --event page-faults --weight period\n"
+		    "  tacho export --format pprof -o profile.pb.gz\n"
+		    "  tacho export --format firefox -o profile.json\n",
 	.options = options,
 	.shared_options = reading_options,
 	.run = run,

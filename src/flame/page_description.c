@@ -1,16 +1,12 @@
 /* The page's names and totals, as JSON. */
-#include "base/file.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "export/title.h"
 #include "flame/page.h"
 
 void page_add_text(struct buffer *out, const char *text)
 {
-	scoped_buffer printable = { 0 };
-
-	text_add_printable(&printable, text ?: "");
-	text_add_json(out, buffer_string(&printable));
-	out->failed |= printable.failed;
+	text_add_printable_json(out, text ?: "");
 }
 
 static void add_member(struct buffer *out, const char *key, const char *text)
@@ -27,22 +23,12 @@ static void end_list(struct buffer *out, const char *ending)
 	buffer_text(out, ending);
 }
 
-/* What comes after "--" in the recorder's command line is the workload. */
 void flame_add_title(const struct flame_graph *graph, const char *title, struct buffer *out)
 {
-	const struct sample_source *source = graph->profiles[SIDE_NEW].source;
-	const struct description *description = sample_source_description(source);
-	const char *const *words = description->command_line.items;
-	size_t count = description->command_line.count, first = 0;
-
-	while (first < count && !same_string(words[first], "--"))
-		first++;
-	first = first + 1 < count ? first + 1 : 0;
-	if (title || !count)
-		buffer_text(out, title ?: source->first->path);
-	for (size_t i = first; !title && i < count; i++)
-		buffer_printf(out, "%s%s", i > first ? " " : "",
-			      i ? words[i] : file_base_name(words[i]));
+	if (title)
+		buffer_text(out, title);
+	else
+		add_title(out, graph->profiles[SIDE_NEW].source);
 }
 
 static void add_header(const struct flame_graph *graph, const struct page_options *options,

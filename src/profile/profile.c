@@ -23,6 +23,8 @@ struct loader {
 	/* These give an index plus 1. Colliding entries sit under the following keys. */
 	struct map origins, places;
 	ARRAY(uint32_t) last_places; /* two for each function: called, and inlined */
+	const char *host;	     /* of the current input, if hosts are kept */
+	size_t input_of_host;
 };
 
 static void loader_deinit(struct loader *loader)
@@ -62,12 +64,14 @@ bool section_has_stacks(const struct section *section)
 	return section->event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
 }
 
-static struct origin origin_of(uint64_t keys, const struct named_sample *sample)
+static struct origin origin_of(const struct loader *loader, const struct named_sample *sample)
 {
+	uint64_t keys = loader->profile->keys;
 	bool has_ids = keys & (BIT(SORT_PID) | BIT(SORT_TID));
 
 	return (struct origin){ .thread = sample->thread,
 				.label = keys & BIT(SORT_LABEL) ? sample->label : NULL,
+				.host = loader->host,
 				.pid = has_ids ? sample->record->pid : 0,
 				.tid = has_ids ? sample->record->tid : 0,
 				.cpu = keys & BIT(SORT_CPU) ? sample->record->cpu : 0 };
@@ -76,12 +80,13 @@ static struct origin origin_of(uint64_t keys, const struct named_sample *sample)
 static bool is_same_origin(const struct origin *a, const struct origin *b)
 {
 	return a->thread == b->thread && a->label == b->label && a->pid == b->pid &&
-	       a->tid == b->tid && a->cpu == b->cpu;
+	       a->tid == b->tid && a->cpu == b->cpu && a->host == b->host;
 }
 
 static uint64_t hash_origin(const struct origin *origin)
 {
-	return hash_mix((uintptr_t)origin->thread + 3 * (uintptr_t)origin->label,
+	return hash_mix((uintptr_t)origin->thread + 3 * (uintptr_t)origin->label +
+				5 * (uintptr_t)origin->host,
 			(uint64_t)origin->tid << 40 ^ (uint64_t)origin->cpu << 24);
 }
 
@@ -112,12 +117,14 @@ static bool find_root(struct loader *loader, const struct origin *origin, struct
 static bool is_same_place(const struct place *a, const struct place *b)
 {
 	return a->function == b->function && a->file == b->file && a->source == b->source &&
-	       a->line == b->line && a->is_inlined == b->is_inlined;
+	       a->line == b->line && a->is_inlined == b->is_inlined &&
+	       a->file_offset == b->file_offset;
 }
 
 uint32_t profile_find_place(struct profile *profile, struct map *known, const struct place *place)
 {
-	uint64_t key = hash_mix(hash_mix((uintptr_t)place->function, place->line),
+	uint64_t key = hash_mix(hash_mix((uintptr_t)place->function,
+					 place->line ^ place->file_offset << 24),
 				(uintptr_t)place->source + (uintptr_t)place->file),
 		 number;
 
@@ -181,6 +188,7 @@ static bool add_stack(struct loader *loader, const struct named_sample *sample, 
 			.function = frame->function,
 			.file = frame->file,
 			.source = profile->keys & KEYS_OF_SOURCE ? frame->source : NULL,
+			.file_offset = profile->keeps_offsets ? frame->file_offset : 0,
 			.line = profile->keys & BIT(SORT_SOURCE_LINE) ? frame->line : 0,
 			.is_inlined = frame->is_inlined,
 		};
@@ -193,11 +201,25 @@ static bool add_stack(struct loader *loader, const struct named_sample *sample, 
 			       wait == WAIT_BLOCKED ? "[blocked]" : "[runnable]", tree, node);
 }
 
+/* An input's description does not outlive it. */
+static bool note_host(struct loader *loader)
+{
+	struct sample_source *source = loader->source;
+
+	if (!loader->profile->keeps_hosts || loader->input_of_host == source->opened)
+		return true;
+	const char *host = source->current->description->hostname;
+
+	loader->input_of_host = source->opened;
+	loader->host = host ? intern(&source->shared.strings, host) : NULL;
+	return !host || loader->host;
+}
+
 static bool add_sample(struct loader *loader, const struct named_sample *sample)
 {
 	struct profile *profile = loader->profile;
 	struct tree *tree = &profile->sections.items[profile->section_of.items[sample->event]].tree;
-	struct origin origin = origin_of(profile->keys, sample);
+	struct origin origin = origin_of(loader, sample);
 	uint64_t id = sample->stack_id, weight = sample->record->sample.period;
 	struct memo *memo =
 		&loader->memos[id ? hash_slot(id + sample->event + hash_origin(&origin), MEMO_BITS)
@@ -283,7 +305,7 @@ struct tacho_error *profile_load(struct profile *profile, struct sample_source *
 			return error_no_memory();
 		if (!sample)
 			break;
-		if (!add_sample(&loader, sample))
+		if (!note_host(&loader) || !add_sample(&loader, sample))
 			return error_no_memory();
 	}
 	for (size_t event = 0; event < profile->section_of.count; event++)

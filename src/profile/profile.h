@@ -24,7 +24,7 @@ enum sort_key {
 
 /* Where samples come from. What the profile's keys do not ask for is zero. */
 struct origin {
-	const char *thread, *label;
+	const char *thread, *label, *host;
 	uint32_t pid, tid, cpu;
 };
 
@@ -33,6 +33,7 @@ struct place {
 	const struct function *function;
 	struct known_file *file; /* may be NULL */
 	const char *source;
+	uint64_t file_offset; /* as a frame's */
 	uint32_t line;
 	bool is_inlined;
 };
@@ -59,11 +60,11 @@ bool section_has_periods(const struct section *section);
 bool section_is_in_nanoseconds(const struct section *section);
 bool section_has_stacks(const struct section *section);
 
-/* Zero all but the first four, if they are wanted, to start. It borrows its names from the source.
- */
+/* Zero all from `source` on to start. It borrows its names from the source. */
 struct profile {
 	/* Thread names, files and functions are always kept apart. Other keys cost memory. */
 	uint64_t keys;
+	bool keeps_hosts, keeps_offsets;
 	size_t max_stack; /* unless 0: the frames further out count as truncated */
 	/* Unless NULL: is told in which node each sample ends. False means out of memory. */
 	bool (*observe)(void *observer, const struct named_sample *sample, size_t section,
