@@ -4,6 +4,7 @@ project(tacho VERSION 0.1.0 LANGUAGES C)
 option(TACHO_WERROR "Fail on a compiler warning" OFF)
 option(TACHO_TESTS "Build the tests and benchmarks" OFF)
 set(TACHO_SANITIZE "" CACHE STRING "What to pass to -fsanitize")
+set(TACHO_SANITIZE_LEVEL 1 CACHE STRING "How far to optimise a sanitized build")
 set(TACHO_PLAIN_BUILD "" CACHE PATH
 	"A finished build without sanitizers, which saves a sanitized one compiling the agent's parts")
 
@@ -24,7 +25,8 @@ add_compile_definitions(_GNU_SOURCE TACHO_VERSION="${PROJECT_VERSION}"
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 	$<$<BOOL:${TACHO_WERROR}>:-Werror>)
 if(TACHO_SANITIZE)
-	add_compile_options(-fsanitize=${TACHO_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+	add_compile_options(-fsanitize=${TACHO_SANITIZE} -fno-sanitize-recover=all
+		-O${TACHO_SANITIZE_LEVEL} -g1)
 	add_link_options(-fsanitize=${TACHO_SANITIZE})
 endif()
 include_directories(include src)
@@ -98,6 +100,9 @@ write_basic_package_version_file(tacho-config-version.cmake COMPATIBILITY AnyNew
 install(FILES ${PROJECT_BINARY_DIR}/tacho-config-version.cmake DESTINATION ${package_directory})
 
 add_subdirectory(workloads)
+if(TACHO_TESTS OR TACHO_SANITIZE MATCHES fuzzer-no-link)
+	include(cmake/Fuzz.cmake)
+endif()
 if(TACHO_TESTS)
 	add_subdirectory(tests)
 	add_subdirectory(bench)

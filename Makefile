@@ -10,9 +10,9 @@ MAKEFLAGS += --no-print-directory
 compile = if command -v ninja >/dev/null; then export CMAKE_GENERATOR=Ninja; fi; \
 	cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) $(1) >/dev/null && \
 	if [ -e $(BUILD)/Makefile ]; then quiet=-s; else quiet=$$(ninja -h 2>&1 | grep -o -e --quiet); fi && \
-	cmake --build $(BUILD) --parallel $(JOBS) -- $$quiet
+	cmake --build $(BUILD) --parallel $(JOBS) -- $$quiet $(2)
 
-.PHONY: all setup demo test test-guests bench lint format install clean with-tests
+.PHONY: all setup demo test test-guests fuzz bench lint format install clean with-tests
 
 all:
 	@command -v cmake >/dev/null || { echo "cmake is missing: run 'make setup'" >&2; exit 1; }
@@ -41,6 +41,17 @@ test-guests: with-tests
 	@tools/setup guests
 	TACHO_BUILD=$(abspath $(BUILD)) CMAKE_FLAGS='$(CMAKE_FLAGS)' \
 		$(PYTHON) -m pytest tests/guests -n 2 --dist loadgroup $(PYTEST_FLAGS)
+
+# FUZZ_SECONDS for each target, or FUZZ_RUNS with fixed dice, which are too few to repay optimising.
+FUZZ_SECONDS ?= 300
+fuzz_flags = -DCMAKE_C_COMPILER=clang -DTACHO_SANITIZE=address,undefined,fuzzer-no-link \
+	-DTACHO_SANITIZE_LEVEL=$(if $(FUZZ_RUNS),0,1)
+fuzz: override BUILD := $(BUILD)-fuzz
+fuzz:
+	@tools/setup test
+	@$(call compile,$(fuzz_flags),fuzzer)
+	$(PYTHON) tests/fuzz/run.py $(BUILD) --jobs $(JOBS) \
+		$(if $(FUZZ_RUNS),--runs $(FUZZ_RUNS),--seconds $(FUZZ_SECONDS)) $(FUZZ_TARGETS)
 
 bench: with-tests
 	$(PYTHON) bench/run.py $(BUILD) $(BENCH_FLAGS)

@@ -1,6 +1,7 @@
 /* Names, frames and stacks as `script` prints them. */
 #include "export/script_frames.h"
 
+#include "base/cache_size.h"
 #include "base/file.h"
 #include "base/scoped.h"
 #include "base/text.h"
@@ -10,8 +11,8 @@
 #define MOST_TEXT_KEPT (16 * MIB)
 
 enum {
-	FRAME_BITS = 14,
-	STACK_BITS = 12,
+	FRAME_BITS = CACHE_SIZE_BITS(14),
+	STACK_BITS = CACHE_SIZE_BITS(12),
 	/* A bit that no field of a frame has. */
 	IN_STACK = SHOW_IP,
 };

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/cache_size.h"
 #include "base/numbers.h"
 #include "naming/frame.h"
 
 enum {
-	STACK_CACHE_BITS = 10
+	STACK_CACHE_BITS = CACHE_SIZE_BITS(10)
 };
 
 struct cached_stack {

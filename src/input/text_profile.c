@@ -3,8 +3,6 @@
 
 #include "base/text.h"
 
-#define SLOTS ((size_t)UINT16_MAX + 1)
-
 struct tacho_error *text_profile_init(struct text_profile *profile, struct line_reader *lines,
 				      struct shared_names *shared)
 {
@@ -19,13 +17,13 @@ struct tacho_error *text_profile_init(struct text_profile *profile, struct line_
 	profile->input.labels = &no_labels;
 	profile->input.has_names = profile->input.is_text = true;
 	profile->record = (struct tacho_record){ .type = PERF_RECORD_SAMPLE, .cpu = UINT32_MAX };
-	profile->remembered = calloc(SLOTS, sizeof(*profile->remembered));
+	profile->remembered = calloc(REMEMBERED_FRAMES, sizeof(*profile->remembered));
 	return profile->remembered ? NULL : error_no_memory();
 }
 
 void text_profile_deinit(struct text_profile *profile)
 {
-	for (size_t i = 0; profile->remembered && i < SLOTS; i++)
+	for (size_t i = 0; profile->remembered && i < REMEMBERED_FRAMES; i++)
 		free(profile->remembered[i].text);
 	free(profile->remembered);
 	free(profile->frames.items);

@@ -1,8 +1,11 @@
 /* What the parsers of the two text formats have in common. */
 #pragma once
 
+#include "base/cache_size.h"
 #include "input/input.h"
 #include "input/line_reader.h"
+
+#define REMEMBERED_FRAMES BIT(CACHE_SIZE_BITS(16))
 
 /* The event of folded stacks. Its period counts samples. */
 #define FOLDED_EVENT_NAME "samples"
@@ -36,7 +39,8 @@ static inline struct remembered_frame *text_profile_slot(struct text_profile *pr
 							 struct span text, bool *is_hit)
 {
 	struct remembered_frame *slot =
-		&profile->remembered[(uint16_t)hash_bytes(0, text.start, span_size(text))];
+		&profile->remembered[hash_bytes(0, text.start, span_size(text)) %
+				     REMEMBERED_FRAMES];
 
 	*is_hit = slot->text && slot->size == span_size(text) &&
 		  memcmp(slot->text, text.start, slot->size) == 0;

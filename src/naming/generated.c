@@ -3,13 +3,14 @@
 
 #include <fcntl.h>
 
+#include "base/cache_size.h"
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "naming/provenance.h"
 #include "symbol/jit_files.h"
 
 enum {
-	CACHE_BITS = 14,
+	CACHE_BITS = CACHE_SIZE_BITS(14),
 	MOST_MENTIONED = 3
 };
 

@@ -1,6 +1,7 @@
 /* Names the addresses of a recording. */
 #include "naming/resolver.h"
 
+#include "base/cache_size.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "naming/provenance.h"
@@ -9,7 +10,7 @@
 #include "symbol/jit_process.h"
 
 enum {
-	CACHE_BITS = 14
+	CACHE_BITS = CACHE_SIZE_BITS(14)
 };
 
 struct cached_frame {

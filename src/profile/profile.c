@@ -1,11 +1,12 @@
 /* A whole recording in memory, summed by stack. */
 #include "profile/profile.h"
 
+#include "base/cache_size.h"
 #include "base/scoped.h"
 #include "event/event.h"
 
 enum {
-	MEMO_BITS = 14
+	MEMO_BITS = CACHE_SIZE_BITS(14)
 };
 
 /* The node in which a sample's stack ended, for the next that has the same. */
