@@ -5,6 +5,7 @@
 
 #include "base/intern.h"
 #include "base/scoped.h"
+#include "symbol/dwarf_lines.h"
 #include "symbol/dwarf_name.h"
 #include "symbol/dwarf_scopes.h"
 #include "symbol/dwarf_split.h"
@@ -134,18 +135,12 @@ struct line_table {
 
 static void open_line_table(struct dwarf_unit *unit, struct line_table *out)
 {
-	const struct section_part *parts = unit->file->parts;
-	uint8_t offset_size;
-
 	if (!dwarf_unit_root(unit, &out->root))
 		return;
-	uint64_t offset = dwarf_entry_number(&out->root, DW_AT_stmt_list, UINT64_MAX);
-	struct cursor c = section_part_fetch(&parts[DWARF_LINE], offset, 12);
-
-	section_part_fetch(&parts[DWARF_LINE], offset, 12 + dwarf_read_length(&c, &offset_size));
-	section_part_fetch(&parts[DWARF_LINE_STR], 0, UINT64_MAX);
 	out->directory = dwarf_entry_string(&out->root, DW_AT_comp_dir);
-	if (c.failed || dwarf_getsrcfiles(&out->root.die, &out->files, NULL))
+	if (!dwarf_lines_prepare(unit,
+				 dwarf_entry_number(&out->root, DW_AT_stmt_list, UINT64_MAX)) ||
+	    dwarf_getsrcfiles(&out->root.die, &out->files, NULL))
 		out->files = NULL;
 }
 

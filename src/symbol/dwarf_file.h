@@ -37,7 +37,7 @@ struct dwarf_unit {
 	uint64_t offset, die_offset, end; /* in the file's part of .debug_info */
 	uint64_t split_id;		  /* from the header; 0 if that has none */
 	uint8_t version, offset_size, address_size;
-	bool has_aranges, is_split_sought;
+	bool has_aranges, has_lines, is_split_sought;
 	struct dwarf_unit *split;    /* of a skeleton */
 	struct dwarf_unit *skeleton; /* of a split unit */
 	struct dwarf_scopes *scopes; /* NULL until they are needed */

@@ -183,6 +183,16 @@ def test_lambdas_are_numbered_in_the_order_of_the_source(tacho, programs):
         for number, name in enumerate(["first", "second", "third"], 1)}
 
 
+@pytest.mark.parametrize("version", [3, 4, 5])
+def test_discarded_code_lends_no_lines(tacho, programs, version):
+    program = programs.build("discarded.c", f"-gdwarf-{version}", "-ffunction-sections",
+                             "-Wl,--gc-sections", BUILD_ID)
+    start, size = symbols(program)["main"]
+    first = (SOURCES / "discarded.c").read_text().splitlines().index("int main(void)") + 1
+    samples = sweep(tacho, programs, program, range(start, start + size))
+    assert "unused" not in symbols(program) and min(own.line for own, in samples) >= first
+
+
 def test_bare_names_come_with_a_notice(tacho, programs):
     Invented().sweep(programs.build("lambdas.cc", "-O2", "-g1", BUILD_ID)).write(tacho)
     result = tacho.run("export")
