@@ -14,13 +14,13 @@ enum column_source {
 
 struct stat_column {
 	enum column_source source;
+	bool is_denied;
 	size_t event;
 	const char *name, *unit;
 	double scale;
 	const char *generic_name; /* "" if it is no generic event */
 	unsigned modes;		  /* what it excludes: only events that agree make a ratio */
 	const char *cgroup;	  /* NULL if none was given, "" for none */
-	bool is_denied;
 };
 
 /* A zeroed one is empty. */
