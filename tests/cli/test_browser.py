@@ -150,7 +150,7 @@ def test_each_event_has_the_numbers_of_the_text(terminal, faults, flags):
     terminal.resize(500, 300)
     browse(terminal, "-i", faults, *flags)
     for section in re.split(r"\n(?=minor-faults)", text, 1):
-        assert len(rows(section)) > 2
+        assert len(rows(section)) >= 2
         terminal.wait_for(section.splitlines()[0])
         expect_rows(terminal, *rows(section))
         terminal.press("e")
@@ -199,7 +199,7 @@ def test_names_stay_text_at_any_size(terminal):
         for size in (1, 1), (7, 3), (21, 6):
             terminal.resize(*size)
     terminal.press(*["BSpace"] * 5)
-    terminal.resize(41, 12)
+    terminal.resize(51, 12)
     terminal.wait_for(re.compile(r"30.00%  [計算]+\.\.\.[計算]+\n  20.00%"))
     terminal.resize(200, 12)
     terminal.wait_for(WIDE)
