@@ -7,8 +7,9 @@ from pathlib import Path
 
 from harness import Setting, row
 
-SETTLING_SECONDS = 10
-MEASURED_SECONDS = 40
+# Until as many samples decay as come.
+SETTLING_SECONDS = 60
+MEASURED_SECONDS = 30
 
 
 def resident_megabytes(pid: int) -> float:
