@@ -40,3 +40,9 @@ bool identity_is_anonymous(const struct identity *identity)
 			return true;
 	return false;
 }
+
+bool path_is_packaged(const char *path)
+{
+	return starts_with(path, "/usr/lib") || starts_with(path, "/usr/bin/") ||
+	       starts_with(path, "/lib");
+}

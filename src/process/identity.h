@@ -22,3 +22,5 @@ bool identity_equal(const struct identity *a, const struct identity *b);
 uint64_t identity_hash(const struct identity *identity);
 /* Whether the mapping is plain memory, so that its code was generated at run time. */
 bool identity_is_anonymous(const struct identity *identity);
+/* Whether it is in the system's own directories, where files are replaced and not written over. */
+bool path_is_packaged(const char *path);

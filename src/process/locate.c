@@ -51,8 +51,10 @@ static bool is_same_inode(const struct search *search, const struct elf_image *e
 		return false;
 	if (timespec_ns(status->st_ctim) <= search->mapped_at)
 		return true;
-	/* Unlinking moves that time too, and a program cannot be written to while it runs. */
-	return (!status->st_nlink || route == AS_RUNNING_PROGRAM) &&
+	/* Unlinking moves that time too, as does the link that perf makes into its cache. And a
+	 * program cannot be written to while it runs. */
+	return (!status->st_nlink || (status->st_nlink > 1 && path_is_packaged(wanted->path)) ||
+		route == AS_RUNNING_PROGRAM) &&
 	       timespec_ns(status->st_mtim) <= search->mapped_at;
 }
 

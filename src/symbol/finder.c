@@ -137,7 +137,8 @@ void known_file_mention_missing(struct known_file *file, const char *what)
 		notice(finder->notices, "no %s for %s: %s", what, file->identity.path,
 		       file->identity.build_id.size
 			       ? "no file with the recorded build id is there"
-			       : "the recording has no build id to check it by");
+			       : "the recording has no build id for it, and the file is gone, has "
+				 "changed or is on another host");
 	else if (finder->missing_count == MOST_MENTIONED)
 		notice(finder->notices,
 		       "more binaries are missing; --symfs DIRECTORY says where copies are");

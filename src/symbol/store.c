@@ -39,12 +39,6 @@ static bool has_identity(const void *entry, const void *wanted)
 	return identity_equal(&((const struct binary *)entry)->identity, wanted);
 }
 
-bool path_is_packaged(const char *path)
-{
-	return starts_with(path, "/usr/lib") || starts_with(path, "/usr/bin/") ||
-	       starts_with(path, "/lib");
-}
-
 /* Consumes `binary`, which may be NULL. */
 static bool adopt(struct binary_store *store, struct binary *binary, uint64_t since)
 {

@@ -22,9 +22,6 @@ struct binary_store {
 	unsigned sweeps_due;
 };
 
-/* Whether it is in the system's own directories. */
-bool path_is_packaged(const char *path);
-
 void binary_store_deinit(struct binary_store *store);
 /* For an MMAP2 record that has just arrived. The binary lives until it is swept. */
 struct tacho_error *binary_store_open(struct binary_store *store, const struct tacho_record *record,

@@ -45,6 +45,7 @@ def running(tacho, *command):
 
 def skip_without_exact_totals(tacho):
     """Asks perf, whose per-thread counts come from the same records."""
-    perf(tacho, "record", "-s", "-e", "page-faults:u", "-o", "probe", "sh", "-c", "/bin/true; :")
+    perf(tacho, "record", "-N", "-s", "-e", "page-faults:u", "-o", "probe", "sh", "-c",
+         "/bin/true; :")
     if "READ events" not in perf(tacho, "report", "--stats", "-f", "-i", "probe"):
         pytest.skip("this kernel does not report a thread's counts when it ends")

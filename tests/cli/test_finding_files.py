@@ -152,6 +152,17 @@ def test_perfs_recordings_that_have_no_build_ids(tacho, programs, flags):
     assert "inner_1" in read(tacho)[0]
 
 
+@needs_root
+def test_a_system_file_that_perf_has_since_linked_into_its_cache(tacho, programs):
+    name = tacho.copy_in(version(programs, 1)).name
+    folded = run_tool("unshare", "--mount", "sh", "-ec", f"""
+        mount --bind . /usr/libexec
+        {tool("perf")} record -o perf.data --no-bpf-event -Nz {" ".join(FAST)} /usr/libexec/{name}
+        ln {name} link
+        {tacho.program} export""", cwd=tacho.directory)
+    assert "inner_1" in folded
+
+
 def test_missing_binaries_are_mentioned_up_to_a_point(tacho):
     recording = Invented()
     for number in range(30):
