@@ -23,6 +23,7 @@ struct recording_input {
 	struct resolver resolver;
 	struct thread_names threads;
 	uint64_t samples, lost_in_rings, lost_by_events;
+	uint64_t weight, oversized;    /* the sum of the periods, and how many did not fit */
 	struct raw_stacks *raw_stacks; /* NULL if there are none */
 	/* It changes the kernel's names, so it waits for the samples before it. */
 	const struct tacho_record *held_back;
@@ -77,9 +78,10 @@ static struct tacho_error *name_frames(struct recording_input *input,
 	resolver_begin_sample(&input->resolver, held->record);
 	TRY(add_frames(input, held, sample->callchain, sample->callchain_length));
 	/* Without privilege, nothing tells where a thread stopped. */
-	if (!input->frames.count && (sample->ip || !wait_kind_of(attr_of(input, held->event))))
-		TRY(add_frames(input, held, &sample->ip, 1));
-	return NULL;
+	if (input->frames.count || (!sample->ip && wait_kind_of(attr_of(input, held->event))))
+		return NULL;
+	/* An address is never a marker of context. */
+	return add_frames(input, held, &(uint64_t){ MIN(sample->ip, PERF_CONTEXT_MAX - 1ULL) }, 1);
 }
 
 static inline struct tacho_error *
@@ -237,6 +239,29 @@ static inline struct tacho_error *advance(struct recording_input *input, bool wa
 	return NULL;
 }
 
+/* So that no sum of periods overflows, one may take only half of the room that is left. */
+static inline struct tacho_error *advance_to_sound_sample(struct recording_input *input,
+							  bool wants_names)
+{
+	for (;; input->oversized++) {
+		TRY(advance(input, wants_names));
+		const struct tacho_record *record = input->current.record;
+
+		if (!record)
+			break;
+		if (record->sample.period <= ~input->weight / 2) {
+			input->weight += record->sample.period;
+			return NULL;
+		}
+	}
+	if (input->oversized)
+		notice(input->reader.notices,
+		       "%lu samples of %s have impossibly large periods, and are left out",
+		       input->oversized, input->input.path);
+	input->oversized = 0;
+	return NULL;
+}
+
 static struct tacho_error *name_address(struct input *base, uint64_t address, bool in_kernel,
 					struct frame *out)
 {
@@ -259,7 +284,7 @@ static struct tacho_error *next(struct input *base, bool wants_names, struct nam
 	struct recording_input *input = (struct recording_input *)base;
 	const struct held_sample *held = &input->current;
 
-	TRY(advance(input, wants_names));
+	TRY(advance_to_sound_sample(input, wants_names));
 	out->record = held->record;
 	if (!held->record) {
 		base->size = input->reader.file.size;

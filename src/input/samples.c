@@ -33,10 +33,7 @@ static struct tacho_error *open_input(const char *path, struct shared_names *sha
 
 static bool is_taken(const struct sample_source *source, size_t event)
 {
-	array_each(index, &source->event_by_own_index)
-		if (*index == event)
-			return true;
-	return false;
+	return source->events.items[event]->last_input == source->opened;
 }
 
 /* Two events of one input stay apart, even under one name. */
@@ -51,14 +48,17 @@ static struct tacho_error *merge_event(struct sample_source *source,
 		index++;
 	if (!name || !array_add(&source->event_by_own_index, index))
 		return error_no_memory();
-	if (index < source->events.count)
+	if (index < source->events.count) {
+		source->events.items[index]->last_input = source->opened;
 		return NULL;
+	}
 	scoped_memory struct merged_event *event = malloc(sizeof(*event));
 
 	if (!event || !array_add(&source->events, event))
 		return error_no_memory();
 	*take(event) = (struct merged_event){
 		.described = { .attr = own->attr, .name = name, .group_size = own->group_size },
+		.last_input = source->opened,
 		.is_left_out = source->options.filter->event,
 	};
 	return NULL;
@@ -97,6 +97,8 @@ static void choose_event(struct sample_source *source, const char *name)
 	notice(source->options.notices, "%s of %s is counted as %s",
 	       source->events.items[*found]->described.name, source->current->path,
 	       source->chosen->described.name);
+	source->events.items[*found]->last_input = 0;
+	source->chosen->last_input = source->opened;
 	*found = chosen;
 }
 
@@ -110,6 +112,18 @@ static struct tacho_error *merge_new_events(struct sample_source *source)
 	if (source->options.filter->event)
 		choose_event(source, source->options.filter->event);
 	return NULL;
+}
+
+static struct tacho_error *merge_label(struct sample_source *source, const char *text)
+{
+	uint64_t key = (uintptr_t)intern(&source->shared.strings, text);
+
+	if (map_get(&source->listed_labels, key).number)
+		return NULL;
+	return key && map_put_number(&source->listed_labels, key, 1) &&
+			       name_list_add(&source->labels, "%s", text)
+		       ? NULL
+		       : error_no_memory();
 }
 
 static const char *name_of_inputs(const struct sample_source *source)
@@ -194,9 +208,7 @@ static struct tacho_error *open_next_input(struct sample_source *source)
 
 	TRY(merge_new_events(source));
 	map_each(slot, input->labels ?: &(struct map){ 0 })
-		if (!name_list_has(&source->labels, slot->value.pointer) &&
-		    !name_list_add(&source->labels, "%s", (const char *)slot->value.pointer))
-			return error_no_memory();
+		TRY(merge_label(source, slot->value.pointer));
 	if (source->opened == source->options.path_count && !input->finds_events_late)
 		TRY(check_names_in_filter(source));
 	return time_ranges_need_span(&source->options.filter->times) ? find_duration(source, path)
@@ -237,6 +249,7 @@ void sample_source_close(struct sample_source *source)
 	free(source->events.items);
 	free(source->event_by_own_index.items);
 	name_list_deinit(&source->labels);
+	map_deinit(&source->listed_labels);
 	sieve_deinit(&source->sieve);
 	if (!source->options.lent_finder)
 		finder_free(source->shared.finder);

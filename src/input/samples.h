@@ -17,7 +17,8 @@ void sample_totals_add(struct sample_totals *sum, const struct sample_totals *pa
 struct merged_event {
 	struct described_event described; /* by the first input that has it, without ids */
 	struct sample_totals totals;
-	bool is_left_out; /* by the filter */
+	size_t last_input; /* that has it, counted from 1 */
+	bool is_left_out;  /* by the filter */
 };
 
 /* Of the inputs that have been read to their end. */
@@ -52,6 +53,7 @@ struct sample_source {
 	ARRAY(size_t) event_by_own_index;    /* for the current input */
 	struct merged_event *chosen;	     /* by the filter */
 	struct name_list labels;
+	struct map listed_labels; /* by interned text */
 	struct recording_totals totals, before_current;
 	uint64_t first_time, last_time; /* of the current input */
 	uint64_t seen, recorded; /* before any filter; the second counts a folded line in full */

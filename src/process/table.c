@@ -34,6 +34,12 @@ void process_table_deinit(struct process_table *table)
 	pthread_mutex_destroy(&table->lock);
 }
 
+/* What ended at FOREVER would live on beside its successors, and multiply. */
+static uint64_t time_of(const struct tacho_record *record)
+{
+	return MIN(record->time, FOREVER - 1);
+}
+
 static bool begin_thread(struct process *process, uint32_t tid, const char *name, uint64_t time)
 {
 	struct thread_life life = { .tid = tid, .from = time, .until = FOREVER };
@@ -134,8 +140,8 @@ struct tacho_error *process_table_map(struct process_table *table,
 	pthread_mutex_lock(&table->lock);
 	struct process *process = find_or_add(table, mmap->pid);
 	bool ok = process && (region.start == region.end || is_mapped_already(process, &region) ||
-			      (unmap(table, mmap->pid, region.start, region.end, record->time) &&
-			       begin_mapping(process, region, record->time)));
+			      (unmap(table, mmap->pid, region.start, region.end, time_of(record)) &&
+			       begin_mapping(process, region, time_of(record))));
 
 	pthread_mutex_unlock(&table->lock);
 	return ok ? NULL : error_no_memory();
@@ -182,14 +188,14 @@ static bool follow_fork(struct process_table *table, const struct tacho_record *
 	struct thread_life creator = living ? *living : (struct thread_life){ 0 };
 
 	if (task->pid != task->parent_pid) {
-		struct process *child = start_afresh(table, task->pid, record->time);
+		struct process *child = start_afresh(table, task->pid, time_of(record));
 		/* That flag marks a process that was already running, whose own mappings follow. */
 		bool inherits = parent && !(record->misc & PERF_RECORD_MISC_FORK_EXEC);
 
-		if (!child || (inherits && !copy_mappings(parent, child, record->time)))
+		if (!child || (inherits && !copy_mappings(parent, child, time_of(record))))
 			return false;
 	}
-	return name_thread(table, task->pid, task->tid, creator.name, record->time);
+	return name_thread(table, task->pid, task->tid, creator.name, time_of(record));
 }
 
 static bool follow_comm(struct process_table *table, const struct tacho_record *record)
@@ -197,9 +203,9 @@ static bool follow_comm(struct process_table *table, const struct tacho_record *
 	const struct tacho_comm *comm = &record->comm;
 
 	if ((record->misc & PERF_RECORD_MISC_COMM_EXEC) &&
-	    !start_afresh(table, comm->pid, record->time))
+	    !start_afresh(table, comm->pid, time_of(record)))
 		return false;
-	return name_thread(table, comm->pid, comm->tid, comm->name, record->time);
+	return name_thread(table, comm->pid, comm->tid, comm->name, time_of(record));
 }
 
 static bool has_living_thread(const struct process *process)
@@ -220,9 +226,9 @@ static bool follow_exit(struct process_table *table, const struct tacho_record *
 
 	if (!life)
 		return true;
-	life->until = record->time;
+	life->until = time_of(record);
 	if (!has_living_thread(process))
-		process->ends_at = record->time + grace;
+		process->ends_at = time_of(record) + grace;
 	return note_past(table, process, pid);
 }
 

@@ -11,6 +11,10 @@
 #include "recording/swap.h"
 #include "recording/trace_formats.h"
 
+enum {
+	MOST_EVENTS = 16384 /* several times all the tracepoints of a kernel */
+};
+
 bool recording_file_read(const struct recording_file *file, struct file_section section,
 			 struct buffer *out)
 {
@@ -78,6 +82,9 @@ struct tacho_error *recording_file_add_event(struct recording_file *file, struct
 	struct description *description = &file->description;
 	struct described_event event = { 0 };
 
+	if (description->events.count == MOST_EVENTS)
+		return error_advise(error_new(E2BIG, "it lists more than %d events", MOST_EVENTS),
+				    "record fewer at a time");
 	cursor_copy(&attr, &event.attr, MIN(sizeof(event.attr), attr.left));
 	if (!array_add(&description->events, event))
 		return error_no_memory();

@@ -6,7 +6,9 @@ import struct
 import pytest
 
 from driver import FAST
+from invented import USER, record
 from outputs import Stacks, assert_one_message, assert_whole, sample_ends
+from perf_data import ATTR, IP, PERIOD, SAMPLE
 
 FOOTER_SIZE = 16
 
@@ -98,3 +100,30 @@ def test_random_damage_never_crashes(tacho, programs, flags):
                 content = flipped(content, dice.randrange(start, end), dice.randrange(1, 256))
             result = run_on(tacho, content, *command, status={0, 1})
             assert result.status == 0 or "damaged.data" in result.stderr
+
+
+def pipe_of(*samples, events=1):
+    """Each sample is an address and a period."""
+    attr = record(ATTR, 0, struct.pack("IIQQQ32x", 1, 64, 2, 1, IP | PERIOD))
+    return b"".join([b"PERFILE2", struct.pack("Q", 16), events * attr,
+                     *(record(SAMPLE, USER, struct.pack("QQ", *sample)) for sample in samples)])
+
+
+def test_periods_do_not_overflow_their_sum(tacho):
+    periods = 2 ** 64 - 1, 3, 2 ** 63 - 2, 2 ** 63 - 2, 4
+    result = run_on(tacho, pipe_of(*((1, period) for period in periods)), "export", "--weight",
+                    "period")
+    assert result.stdout.split()[-1] == str(3 + 2 ** 63 - 2 + 4)
+    assert "2 samples of damaged.data have impossibly large periods" in result.stderr
+
+
+def test_address_like_a_marker_of_context_is_still_a_frame(tacho):
+    assert run_on(tacho, pipe_of((2 ** 64 - 512, 1)), "export").stdout == "swapper;[unknown] 1\n"
+
+
+def test_many_events_of_one_name(tacho):
+    most = 16384
+    result = run_on(tacho, pipe_of((1, 1), events=most), "info", "--json")
+    assert len(json.loads(result.stdout)["events"]) == most
+    result = run_on(tacho, pipe_of((1, 1), events=most + 1), "info", status=1)
+    assert_one_message(result, f"more than {most} events")

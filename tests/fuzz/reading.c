@@ -12,6 +12,19 @@
 #include "scratch.h"
 #include "target.h"
 
+/* Every sample is in some function, and no sum has wrapped. */
+static void check_sums(const struct section *section)
+{
+	uint64_t samples = 0, weight = 0;
+
+	array_each(node, &section->tree.nodes) {
+		require(node->parent != NO_NODE || !node->own.samples);
+		require(!__builtin_add_overflow(samples, node->own.samples, &samples));
+		require(!__builtin_add_overflow(weight, node->own.weight, &weight));
+	}
+	require(samples == section->totals.samples && weight == section->totals.weight);
+}
+
 static struct tacho_error *print_profile(struct sample_source *source, struct sink *sink)
 {
 	struct report_options options = { .tree.style = TREE_GRAPH, .style.width = 80 };
@@ -20,6 +33,8 @@ static struct tacho_error *print_profile(struct sample_source *source, struct si
 	scoped(profile_deinit) struct profile profile = { .keys = BIT(SORT_KEY_COUNT) - 1 };
 
 	TRY(profile_load(&profile, source));
+	array_each(section, &profile.sections)
+		check_sums(section);
 	export_header(sample_source_description(source), &sink->text);
 	export_info(source, &sink->text);
 	export_info_json(source, &sink->text);

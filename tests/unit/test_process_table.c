@@ -187,6 +187,14 @@ TEST(another_thread_sees_each_change)
 	assert_int_equal(wrong, 0);
 }
 
+TEST(changes_at_the_last_of_all_times_do_not_multiply)
+{
+	map_at(1, 1, 0, 0x100000, &a);
+	for (uint64_t i = 1; i <= 10; i++)
+		map_at(UINT64_MAX, 1, 0x2000 * i, 0x2000 * i + 0x1000, &b);
+	assert_int_equal(views_find(&views, 1, UINT64_MAX - 1)->code.count, 2 * 10 + 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -200,6 +208,8 @@ int main(void)
 			the_end_of_an_unknown_thread_does_not_end_its_process, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_thread_that_is_reported_twice_ends_once, set_up,
 						tear_down),
+		cmocka_unit_test_setup_teardown(changes_at_the_last_of_all_times_do_not_multiply,
+						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(another_thread_sees_each_change, set_up, tear_down),
 	};
 
