@@ -296,7 +296,7 @@ static bool is_program(const struct site_binary *binary)
 	return *name != '[' && !strstr(name, ".so");
 }
 
-/* The first mapping is the main one, which pprof names and disassembles: the busiest program. */
+/* The first mapping is the main one, after which pprof names the profile: the busiest program. */
 static struct tacho_error *write_mappings(struct writer *writer)
 {
 	const struct code_sites *sites = &writer->sites;
