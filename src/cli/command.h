@@ -56,3 +56,5 @@ extern const struct command command_record, command_flame, command_top, command_
 
 /* Ends in NULL. */
 extern const struct command *const commands[];
+/* NULL if there is none. */
+const struct command *command_named(const char *name);

@@ -5,7 +5,9 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "cli/arguments.h"
+#include "cli/completion.h"
 #include "cli/help.h"
+#include "cli/manual.h"
 #include "cli/messages.h"
 
 const struct command *const commands[] = { &command_flame,    &command_top,	&command_record,
@@ -13,6 +15,15 @@ const struct command *const commands[] = { &command_flame,    &command_top,	&com
 					   &command_annotate, &command_export,	&command_info,
 					   &command_stat,     &command_compare, &command_list,
 					   &command_doctor,   &command_broker,	NULL };
+
+const struct command *command_named(const char *name)
+{
+	const struct command *const *command = commands;
+
+	while (*command && !same_string((*command)->name, name))
+		command++;
+	return *command;
+}
 
 /* Or a recording could become descriptor 2, and get the notices. A workload finds them closed. */
 static void occupy_standard_descriptors(void)
@@ -45,18 +56,23 @@ int main(int argc, char **argv)
 	if (same_string(argv[1], "--version") || same_string(argv[1], "-v") ||
 	    same_string(argv[1], "version"))
 		return puts("tacho " TACHO_VERSION) < 0;
+	/* These two serve the completion scripts and installing, and may change with them. */
+	if (same_string(argv[1], "--complete"))
+		return completion_show(argv + 2, argc - 2);
+	bool wants_manual = same_string(argv[1], "--manual");
 	bool wants_help = same_string(argv[1], "help") || same_string(argv[1], "--help") ||
 			  same_string(argv[1], "-h");
-	const char *name = argv[1 + wants_help];
+	const char *name = argv[1 + (wants_help || wants_manual)];
+	const struct command *command = name ? command_named(name) : NULL;
 
-	if (!name)
+	if (name && !command)
+		return fail(unknown_command(name), EXIT_USAGE);
+	if (wants_manual)
+		return manual_show(command);
+	if (!command)
 		return help_show_overview(stdout);
-	for (const struct command *const *command = commands; *command; command++)
-		if (same_string((*command)->name, name))
-			return wants_help
-				       ? help_show(*command)
-				       : (*command)->run(&(struct arguments){ .command = *command,
-									      .all = argv,
-									      .rest = argv + 2 });
-	return fail(unknown_command(name), EXIT_USAGE);
+	if (wants_help)
+		return help_show(command);
+	return command->run(
+		&(struct arguments){ .command = command, .all = argv, .rest = argv + 2 });
 }

@@ -50,6 +50,11 @@ static const struct field {
 	{ "code_page_size", SHOW_CODE_PAGE_SIZE, PERF_SAMPLE_CODE_PAGE_SIZE, "--code-page-size" },
 };
 
+const char *script_field_name(size_t index)
+{
+	return index < COUNT_OF(fields) ? fields[index].name : NULL;
+}
+
 static const char *const prefixes[] = { [FAMILY_HARDWARE] = "hw:",
 					[FAMILY_SOFTWARE] = "sw:",
 					[FAMILY_TRACEPOINT] = "trace:",

@@ -59,6 +59,8 @@ struct script_options {
 	bool in_nanoseconds, hides_stacks, as_json;
 };
 
+/* NULL after the last. */
+const char *script_field_name(size_t index);
 /* Takes one value of -F. */
 struct tacho_error *script_choose_fields(struct script_options *options, const char *list);
 /* After the last one. */
