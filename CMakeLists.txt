@@ -78,7 +78,8 @@ add_custom_command(OUTPUT web_page.c
 	DEPENDS ${page_sources} cmake/EmbedPage.cmake COMMENT "Embedding the page")
 
 sources_in(cli_sources broker flame live tui cli)
-add_executable(tacho ${cli_sources} web_page.c)
+add_library(tacho-cli OBJECT ${cli_sources} web_page.c)
+add_executable(tacho $<TARGET_OBJECTS:tacho-cli>)
 target_link_libraries(tacho PRIVATE tacho-profile ${NCURSES} ${TERMINFO})
 
 include(CMakePackageConfigHelpers)
@@ -91,13 +92,8 @@ public_library(tacho-profile DESCRIPTION "Read perf.data recordings as named sta
 add_dependencies(tacho-object tacho-core)
 add_dependencies(tacho-profile-object tacho-profile)
 include(cmake/Agent.cmake)
-
-install(TARGETS tacho)
-install(DIRECTORY include/tacho TYPE INCLUDE)
-set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/tacho)
-install(EXPORT tacho NAMESPACE tacho:: FILE tacho-config.cmake DESTINATION ${package_directory})
-write_basic_package_version_file(tacho-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/tacho-config-version.cmake DESTINATION ${package_directory})
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 add_subdirectory(workloads)
 if(TACHO_TESTS OR TACHO_SANITIZE MATCHES fuzzer-no-link)

@@ -12,7 +12,8 @@ compile = if command -v ninja >/dev/null; then export CMAKE_GENERATOR=Ninja; fi;
 	if [ -e $(BUILD)/Makefile ]; then quiet=-s; else quiet=$$(ninja -h 2>&1 | grep -o -e --quiet); fi && \
 	cmake --build $(BUILD) --parallel $(JOBS) -- $$quiet $(2)
 
-.PHONY: all setup demo test test-guests fuzz bench lint format install clean with-tests
+.PHONY: all setup demo test test-guests test-packages fuzz bench lint format install package \
+	clean with-tests
 
 all:
 	@command -v cmake >/dev/null || { echo "cmake is missing: run 'make setup'" >&2; exit 1; }
@@ -42,6 +43,9 @@ test-guests: with-tests
 	TACHO_BUILD=$(abspath $(BUILD)) CMAKE_FLAGS='$(CMAKE_FLAGS)' \
 		$(PYTHON) -m pytest tests/guests -n 2 --dist loadgroup $(PYTEST_FLAGS)
 
+test-packages: with-tests
+	TACHO_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests/cli/test_packages.py -m packages $(PYTEST_FLAGS)
+
 # FUZZ_SECONDS for each target, or FUZZ_RUNS with fixed dice, which are too few to repay optimising.
 FUZZ_SECONDS ?= 300
 fuzz_flags = -DCMAKE_C_COMPILER=clang -DTACHO_SANITIZE=address,undefined,fuzzer-no-link \
@@ -63,8 +67,15 @@ lint: with-tests
 format:
 	tools/lint --format
 
-install: all
-	cmake --install $(BUILD) --prefix $(PREFIX)
+install: setup
+	@$(call compile)
+	cmake --install $(BUILD) --prefix '$(PREFIX)'
+
+package:
+	@tools/setup package
+	@$(call compile)
+	@cmake --build $(BUILD) --target tacho-standalone
+	@cd $(BUILD) && if command -v dpkg >/dev/null; then umask 022 && cpack; else echo "No .deb without dpkg." >&2; fi
 
 clean:
 	rm -rf $(BUILD)

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "base/file.h"
 #include "base/scoped.h"
@@ -54,9 +55,32 @@ static struct tacho_error *check_request(const struct record_options *options)
 		     : NULL;
 }
 
+__attribute__((weak)) const void *engine_embedded_agent(size_t *size)
+{
+	*size = 0;
+	return NULL;
+}
+
+/* Its descriptor stays open, for every program that the command starts. */
+static struct tacho_error *unpack_agent(const void *bytes, size_t size, struct buffer *path)
+{
+	scoped_fd fd = memfd_create(AGENT_NAME, MFD_CLOEXEC);
+
+	if (fd < 0 || !file_write_at(fd, bytes, size, 0))
+		return error_advise(error_os(errno, "cannot unpack the agent"),
+				    "use an installed tacho, which has it in a file");
+	buffer_printf(path, "/proc/%d/fd/%d", getpid(), fd_take(&fd));
+	return buffer_error(path);
+}
+
 /* Beside the program in its build directory, and else where installing puts it. */
 static struct tacho_error *find_agent(struct buffer *path)
 {
+	size_t size;
+	const void *embedded = engine_embedded_agent(&size);
+
+	if (embedded)
+		return unpack_agent(embedded, size, path);
 	static const char *const places[] = { ".", TACHO_LIBRARIES_FROM_PROGRAM };
 	char program[PATH_MAX] = "";
 	bool is_known = readlink("/proc/self/exe", program, sizeof(program) - 1) > 0;

@@ -8,3 +8,5 @@
  * command to inherit.
  */
 struct tacho_error *engine_prepare(const struct record_options *options, struct channel *channel);
+/* The bytes of the agent's library, or NULL. The static program replaces this function. */
+const void *engine_embedded_agent(size_t *size);
