@@ -8,6 +8,7 @@ import agent
 import counting
 import flame
 import library
+import page
 import reading
 import recording
 import streaming
@@ -15,7 +16,8 @@ import top
 from harness import Setting, row
 
 FIGURES = {figure.__name__: figure
-           for module in (recording, reading, flame, top, streaming, agent, library, counting)
+           for module in (recording, reading, flame, page, top, streaming, agent, library,
+                          counting)
            for figure in module.FIGURES}
 
 

@@ -34,7 +34,9 @@ class Box extends Amount {
 
   /** As View.zoom has it. */
   address() {
-    return this.path().slice(1).map(({frame}) => frame);
+    return this.path()
+      .slice(1)
+      .map(({frame}) => frame);
   }
 }
 
@@ -55,7 +57,11 @@ class BoxTree {
       return;
     }
     const {frame} = this.root;
-    for (let node = 0; (node = frames.indexOf(frame, node)) >= 0 && node < count; node = ends[node]) {
+    for (
+      let node = 0;
+      (node = frames.indexOf(frame, node)) >= 0 && node < count;
+      node = ends[node]
+    ) {
       if (scope.has(node, ends[node])) this.include(this.root, node, node);
     }
   }
@@ -82,8 +88,9 @@ class BoxTree {
   /** @param {number} node */
   isShown(node) {
     const {parents, frames, catalog} = this.scope.stacks;
-    return parents[node] > 0 ||
-      (node > 0 && this.isByThread && catalog.frames[frames[node]].name !== '');
+    return (
+      parents[node] > 0 || (node > 0 && this.isByThread && catalog.frames[frames[node]].name !== '')
+    );
   }
 
   /**
@@ -123,11 +130,12 @@ class BoxTree {
     const byFrame = new Map();
     this.eachNextNode(box, (node, origin) => {
       let child = byFrame.get(frames[node]);
-      if (!child) byFrame.set(frames[node], child = new Box(frames[node], box, this.isInverted));
+      if (!child) byFrame.set(frames[node], (child = new Box(frames[node], box, this.isInverted)));
       this.include(child, node, origin);
     });
-    box.children = [...byFrame.values()].filter(({weight}) => weight > 0)
-        .sort((a, b) => b.weight - a.weight || a.frame - b.frame);
+    box.children = [...byFrame.values()]
+      .filter(({weight}) => weight > 0)
+      .sort((a, b) => b.weight - a.weight || a.frame - b.frame);
     return box.children;
   }
 
@@ -188,6 +196,7 @@ class BoxTree {
    */
   leadsToMatch(box, search) {
     return box.nodes.some((node) =>
-      this.isInverted ? search.inside[node] : search.isBelow(this.scope, node));
+      this.isInverted ? search.inside[node] : search.isBelow(this.scope, node),
+    );
   }
 }

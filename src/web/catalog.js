@@ -23,6 +23,11 @@ class Catalog {
       kind: kind !== 'wait' ? kind : name === '[runnable]' ? 'runnable' : 'blocked',
     }));
     this.functionCount = this.frames.length;
+    /** By function: whether any of its places is not inlined. */
+    this.isCalled = new Uint8Array(this.functionCount);
+    description.placeFunctions.forEach((frame, place) => {
+      if (frame >= 0 && !description.placeInlined[place]) this.isCalled[frame] = 1;
+    });
     this.root = this.frames.push({name: 'all', binary: '', kind: 'thread'}) - 1;
     /** @type {Map<string, number>} */
     this.frameByThreadName = new Map();
@@ -35,13 +40,14 @@ class Catalog {
       threads.map(([name, pid, tid]) => ({
         frame: this.addThreadName(name),
         lane: this.addLane(name, pid, tid),
-      })));
+      })),
+    );
   }
 
   /** @param {string} name */
   addThreadName(name) {
-    const frame = this.frameByThreadName.get(name) ??
-      this.frames.push({name, binary: '', kind: 'thread'}) - 1;
+    const frame =
+      this.frameByThreadName.get(name) ?? this.frames.push({name, binary: '', kind: 'thread'}) - 1;
     this.frameByThreadName.set(name, frame);
     return frame;
   }

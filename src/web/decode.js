@@ -149,10 +149,24 @@ class NumberReader {
    */
   oldSide(newTree) {
     const tree = this.tree();
-    const [samples, weights, typicalWeights, newTypicalWeights] =
-      [tree, tree, tree, newTree].map(({parents}) => this.fill(new Float64Array(parents.length)));
+    const [samples, weights, typicalWeights, newTypicalWeights] = [tree, tree, tree, newTree].map(
+      ({parents}) => this.fill(new Float64Array(parents.length)),
+    );
     return {tree, samples, weights, typicalWeights, newTypicalWeights};
   }
+}
+
+/**
+ * @param {string} base64
+ * @returns {Uint8Array}
+ */
+function bytesOfBase64(base64) {
+  const fromBase64 = Reflect.get(Uint8Array, 'fromBase64');
+  if (fromBase64) return fromBase64(base64);
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
 }
 
 /**
@@ -160,14 +174,14 @@ class NumberReader {
  * @returns {Promise<Profile>}
  */
 async function decodeProfile(base64) {
-  const text = atob(base64);
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  const inflater = new DecompressionStream('deflate');
-  const writer = inflater.writable.getWriter();
-  writer.write(packed);
-  writer.close();
-  const bytes = new Uint8Array(await new Response(inflater.readable).arrayBuffer());
+  const source = new ReadableStream({
+    start(controller) {
+      controller.enqueue(bytesOfBase64(base64));
+      controller.close();
+    },
+  });
+  const inflated = source.pipeThrough(new DecompressionStream('deflate'));
+  const bytes = new Uint8Array(await new Response(inflated).arrayBuffer());
   const end = bytes.indexOf(0);
   /** @type {Description} */
   const description = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));

@@ -21,7 +21,9 @@ class Details {
       if (hadFocus) this.holder.querySelector('button')?.focus();
       const [source, hottest] = [byId('source'), byId('hottest')];
       if (hottest) {
-        source.scrollTop = hottest.getBoundingClientRect().top - source.getBoundingClientRect().top -
+        source.scrollTop =
+          hottest.getBoundingClientRect().top -
+          source.getBoundingClientRect().top -
           source.clientHeight / 2;
       }
     });
@@ -29,28 +31,45 @@ class Details {
 
   /** @param {Scene} scene */
   contentOf({catalog, scope, tallies, view: {selected, merged}}) {
-    if (selected < 0) {
-      return [element('p', {}, 'Select a function, in the graph or the table, for its callers, callees and source lines.')];
-    }
+    if (selected < 0) return [];
     const frame = catalog.frames[selected];
     const tally = tallies[selected];
     if (!tally) return [element('p', {}, `${frame.name} has no samples in this selection.`)];
     const {callers, callees, lines} = sumSurroundings(scope, selected);
-    const shares = `self ${shareText(tally.self.weight, scope.whole)} · total ${shareText(tally.total.weight, scope.whole)}`;
+    const facts = [
+      baseName(frame.binary),
+      `self ${shareText(tally.self.weight, scope.whole)}`,
+      `total ${shareText(tally.total.weight, scope.whole)}`,
+    ];
     return [
-      element('div', {className: 'heading'},
-          element('h2', {title: frame.name}, swatch(paintOfKind(frame, tally.isInlined)), frame.name),
-          element('span', {className: 'muted'}, shares),
-          element('button', {
+      element(
+        'div',
+        {className: 'heading'},
+        element('h2', {title: frame.name}, ...markedName(catalog, tally)),
+        element('span', {className: 'muted'}, facts.filter(Boolean).join(' · ')),
+        element(
+          'button',
+          {
             id: 'merge',
             title: 'One graph of all that it calls or, inverted, of all that calls it (m)',
             ariaPressed: String(merged === selected),
             onclick: () => this.page.toggleMerging(),
-          }, 'Merge calls')),
-      element('div', {id: 'neighbours'},
-          element('div', {id: 'callers'}, this.neighbourTable('Callers', callers, scope)),
-          element('div', {id: 'callees'}, this.neighbourTable('Callees', callees, scope))),
-      ...lines.length ? [element('div', {id: 'source'}, ...sourceTables(lines, scope))] : [],
+          },
+          'Merge calls',
+        ),
+        element(
+          'button',
+          {ariaLabel: 'Close', onclick: () => this.page.change({selected: -1})},
+          '×',
+        ),
+      ),
+      element(
+        'div',
+        {id: 'neighbours'},
+        element('div', {id: 'callers'}, this.neighbourTable('Callers', callers, scope)),
+        element('div', {id: 'callees'}, this.neighbourTable('Callees', callees, scope)),
+      ),
+      ...(lines.length ? [element('div', {id: 'source'}, ...sourceTables(lines, scope))] : []),
     ];
   }
 
@@ -62,20 +81,34 @@ class Details {
   neighbourTable(title, tallies, scope) {
     const rows = tallies.slice(0, MOST_NEIGHBOURS).map(({key, total}) => {
       const {name} = this.page.catalog.frames[key];
-      const row = element('tr', {onclick: () => this.page.change({selected: key})},
-          shareCell(total.weight, scope),
-          ...scope.old ? [changeCell(total, scope)] : [],
-          element('td', {}, element('button', {className: 'plain', title: name}, name)));
+      const row = element(
+        'tr',
+        {onclick: () => this.page.change({selected: key})},
+        shareCell(total.weight, scope),
+        ...(scope.old ? [changeCell(total, scope)] : []),
+        element('td', {}, element('button', {className: 'plain', title: name}, name)),
+      );
       row.dataset.frame = String(key);
       return row;
     });
-    const count = tallies.length > rows.length ? `${rows.length} of ${tallies.length}` : rows.length || 'none';
-    return element('table', {},
-        element('thead', {}, element('tr', {},
-            element('th', {className: 'number'}, 'Total'),
-            ...scope.old ? [element('th', {className: 'change'}, 'Change')] : [],
-            element('th', {}, `${title} (${count})`))),
-        element('tbody', {}, ...rows));
+    const count =
+      tallies.length > rows.length ? `${rows.length} of ${tallies.length}` : rows.length || 'none';
+    return element(
+      'table',
+      {},
+      element(
+        'thead',
+        {},
+        element(
+          'tr',
+          {},
+          element('th', {className: 'number'}, 'Total'),
+          ...(scope.old ? [element('th', {className: 'change'}, 'Change')] : []),
+          element('th', {}, `${title} (${count})`),
+        ),
+      ),
+      element('tbody', {}, ...rows),
+    );
   }
 }
 
@@ -89,7 +122,11 @@ function sourceTables(lines, scope) {
   const files = new Map();
   for (const tally of lines.slice(0, MOST_SOURCE_LINES)) {
     const position = scope.stacks.catalog.positionOf(tally.key);
-    if (position) files.set(position.source, (files.get(position.source) ?? new Map()).set(position.line, tally));
+    if (position)
+      files.set(
+        position.source,
+        (files.get(position.source) ?? new Map()).set(position.line, tally),
+      );
   }
   return [...files].map(([source, hot]) => {
     const shown = new Set(hot.keys());
@@ -98,26 +135,47 @@ function sourceTables(lines, scope) {
         if (source.lines?.[near] !== undefined) shown.add(near);
       }
     }
-    const rows = [...shown].sort((a, b) => a - b).map((line, i) => {
-      const tally = hot.get(line);
-      const text = source.lines?.[line] ?? '';
-      return element('tr', {
-        className: i && source.lines && !shown.has(line - 1) ? 'gap' : '',
-        ...tally === lines[0] && {id: 'hottest'},
-      },
-      shareCell(tally?.self.weight ?? 0, scope),
-      shareCell(tally?.total.weight ?? 0, scope),
-      element('td', {className: 'line'}, String(line)),
-      element('td', {className: 'code', title: text}, text));
-    });
-    return element('table', {},
-        element('thead', {}, element('tr', {},
-            element('th', {className: 'number'}, 'Self'),
-            element('th', {className: 'number'}, 'Total'),
-            element('th', {className: 'line'}, 'Line'),
-            element('th', {title: source.path}, baseName(source.path),
-                source.lines ? '' : ' (text not included)',
-                source.isChanged ? element('span', {className: 'warning'}, ' changed since the build') : ''))),
-        element('tbody', {}, ...rows));
+    const rows = [...shown]
+      .sort((a, b) => a - b)
+      .map((line, i) => {
+        const tally = hot.get(line);
+        const text = source.lines?.[line] ?? '';
+        return element(
+          'tr',
+          {
+            className: i && source.lines && !shown.has(line - 1) ? 'gap' : '',
+            ...(tally === lines[0] && {id: 'hottest'}),
+          },
+          shareCell(tally?.self.weight ?? 0, scope),
+          shareCell(tally?.total.weight ?? 0, scope),
+          element('td', {className: 'line'}, String(line)),
+          element('td', {className: 'code', title: text}, text),
+        );
+      });
+    return element(
+      'table',
+      {},
+      element(
+        'thead',
+        {},
+        element(
+          'tr',
+          {},
+          element('th', {className: 'number'}, 'Self'),
+          element('th', {className: 'number'}, 'Total'),
+          element('th', {className: 'line'}, 'Line'),
+          element(
+            'th',
+            {title: source.path},
+            baseName(source.path),
+            source.lines ? '' : ' (text not included)',
+            source.isChanged
+              ? element('span', {className: 'warning'}, ' changed since the build')
+              : '',
+          ),
+        ),
+      ),
+      element('tbody', {}, ...rows),
+    );
   });
 }

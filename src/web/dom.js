@@ -35,24 +35,35 @@ class Surface {
     this.ratio = 0;
     const resize = () => this.isStale && onResize();
     new ResizeObserver(resize).observe(holder);
-    const watchRatio = () => matchMedia(`(resolution: ${devicePixelRatio}dppx)`)
-        .addEventListener('change', () => {
+    const watchRatio = () =>
+      matchMedia(`(resolution: ${devicePixelRatio}dppx)`).addEventListener(
+        'change',
+        () => {
           watchRatio();
           resize();
-        }, {once: true});
+        },
+        {once: true},
+      );
     watchRatio();
     holder.addEventListener('scroll', onScroll);
   }
 
   get isStale() {
-    return this.width !== this.holder.clientWidth || this.height !== this.holder.clientHeight ||
-      this.ratio !== devicePixelRatio;
+    return (
+      this.width !== this.holder.clientWidth ||
+      this.height !== this.holder.clientHeight ||
+      this.ratio !== devicePixelRatio
+    );
   }
 
   fit() {
     if (!this.isStale) return;
     const {canvas, holder} = this;
-    [this.width, this.height, this.ratio] = [holder.clientWidth, holder.clientHeight, devicePixelRatio];
+    [this.width, this.height, this.ratio] = [
+      holder.clientWidth,
+      holder.clientHeight,
+      devicePixelRatio,
+    ];
     canvas.width = Math.round(this.width * this.ratio);
     canvas.height = Math.round(this.height * this.ratio);
     canvas.style.width = `${this.width}px`;

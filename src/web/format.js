@@ -32,7 +32,7 @@ function instantText(nanoseconds, step) {
  * @param {number} whole
  */
 function shareText(part, whole) {
-  const percent = whole ? 100 * part / whole : 0;
+  const percent = whole ? (100 * part) / whole : 0;
   return part && percent < 0.005 ? '<0.01%' : `${percent.toFixed(2)}%`;
 }
 
@@ -63,7 +63,8 @@ function changeText({change}, event) {
 
 /** @param {Amount} amount */
 function relativeChangeText({change, oldWeight}) {
-  return oldWeight ? `${change < 0 ? '−' : '+'}${shareText(Math.abs(change), oldWeight)}` : change ? 'new' : '';
+  if (!oldWeight) return change ? 'new' : '';
+  return `${change < 0 ? '−' : '+'}${shareText(Math.abs(change), oldWeight)}`;
 }
 
 /** @param {string} path */

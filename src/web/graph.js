@@ -6,6 +6,8 @@ const NARROWEST_BOX = 1;
 const NARROWEST_LABEL = 24;
 const ROWS_ABOVE_ZOOM = 2;
 const FADED = 0.3;
+/** Of the width: a row with a box this wide says little. */
+const TRUNK_SHARE = 0.67;
 
 /**
  * @typedef {object} Placed
@@ -27,11 +29,17 @@ class Graph {
     this.zoomed = null;
     this.labels = new Labels();
     const holder = byId('graph');
-    this.surface = new Surface(holder, () => this.show(page.scene), () => this.draw());
+    this.surface = new Surface(
+      holder,
+      () => this.show(page.scene),
+      () => this.draw(),
+    );
     const {canvas} = this.surface;
     canvas.onmousemove = (event) => this.point(this.boxAt(event), event.clientX, event.clientY);
     canvas.onmouseleave = holder.onblur = holder.onwheel = () => this.point(null, 0, 0);
-    canvas.onclick = (event) => this.choose(this.boxAt(event));
+    // After a zoom, the second click of a double one would land on some other box.
+    canvas.onclick = (event) => event.detail < 2 && this.choose(this.boxAt(event));
+    byId('above').onclick = () => holder.scrollTo(0, 0);
   }
 
   /** @param {Scene} scene */
@@ -45,8 +53,22 @@ class Graph {
       this.layOut(tree, zoomed);
       surface.setLength(this.rows.length * ROW_HEIGHT);
     }
-    if (hasMoved) surface.holder.scrollTop = (zoomed.depth - ROWS_ABOVE_ZOOM) * ROW_HEIGHT;
+    if (hasMoved) surface.holder.scrollTop = this.firstRowToShow(zoomed) * ROW_HEIGHT;
     this.draw();
+  }
+
+  /**
+   * Unzoomed, it skips a trunk that would fill the window, such as a runtime's start-up.
+   * @param {Box} zoomed
+   */
+  firstRowToShow(zoomed) {
+    if (zoomed.parent) return zoomed.depth - ROWS_ABOVE_ZOOM;
+    const {width, height} = this.surface;
+    const trunk = this.rows.filter(
+      ([first]) => !first.crowd && first.width > TRUNK_SHARE * width,
+    ).length;
+    const inSight = height / ROW_HEIGHT;
+    return trunk > 0.75 * inSight ? Math.floor(trunk - inSight / 4) : 0;
   }
 
   /**
@@ -66,7 +88,12 @@ class Graph {
         for (const [i, box] of children.entries()) {
           if (box.weight * scale < NARROWEST_BOX) {
             const crowd = children.slice(i);
-            next.push({box, x, width: crowd.reduce((sum, {weight}) => sum + weight, 0) * scale, crowd});
+            next.push({
+              box,
+              x,
+              width: crowd.reduce((sum, {weight}) => sum + weight, 0) * scale,
+              crowd,
+            });
             break;
           }
           next.push({box, x, width: box.weight * scale});
@@ -84,7 +111,9 @@ class Graph {
    */
   paintOf(box) {
     const {catalog, tree} = this.page.scene;
-    return tree.scope.old ? paintOfChange(box) : paintOfKind(catalog.frames[box.frame], tree.isInlined(box));
+    return tree.scope.old
+      ? paintOfChange(box)
+      : paintOfKind(catalog.frames[box.frame], tree.isInlined(box));
   }
 
   draw() {
@@ -97,6 +126,8 @@ class Graph {
       const y = surface.snap(row[0].box.depth * ROW_HEIGHT - scrollTop);
       for (const placed of row) this.drawBox(context, colour, placed, y);
     }
+    byId('above').textContent =
+      first && this.rows.length ? `↑ ${countText(first, 'row')} above` : '';
     if (!this.rows.length) {
       context.fillStyle = colour('muted');
       context.textAlign = 'center';
@@ -125,8 +156,9 @@ class Graph {
     }
     const isFaded = search.isActive ? !search.matches[box.frame] : box.depth < zoomed.depth;
     const inner = span > 2 ? span - 1 / Math.ceil(surface.ratio) : span;
-    context.globalAlpha = isFaded ? FADED : 1;
-    context.fillStyle = colour(this.paintOf(box));
+    const paint = this.paintOf(box);
+    context.globalAlpha = isFaded ? FADED : shadeOf(paint, box.frame);
+    context.fillStyle = colour(paint);
     context.fillRect(left, y, inner, height);
     context.globalAlpha = 1;
     if (box === this.pointed || (box.frame === view.selected && inner > 2)) {
@@ -138,7 +170,13 @@ class Graph {
     if (inner >= NARROWEST_LABEL) {
       context.fillStyle = colour(isFaded ? 'ink' : 'label');
       context.globalAlpha = isFaded ? 0.7 : 1;
-      this.labels.draw(context, catalog.frames[box.frame].name, left + 4, y + ROW_HEIGHT / 2, inner - 6);
+      this.labels.draw(
+        context,
+        catalog.frames[box.frame].name,
+        left + 4,
+        y + ROW_HEIGHT / 2,
+        inner - 6,
+      );
     }
   }
 
@@ -148,7 +186,7 @@ class Graph {
     const row = this.rows[Math.floor((y + this.surface.holder.scrollTop) / ROW_HEIGHT)] ?? [];
     const placed = row.find((placed) => x >= placed.x && x < placed.x + placed.width);
     if (!placed?.crowd) return placed?.box ?? null;
-    let weight = (x - placed.x) / this.surface.width * this.page.scene.zoomed.weight;
+    let weight = ((x - placed.x) / this.surface.width) * this.page.scene.zoomed.weight;
     return placed.crowd.find((box) => (weight -= box.weight) < 0) ?? null;
   }
 

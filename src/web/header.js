@@ -8,8 +8,11 @@ function showHeader(catalog) {
   Object.assign(byId('title'), {textContent: title, title});
   byId('notices').replaceChildren(...notices.map((notice) => element('li', {}, notice)));
   byId('about').textContent = [host, kernel, cpu, `tacho ${version}`].filter(Boolean).join(' · ');
-  byId('legend').replaceChildren(...paintsInUse(catalog).map((paint) =>
-    element('span', {}, swatch(paint), PAINT_MEANINGS[paint])));
+  byId('legend').replaceChildren(
+    ...paintsInUse(catalog).map((paint) =>
+      element('span', {}, swatch(paint), PAINT_MEANINGS[paint]),
+    ),
+  );
 }
 
 /** @param {Scene} scene */
@@ -35,14 +38,18 @@ function showFacts({catalog: {description}, stacks: {event}, activity}) {
   }
   if (activity.tracks.length > 1 && !old) fact(GROUPED.format(activity.tracks.length), 'threads');
   if (old && oldTotals) {
-    const amount = Object.assign(new Amount(), {weight: totals.weight, oldWeight: oldTotals.weight});
+    const amount = Object.assign(new Amount(), {
+      weight: totals.weight,
+      oldWeight: oldTotals.weight,
+    });
     fact(relativeChangeText(amount), `since ${baseName(old.path)}`);
   }
   if (totals.weight < totals.wholeWeight) {
     fact(shareText(totals.weight, totals.wholeWeight), 'passed the filters');
   }
   if (lost) warn(`${shareText(lost, lost + recorded)} lost`);
-  if (totals.truncated) warn(`${shareText(totals.truncated, totals.userStacks)} of stacks truncated`);
+  if (totals.truncated)
+    warn(`${shareText(totals.truncated, totals.userStacks)} of stacks truncated`);
   if (!event.hasStacks) warn('recorded without stacks');
   byId('facts').replaceChildren(...facts);
 }

@@ -19,19 +19,21 @@ function listenToKeys(page) {
   const hasEffect = (changes) =>
     fragmentOf({...page.view, ...changes}, page.catalog) !== fragmentOf(page.view, page.catalog);
   /** @type {Map<string, () => unknown>} */
-  const actions = new Map(Object.entries({
-    '/': startSearch,
-    '?': button('show-help'),
-    'i': button('invert'),
-    't': button('by-thread'),
-    'f': button('show-table'),
-    'd': button('theme'),
-    'm': () => page.toggleMerging(),
-    'e': () => page.showEvent((page.view.event + 1) % events.length),
-    '0': () => page.change(Object.assign({}, ...widenings())),
-    'Escape': () => page.change(widenings().find(hasEffect) ?? {}),
-    'Backspace': () => page.change({zoom: page.scene.zoomed.address().slice(0, -1)}),
-  }));
+  const actions = new Map(
+    Object.entries({
+      '/': startSearch,
+      '?': button('show-help'),
+      i: button('invert'),
+      t: button('by-thread'),
+      f: button('show-table'),
+      d: button('theme'),
+      m: () => page.toggleMerging(),
+      e: () => page.showEvent((page.view.event + 1) % events.length),
+      0: () => page.change(Object.assign({}, ...widenings())),
+      Escape: () => page.change(widenings().find(hasEffect) ?? {}),
+      Backspace: () => page.change({zoom: page.scene.zoomed.address().slice(0, -1)}),
+    }),
+  );
 
   /**
    * @param {KeyboardEvent} event
@@ -49,7 +51,8 @@ function listenToKeys(page) {
     }
     if (target === byId('timeline') && page.timeline.press(event)) return true;
     if (target === byId('functions') && page.table.press(event)) return true;
-    if ((target === byId('graph') || target === document.body) && page.graph.press(event)) return true;
+    if ((target === byId('graph') || target === document.body) && page.graph.press(event))
+      return true;
     actions.get(key)?.();
     return actions.has(key);
   };

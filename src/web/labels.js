@@ -4,7 +4,7 @@
 const LONGEST_LABEL = 400;
 
 /**
- * A name, then without the arguments of its templates, and then without its namespaces.
+ * A name, and then without the arguments of its templates, its namespaces and its class.
  * @param {string} name
  */
 function shorterNames(name) {
@@ -17,7 +17,8 @@ function shorterNames(name) {
     else if (!depth) plain += letter;
   }
   if (depth || name.startsWith('<')) return [name];
-  return [name, plain, plain.replace(/^(?:\w+::|\(anonymous namespace\)::)+(?=\w+::)/, '')];
+  const withClass = plain.replace(/^(?:\w+::|\(anonymous namespace\)::)+(?=\w+::)/, '');
+  return [name, plain, withClass, withClass.replace(/^(?:\w+::|\(anonymous namespace\)::)+/, '')];
 }
 
 class Labels {
@@ -32,13 +33,15 @@ class Labels {
    * @param {number} room
    */
   draw(context, name, x, y, room) {
-    const forms = this.forms.get(name) ?? shorterNames(name).map((whole) => {
-      const text = whole.length > LONGEST_LABEL ? `${whole.slice(0, LONGEST_LABEL)}…` : whole;
-      return {text, width: context.measureText(text).width};
-    });
+    const forms =
+      this.forms.get(name) ??
+      shorterNames(name).map((whole) => {
+        const text = whole.length > LONGEST_LABEL ? `${whole.slice(0, LONGEST_LABEL)}…` : whole;
+        return {text, width: context.measureText(text).width};
+      });
     this.forms.set(name, forms);
     const {text, width} = forms.find((form) => form.width <= room) ?? forms[forms.length - 1];
-    const letters = Math.floor(text.length * (room - 9) / width);
+    const letters = Math.floor((text.length * (room - 9)) / width);
     if (width <= room) context.fillText(text, x, y);
     else if (letters > 1) context.fillText(`${text.slice(0, letters)}…`, x, y, room);
   }

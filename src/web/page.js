@@ -57,11 +57,18 @@ class Page {
    */
   sceneOf(view) {
     const {memos, catalog} = this;
-    const stacks = memos.stacks.get([view.event], () => new Stacks(catalog, this.events[view.event]));
-    const scope = memos.scope.get([stacks, view.range.join(), view.threads.join()],
-        () => new Scope(stacks, view.range, view.threads));
-    const tree = memos.tree.get([scope, view.inverted, view.byThread, view.merged],
-        () => new BoxTree(scope, view));
+    const stacks = memos.stacks.get(
+      [view.event],
+      () => new Stacks(catalog, this.events[view.event]),
+    );
+    const scope = memos.scope.get(
+      [stacks, view.range.join(), view.threads.join()],
+      () => new Scope(stacks, view.range, view.threads),
+    );
+    const tree = memos.tree.get(
+      [scope, view.inverted, view.byThread, view.merged],
+      () => new BoxTree(scope, view),
+    );
     return {
       view,
       catalog,
@@ -77,7 +84,7 @@ class Page {
 
   /** @param {View} view */
   show(view) {
-    const scene = this.scene = this.sceneOf(view);
+    const scene = (this.scene = this.sceneOf(view));
     document.documentElement.dataset.theme = this.theme;
     byId('panel').hidden = byId('splitter').hidden = !view.table;
     hideTooltip();
@@ -114,7 +121,8 @@ class Page {
 
   toggleMerging() {
     const {selected, merged} = this.view;
-    if (selected >= 0 || merged >= 0) this.change({merged: merged === selected ? -1 : selected, zoom: []});
+    if (selected >= 0 || merged >= 0)
+      this.change({merged: merged === selected ? -1 : selected, zoom: []});
   }
 }
 
@@ -125,12 +133,17 @@ function showFailure(text) {
 }
 
 /** The page once it is drawn, or null if it cannot be. */
-const pageShown = decodeProfile(byId('profile').textContent ?? '').then((profile) => {
-  if (profile.events.length) return new Page(profile);
-  showFailure('No event has samples on both sides. Record both with the same -e.');
-  return null;
-}, (error) => {
-  showFailure(`The profile in this page cannot be read (${error}). ` +
-    'The file may be damaged, or the browser older than 2023.');
-  return null;
-});
+const pageShown = decodeProfile(byId('profile').textContent ?? '').then(
+  (profile) => {
+    if (profile.events.length) return new Page(profile);
+    showFailure('No event has samples on both sides. Record both with the same -e.');
+    return null;
+  },
+  (error) => {
+    showFailure(
+      `The profile in this page cannot be read (${error}). ` +
+        'The file may be damaged, or the browser older than 2023.',
+    );
+    return null;
+  },
+);

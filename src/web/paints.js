@@ -2,18 +2,18 @@
 'use strict';
 
 const PAINT_MEANINGS = {
-  'user': 'user',
-  'inlined': 'inlined',
-  'jit': 'JIT',
-  'kernel': 'kernel',
-  'blocked': 'blocked',
-  'runnable': 'runnable',
-  'truncated': 'truncated',
-  'thread': 'thread',
+  user: 'user',
+  inlined: 'inlined',
+  jit: 'JIT',
+  kernel: 'kernel',
+  blocked: 'blocked',
+  runnable: 'runnable',
+  truncated: 'truncated',
+  thread: 'thread',
   'much-less': 'much less',
-  'less': 'less',
-  'same': 'within noise',
-  'more': 'more',
+  less: 'less',
+  same: 'within noise',
+  more: 'more',
   'much-more': 'much more',
 };
 
@@ -26,6 +26,17 @@ const PAINT_MEANINGS = {
  */
 function paintOfKind(frame, isInlined) {
   return isInlined ? 'inlined' : frame.kind;
+}
+
+/**
+ * An opacity that sets neighbours of one kind slightly apart.
+ * @param {Paint} paint
+ * @param {number} frame
+ */
+function shadeOf(paint, frame) {
+  return paint === 'user' || paint === 'kernel' || paint === 'jit'
+    ? 1 - ((frame * 3) % 5) * 0.045
+    : 1;
 }
 
 /**
@@ -59,10 +70,22 @@ function swatch(paint) {
   return made;
 }
 
+/**
+ * With its kind's colour, unless colours stand for changes.
+ * @param {Catalog} catalog
+ * @param {Tally} tally
+ */
+function markedName({frames, description, isCalled}, {key}) {
+  return [
+    ...(description.old ? [] : [swatch(paintOfKind(frames[key], !isCalled[key]))]),
+    frames[key].name,
+  ];
+}
+
 /** @returns {(name: string) => string} The present theme's colours, for a canvas. */
 function readColours() {
   const style = getComputedStyle(document.documentElement);
   /** @type {Record<string, string>} */
   const colours = {};
-  return (name) => colours[name] ??= style.getPropertyValue(`--${name}`);
+  return (name) => (colours[name] ??= style.getPropertyValue(`--${name}`));
 }

@@ -17,6 +17,11 @@ class Amount {
   }
 }
 
+/** @param {Float64Array} numbers Become their running sum. */
+function accumulate(numbers) {
+  for (let i = 1; i < numbers.length; i++) numbers[i] += numbers[i - 1];
+}
+
 /** Each column is a running sum: at a node, it has the stacks that end in the nodes before. */
 class Scope {
   /**
@@ -30,14 +35,14 @@ class Scope {
     this.weights = column();
     this.samples = column();
     this.old = stacks.event.old && {weights: column(), squares: column()};
-    this.addMoments(range);
+    this.addNewSide(range);
     this.addOldSide();
 
     const chosen = new Set(lanes);
     const leftOut = stacks.threads.filter(({lane}) => chosen.size && !chosen.has(lane));
     for (const sums of [this.weights, this.samples, ...Object.values(this.old ?? {})]) {
       for (const {node} of leftOut) sums.fill(0, node + 1, stacks.ends[node] + 1);
-      for (let i = 1; i < sums.length; i++) sums[i] += sums[i - 1];
+      accumulate(sums);
     }
     this.all = this.add(new Amount(), 0, stacks.count);
     /** What shares are taken of. */
@@ -45,30 +50,35 @@ class Scope {
   }
 
   /** @param {number[]} range */
-  addMoments([from = 0, to = Infinity]) {
+  addNewSide(range) {
     const {stacks} = this;
-    const {slots, samples, weights} = stacks.event.moments;
-    for (let i = 0; i < slots.length; i++) {
-      const span = to < Infinity && stacks.spanOf(i);
-      const part = span ? (Math.min(span[1], to) - Math.max(span[0], from)) / (span[1] - span[0]) :
-        Number(slots[i] >= from && slots[i] < to);
-      if (part <= 0) continue;
-      this.weights[stacks.momentNodes[i] + 1] += span ? Math.round(weights[i] * part) : weights[i];
-      this.samples[stacks.momentNodes[i] + 1] += samples[i];
+    const {leaves} = stacks;
+    const {weights, samples} = range.length
+      ? stacks.sumLeaves(range[0], range[1])
+      : stacks.leafSums;
+    for (let leaf = 0; leaf < leaves.length; leaf++) {
+      this.weights[leaves[leaf] + 1] += weights[leaf];
+      this.samples[leaves[leaf] + 1] += samples[leaf];
     }
   }
 
   addOldSide() {
-    const {oldNodes, momentNodes, event: {old, moments}} = this.stacks;
+    const {
+      oldNodes,
+      leaves,
+      leafOrigins,
+      leafSums,
+      event: {old},
+    } = this.stacks;
     if (!old || !oldNodes || !this.old) return;
     const {weights, squares} = this.old;
     for (let i = 0; i < oldNodes.length; i++) {
       weights[oldNodes[i] + 1] += old.weights[i];
       squares[oldNodes[i] + 1] += old.weights[i] * old.typicalWeights[i];
     }
-    for (let i = 0; i < momentNodes.length; i++) {
-      squares[momentNodes[i] + 1] += moments.weights[i] * old.newTypicalWeights[moments.nodes[i]];
-    }
+    leaves.forEach((node, leaf) => {
+      squares[node + 1] += leafSums.weights[leaf] * old.newTypicalWeights[leafOrigins[leaf]];
+    });
   }
 
   /**
@@ -93,7 +103,9 @@ class Scope {
    * @param {number} end
    */
   has(start, end) {
-    return this.samples[end] > this.samples[start] ||
-      (this.old !== null && this.old.weights[end] > this.old.weights[start]);
+    return (
+      this.samples[end] > this.samples[start] ||
+      (this.old !== null && this.old.weights[end] > this.old.weights[start])
+    );
   }
 }

@@ -13,7 +13,10 @@ class Search {
     /** By frame. */
     this.matches = new Uint8Array(catalog.frames.length);
     try {
-      const expression = new RegExp(pattern, /\p{Lu}/u.test(pattern.replace(/\\./g, '')) ? '' : 'i');
+      const expression = new RegExp(
+        pattern,
+        /\p{Lu}/u.test(pattern.replace(/\\./g, '')) ? '' : 'i',
+      );
       for (let frame = 0; pattern && frame < catalog.functionCount; frame++) {
         this.matches[frame] = Number(expression.test(catalog.frames[frame].name));
       }
@@ -22,7 +25,7 @@ class Search {
     }
     this.isActive = pattern !== '' && !this.problem;
     /** By node: it or one of its callers matches. */
-    const inside = this.inside = new Uint8Array(this.isActive ? count : 0);
+    const inside = (this.inside = new Uint8Array(this.isActive ? count : 0));
     for (let node = 1; node < inside.length; node++) {
       inside[node] = inside[parents[node]] | this.matches[frames[node]];
     }

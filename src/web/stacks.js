@@ -26,13 +26,17 @@ class Stacks {
     this.frames[0] = catalog.root;
     /** By node of the event's own tree. */
     this.newNodes = this.addSide(event.tree, description, 0);
-    this.oldNodes = event.old && description.old && this.addSide(event.old.tree, description.old, 1);
+    this.oldNodes =
+      event.old && description.old && this.addSide(event.old.tree, description.old, 1);
     this.ends[0] = this.count;
-    /** By moment. */
-    this.momentNodes = event.moments.nodes.slice();
-    for (let i = 0; i < this.momentNodes.length; i++) {
-      this.momentNodes[i] = this.newNodes[this.momentNodes[i]];
-    }
+    /** A leaf is a node that has samples. There are few, so their tables stay in the cache. */
+    this.momentLeaves = new Int32Array(event.moments.nodes.length);
+    /** By leaf, its node of the event's own tree. */
+    this.leafOrigins = this.numberLeaves();
+    /** By leaf, its node. */
+    this.leaves = this.leafOrigins.map((origin) => this.newNodes[origin]);
+    /** By leaf, over all time. */
+    this.leafSums = this.sumLeaves(0, Infinity);
     this.canSelectTime = event.hasTimes && !event.old && description.slots > 1;
   }
 
@@ -58,7 +62,7 @@ class Stacks {
         nodes[i] = parent;
         continue;
       }
-      const node = nodes[i] = ends[parent];
+      const node = (nodes[i] = ends[parent]);
       ends[parent] += sizes[i];
       ends[node] = node + 1;
       this.parents[node] = parent;
@@ -75,6 +79,62 @@ class Stacks {
     return nodes;
   }
 
+  numberLeaves() {
+    const {
+      momentLeaves,
+      event: {
+        moments: {nodes},
+      },
+    } = this;
+    const numbers = new Int32Array(this.newNodes.length);
+    const origins = [];
+    for (let i = 0; i < nodes.length; i++) {
+      momentLeaves[i] = (numbers[nodes[i]] ||= origins.push(nodes[i])) - 1;
+    }
+    return Int32Array.from(origins);
+  }
+
+  /**
+   * Each leaf's weight and samples in a range of slots, which cuts the waits that cross it.
+   * @param {number} from
+   * @param {number} to
+   */
+  sumLeaves(from, to) {
+    const {
+      leaves,
+      momentLeaves,
+      event: {hasWaits, moments},
+    } = this;
+    const {slots} = moments;
+    const cutsWaits = hasWaits && to < Infinity;
+    const [weights, samples] = [new Float64Array(leaves.length), new Float64Array(leaves.length)];
+    for (let i = 0; i < slots.length; i++) {
+      const span = cutsWaits ? this.spanOf(i) : null;
+      let weight = moments.weights[i];
+      if (span) {
+        const overlap = Math.min(span[1], to) - Math.max(span[0], from);
+        if (overlap <= 0) continue;
+        weight = Math.round((weight * overlap) / (span[1] - span[0]));
+      } else if (slots[i] < from || slots[i] >= to) {
+        continue;
+      }
+      weights[momentLeaves[i]] += weight;
+      samples[momentLeaves[i]] += moments.samples[i];
+    }
+    return {weights, samples};
+  }
+
+  /** @param {number} node */
+  laneOf(node) {
+    let [low, high] = [0, this.threads.length];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if (this.threads[middle].node <= node) low = middle;
+      else high = middle;
+    }
+    return this.threads[low].lane;
+  }
+
   /** @param {number} node */
   isInlined(node) {
     return this.places[node] >= 0 && this.catalog.description.placeInlined[this.places[node]] === 1;
@@ -89,7 +149,7 @@ class Stacks {
     const {hasWaits, moments} = this.event;
     const length = moments.weights[moment] / this.catalog.description.slotLength;
     if (!hasWaits || length <= 1) return null;
-    const {kind} = this.catalog.frames[this.frames[this.momentNodes[moment]]];
+    const {kind} = this.catalog.frames[this.frames[this.leaves[this.momentLeaves[moment]]]];
     if (kind !== 'blocked' && kind !== 'runnable') return null;
     const end = Math.max(moments.slots[moment] + 0.5, length);
     return [end - length, end];

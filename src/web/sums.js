@@ -5,7 +5,6 @@
 class Tally {
   self = new Amount();
   total = new Amount();
-  isInlined = true;
   countedUpTo = 0;
 
   /** @param {number} key */
@@ -21,7 +20,6 @@ class Tally {
   add(scope, node) {
     const {stacks} = scope;
     scope.add(this.self, node, node + 1);
-    this.isInlined &&= stacks.isInlined(node);
     if (node < this.countedUpTo) return;
     this.countedUpTo = stacks.ends[node];
     scope.add(this.total, node, this.countedUpTo);
@@ -29,26 +27,50 @@ class Tally {
 }
 
 /**
+ * Does for one column what Tally.add does, for all frames at once and many times faster.
+ * @param {Stacks} stacks
+ * @param {Float64Array} sums
+ */
+function sumColumn({count, ends, frames, catalog}, sums) {
+  const [self, total] = [0, 1].map(() => new Float64Array(catalog.frames.length));
+  const countedUpTo = new Int32Array(catalog.frames.length);
+  for (let node = 1; node < count; node++) {
+    const frame = frames[node];
+    if (sums[node + 1] !== sums[node]) self[frame] += sums[node + 1] - sums[node];
+    if (node < countedUpTo[frame]) continue;
+    countedUpTo[frame] = ends[node];
+    total[frame] += sums[ends[node]] - sums[node];
+  }
+  return {self, total};
+}
+
+/**
  * @param {Scope} scope
  * @returns {(Tally|undefined)[]} By function.
  */
-function sumFunctions(scope) {
-  const {count, ends, frames, catalog: {functionCount}} = scope.stacks;
-  /** @type {(Tally|undefined)[]} */
-  const tallies = new Array(functionCount).fill(undefined);
-  for (let node = 1; node < count; node++) {
-    const frame = frames[node];
-    if (frame < functionCount && scope.has(node, ends[node])) {
-      (tallies[frame] ??= new Tally(frame)).add(scope, node);
+function sumFunctions({stacks, weights, samples, old}) {
+  const {functionCount} = stacks.catalog;
+  const columns = (old ? [weights, samples, old.weights, old.squares] : [weights, samples]).map(
+    (sums) => sumColumn(stacks, sums),
+  );
+  return Array.from({length: functionCount}, (_, frame) => {
+    const tally = new Tally(frame);
+    for (const part of /** @type {const} */ (['self', 'total'])) {
+      const amount = tally[part];
+      amount.weight = columns[0][part][frame];
+      amount.samples = columns[1][part][frame];
+      amount.oldWeight = old ? columns[2][part][frame] : 0;
+      amount.squares = old ? columns[3][part][frame] : 0;
     }
-  }
-  return tallies;
+    return tally.total.isEmpty ? undefined : tally;
+  });
 }
 
 /**
  * @param {Scope} scope
  * @param {number} frame
- * @returns {{callers: Tally[], callees: Tally[], lines: Tally[]}} A line's key is one of its places.
+ * @returns {{callers: Tally[], callees: Tally[], lines: Tally[]}}
+ *     The heaviest first. A line's key is one of its places.
  */
 function sumSurroundings(scope, frame) {
   const {count, parents, ends, frames, places, catalog} = scope.stacks;
@@ -69,7 +91,12 @@ function sumSurroundings(scope, frame) {
     if (caller < catalog.functionCount) add(callers, caller, caller, node);
     const place = places[node];
     if (place >= 0 && placeSources[2 * place] >= 0 && placeSources[2 * place + 1]) {
-      add(lines, placeSources[2 * place + 1] * sources.length + placeSources[2 * place], place, node);
+      add(
+        lines,
+        placeSources[2 * place + 1] * sources.length + placeSources[2 * place],
+        place,
+        node,
+      );
     }
   }
   /** @param {Map<number, Tally>} tallies */

@@ -1,7 +1,7 @@
 // The sortable table of functions.
 'use strict';
 
-const ROWS_AT_A_TIME = 60;
+const ROWS_AT_A_TIME = 30;
 
 /**
  * @typedef {object} Column
@@ -18,7 +18,7 @@ const ROWS_AT_A_TIME = 60;
  */
 function shareCell(weight, {whole}) {
   const cell = element('td', {className: 'number share'}, weight ? shareText(weight, whole) : '');
-  cell.style.setProperty('--share', `${whole ? 100 * weight / whole : 0}%`);
+  cell.style.setProperty('--share', `${whole ? (100 * weight) / whole : 0}%`);
   return cell;
 }
 
@@ -28,16 +28,21 @@ function shareCell(weight, {whole}) {
  */
 function changeCell(amount, {stacks: {event}}) {
   const paint = paintOfChange(amount);
-  const title = `${relativeChangeText(amount)} from ${weightWithUnit(amount.oldWeight, event)}: ${PAINT_MEANINGS[paint]}`;
-  return element('td', {className: paint === 'same' ? 'change muted' : 'change', title},
-      ...amount.isEmpty ? [] : [changeText(amount, event), ' ', swatch(paint)]);
+  const before = weightWithUnit(amount.oldWeight, event);
+  const title = `${relativeChangeText(amount)} from ${before}: ${PAINT_MEANINGS[paint]}`;
+  return element(
+    'td',
+    {className: paint === 'same' ? 'change muted' : 'change', title},
+    ...(amount.isEmpty ? [] : [changeText(amount, event), ' ', swatch(paint)]),
+  );
 }
 
 /**
  * @param {Catalog} catalog
  * @returns {Column[]}
  */
-function columnsOf({description, frames}) {
+function columnsOf(catalog) {
+  const {description, frames} = catalog;
   /** @type {(part: 'self'|'total', title: string) => Column[]} */
   const measures = (part, title) => {
     /** @type {Column} */
@@ -48,37 +53,65 @@ function columnsOf({description, frames}) {
       compare: (a, b) => b[part].weight - a[part].weight || b.total.weight - a.total.weight,
       cells: (tally, scope) => [shareCell(tally[part].weight, scope)],
     };
-    return description.old ? [share, {
-      key: `${part}Change`,
-      title: 'Change',
-      classes: ['change'],
-      compare: (a, b) => Math.abs(b[part].change) - Math.abs(a[part].change),
-      cells: (tally, scope) => [changeCell(tally[part], scope)],
-    }] : [{
-      ...share,
-      classes: ['number', 'amount'],
-      cells: ({[part]: {weight}}, scope) => [
-        shareCell(weight, scope),
-        element('td', {className: 'amount'}, weight ? weightText(weight, scope.stacks.event) : ''),
-      ],
-    }];
+    return description.old
+      ? [
+          share,
+          {
+            key: `${part}Change`,
+            title: 'Change',
+            classes: ['change'],
+            compare: (a, b) => Math.abs(b[part].change) - Math.abs(a[part].change),
+            cells: (tally, scope) => [changeCell(tally[part], scope)],
+          },
+        ]
+      : [
+          {
+            ...share,
+            classes: ['number', 'amount'],
+            cells: ({[part]: {weight}}, scope) => [
+              shareCell(weight, scope),
+              element(
+                'td',
+                {className: 'amount'},
+                weight ? weightText(weight, scope.stacks.event) : '',
+              ),
+            ],
+          },
+        ];
   };
   /** @type {(a: string, b: string) => number} */
   const alphabetically = (a, b) => Number(a > b) - Number(a < b);
-  return [...measures('self', 'Self'), ...measures('total', 'Total'), {
-    key: 'name',
-    title: 'Function',
-    classes: ['name'],
-    compare: (a, b) => alphabetically(frames[a.key].name, frames[b.key].name),
-    cells: ({key, isInlined}) => [element('td', {className: 'name', title: frames[key].name},
-        swatch(paintOfKind(frames[key], isInlined)), frames[key].name)],
-  }, {
-    key: 'binary',
-    title: 'Binary',
-    classes: ['binary'],
-    compare: (a, b) => alphabetically(frames[a.key].binary, frames[b.key].binary) || b.self.weight - a.self.weight,
-    cells: ({key}) => [element('td', {className: 'binary', title: frames[key].binary}, baseName(frames[key].binary))],
-  }];
+  return [
+    ...measures('self', 'Self'),
+    ...measures('total', 'Total'),
+    {
+      key: 'name',
+      title: 'Function',
+      classes: ['name'],
+      compare: (a, b) => alphabetically(frames[a.key].name, frames[b.key].name),
+      cells: (tally) => [
+        element(
+          'td',
+          {className: 'name', title: frames[tally.key].name},
+          ...markedName(catalog, tally),
+        ),
+      ],
+    },
+    {
+      key: 'binary',
+      title: 'Binary',
+      classes: ['binary'],
+      compare: (a, b) =>
+        alphabetically(frames[a.key].binary, frames[b.key].binary) || b.self.weight - a.self.weight,
+      cells: ({key}) => [
+        element(
+          'td',
+          {className: 'binary', title: frames[key].binary},
+          baseName(frames[key].binary),
+        ),
+      ],
+    },
+  ];
 }
 
 class FunctionTable {
@@ -92,13 +125,44 @@ class FunctionTable {
     this.listed = [];
     this.sorting = new Memo();
     this.listing = new Memo();
-    this.headings = this.columns.map(({key, title}) => element('th', {}, element('button', {
-      className: 'plain',
-      onclick: () => page.change({sort: key, reversed: key === page.view.sort && !page.view.reversed}, {replaces: true}),
-    }, title)));
-    this.holder.append(element('table', {}, element('thead', {}, element('tr', {},
-        ...this.columns.flatMap(({classes}, i) => classes.map((className, n) =>
-          Object.assign(n ? element('th', {}) : this.headings[i], {className}))))), this.body));
+    this.headings = this.columns.map(({key, title}) =>
+      element(
+        'th',
+        {},
+        element(
+          'button',
+          {
+            className: 'plain',
+            onclick: () =>
+              page.change(
+                {sort: key, reversed: key === page.view.sort && !page.view.reversed},
+                {replaces: true},
+              ),
+          },
+          title,
+        ),
+      ),
+    );
+    this.holder.append(
+      element(
+        'table',
+        {},
+        element(
+          'thead',
+          {},
+          element(
+            'tr',
+            {},
+            ...this.columns.flatMap(({classes}, i) =>
+              classes.map((className, n) =>
+                Object.assign(n ? element('th', {}) : this.headings[i], {className}),
+              ),
+            ),
+          ),
+        ),
+        this.body,
+      ),
+    );
     this.holder.onscroll = () => this.fill();
     new ResizeObserver(() => this.fill()).observe(this.holder);
   }
@@ -115,23 +179,30 @@ class FunctionTable {
       this.body.replaceChildren();
       this.addRows();
       this.holder.scrollTop = 0;
+      this.fill();
     });
     const isAscending = view.reversed !== ['name', 'binary'].includes(column.key);
     this.headings.forEach((heading, i) => {
-      heading.ariaSort = this.columns[i] !== column ? null : isAscending ? 'ascending' : 'descending';
+      heading.ariaSort =
+        this.columns[i] !== column ? null : isAscending ? 'ascending' : 'descending';
     });
-    for (const row of this.body.rows) row.ariaSelected = String(row.dataset.frame === String(view.selected));
+    for (const row of this.body.rows)
+      row.ariaSelected = String(row.dataset.frame === String(view.selected));
   }
 
   addRows() {
     const {scope, view} = this.page.scene;
     const made = this.body.rows.length;
     for (const tally of this.listed.slice(made, made + ROWS_AT_A_TIME)) {
-      const row = element('tr', {
-        ariaSelected: String(tally.key === view.selected),
-        onclick: () => this.page.change({selected: tally.key}),
-        ondblclick: () => this.page.change({merged: tally.key, zoom: []}),
-      }, ...this.columns.flatMap(({cells}) => cells(tally, scope)));
+      const row = element(
+        'tr',
+        {
+          ariaSelected: String(tally.key === view.selected),
+          onclick: () => this.page.change({selected: tally.key}),
+          ondblclick: () => this.page.change({merged: tally.key, zoom: []}),
+        },
+        ...this.columns.flatMap(({cells}) => cells(tally, scope)),
+      );
       row.dataset.frame = String(tally.key);
       this.body.append(row);
     }
@@ -139,7 +210,10 @@ class FunctionTable {
 
   fill() {
     const {scrollHeight, scrollTop, clientHeight} = this.holder;
-    if (scrollHeight - scrollTop < 2 * clientHeight) this.addRows();
+    const hasAll = this.body.rows.length === this.listed.length;
+    if (hasAll || scrollHeight - scrollTop >= 2 * clientHeight) return;
+    this.addRows();
+    this.fill();
   }
 
   /**

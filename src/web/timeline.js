@@ -6,10 +6,16 @@ const OVERVIEW_HEIGHT = 28;
 const TRACKS_TOP = AXIS_HEIGHT + OVERVIEW_HEIGHT;
 const TRACK_HEIGHT = 17;
 const MOST_TRACKS_IN_SIGHT = 5.5;
+const TRACKS_AT_A_TIME = 32;
 const BIN_WIDTH = 3;
+const FEWEST_BINS = 40;
+const TICKS_PER_BIN = 3;
+const USUAL_PERIOD = 1e6;
 const SHORTEST_DRAG = 3;
 const TICK_SPACING = 90;
 const KEY_STEPS = 20;
+
+/** @typedef {{bins: Float64Array, peak: number}} Bars */
 
 /** @param {Lane} lane */
 function laneText({name, id}) {
@@ -21,7 +27,7 @@ function laneText({name, id}) {
  * @param {Header} header
  */
 function rangeText(range, {slotLength}) {
-  const step = Math.max(slotLength, (range[1] - range[0]) * slotLength / 100);
+  const step = Math.max(slotLength, ((range[1] - range[0]) * slotLength) / 100);
   return range.map((slot) => instantText(slot * slotLength, step)).join(' – ');
 }
 
@@ -36,8 +42,12 @@ class Timeline {
     /** The track that the keys have led to. */
     this.cursor = -1;
     this.labels = new Labels();
-    this.binCache = new Memo();
-    this.surface = new Surface(byId('timeline'), () => this.show(page.scene), () => this.draw());
+    this.bars = new Memo();
+    this.surface = new Surface(
+      byId('timeline'),
+      () => this.show(page.scene),
+      () => this.draw(),
+    );
     const {canvas, holder} = this.surface;
     canvas.onpointerdown = (event) => this.startDrag(event);
     canvas.onpointermove = (event) => this.movePointer(event);
@@ -73,26 +83,36 @@ class Timeline {
 
   /** In slots: wide enough to see, and to hold a few ticks of the clock. */
   binLength() {
-    const {catalog: {description: {slotLength, slots}}, stacks: {event}} = this.page.scene;
-    const period = event.unit === 'ns' && !event.hasWaits ? event.totals.weight / event.totals.samples : 1e6;
-    return clamp(Math.ceil(Math.max(BIN_WIDTH / this.slotWidth, 3 * period / slotLength)), 1, Math.ceil(slots / 40));
+    const {
+      catalog: {
+        description: {slotLength, slots},
+      },
+      stacks: {event},
+    } = this.page.scene;
+    const isClock = event.unit === 'ns' && !event.hasWaits;
+    const period = isClock ? event.totals.weight / event.totals.samples : USUAL_PERIOD;
+    const wanted = Math.max(BIN_WIDTH / this.slotWidth, (TICKS_PER_BIN * period) / slotLength);
+    return clamp(Math.ceil(wanted), 1, Math.ceil(slots / FEWEST_BINS));
   }
 
-  /** @param {Track} track */
-  binsOf(track) {
+  /**
+   * @param {Track} track
+   * @returns {Bars}
+   */
+  barsOf(track) {
     const {activity, search} = this.page.scene;
     const length = this.binLength();
-    /** @type {Map<Track, {bins: Float64Array, peak: number}>} */
-    const cache = this.binCache.get([activity, search, length], () => new Map());
-    let entry = cache.get(track);
-    if (!entry) {
-      entry = {bins: activity.bins(track, length, search), peak: 0};
-      for (let i = 0; i < entry.bins.length; i += LAYERS.length) {
-        entry.peak = Math.max(entry.peak, entry.bins.subarray(i, i + LAYERS.length).reduce((a, b) => a + b));
-      }
-      cache.set(track, entry);
+    /** @type {Map<Track, Bars>} */
+    const known = this.bars.get([activity, search, length], () => new Map());
+    if (!known.has(track)) {
+      const index = Math.max(0, this.tracks.indexOf(track));
+      const first = index - (index % TRACKS_AT_A_TIME);
+      const batch = this.tracks.slice(first, first + TRACKS_AT_A_TIME);
+      activity.bins(batch, length, search).forEach((bins, i) => {
+        known.set(batch[i] ?? activity.all, {bins, peak: peakOf(bins)});
+      });
     }
-    return entry;
+    return /** @type {Bars} */ (known.get(track));
   }
 
   draw() {
@@ -127,7 +147,8 @@ class Timeline {
     context.fillStyle = colour('chosen');
     if (isPicked) context.fillRect(0, y, this.left, height);
     context.strokeStyle = colour('accent');
-    if (track === this.tracks[this.cursor]) context.strokeRect(2.5, y + 0.5, this.left - 5, height - 1);
+    if (track === this.tracks[this.cursor])
+      context.strokeRect(2.5, y + 0.5, this.left - 5, height - 1);
     context.fillStyle = colour('raised');
     context.fillRect(this.left, y + 1, this.surface.width, height - 2);
     context.fillStyle = colour(isLeftOut ? 'muted' : 'ink');
@@ -151,30 +172,37 @@ class Timeline {
    */
   drawBars(context, colour, track, bottom, height) {
     const {surface, left} = this;
-    const {catalog: {description}, stacks, search} = this.page.scene;
-    const {bins, peak} = this.binsOf(track);
+    const {
+      catalog: {description},
+      stacks,
+      search,
+    } = this.page.scene;
+    const {bins, peak} = this.barsOf(track);
     const length = this.binLength();
     const binWidth = length * this.slotWidth;
-    const isOneCpu = stacks.event.unit === 'ns' && !description.old && (track.lane >= 0 || !this.tracks.length);
-    const full = isOneCpu ? length * description.slotLength : track.lane < 0 ? peak : this.binsOf(this.tracks[0]).peak;
+    const isOneCpu =
+      stacks.event.unit === 'ns' && !description.old && (track.lane >= 0 || !this.tracks.length);
+    const scalePeak = track.lane < 0 ? peak : this.barsOf(this.tracks[0]).peak;
+    const full = isOneCpu ? length * description.slotLength : scalePeak;
     const colours = LAYERS.map((layer) => {
-      if (layer === 'match') return colour('accent');
+      if (layer === 'match' || layer === 'matched wait') return colour('accent');
       if (search.isActive) return colour('rule');
       return colour(description.old ? 'truncated' : layer);
     });
     for (let bin = 0; bin * LAYERS.length < bins.length; bin++) {
-      const layers = bins.subarray(bin * LAYERS.length, (bin + 1) * LAYERS.length);
-      const sum = layers.reduce((a, b) => a + b);
-      const scale = clamp(height * sum / full, 1, height) / sum;
+      const sum = weightOfBin(bins, bin);
+      const scale = clamp((height * sum) / full, 1, height) / sum;
       const x = surface.snap(left + bin * binWidth);
       const width = surface.snap(left + (bin + 1) * binWidth) - x;
       let y = bottom;
-      layers.forEach((weight, layer) => {
-        if (!weight) return;
+      for (let layer = 0; layer < LAYERS.length; layer++) {
+        const weight = bins[bin * LAYERS.length + layer];
+        if (!weight) continue;
+        const base = surface.snap(y);
         y -= weight * scale;
         context.fillStyle = colours[layer];
-        context.fillRect(x, y, width, weight * scale);
-      });
+        context.fillRect(x, base, width, surface.snap(y) - base);
+      }
     }
   }
 
@@ -184,15 +212,16 @@ class Timeline {
    */
   drawAxis(context, colour) {
     const {slots, slotLength} = this.page.catalog.description;
-    const least = TICK_SPACING / this.slotWidth * slotLength;
+    const least = (TICK_SPACING / this.slotWidth) * slotLength;
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
     context.fillStyle = colour('muted');
     for (let time = 0; time < slots * slotLength; time += step) {
-      const x = this.surface.snap(this.left + time / slotLength * this.slotWidth);
+      const x = this.surface.snap(this.left + (time / slotLength) * this.slotWidth);
       const text = instantText(time, step);
       context.fillRect(x, AXIS_HEIGHT - 6, 1, 7);
-      if (x + 4 + context.measureText(text).width < this.surface.width) context.fillText(text, x + 4, 9);
+      if (x + 4 + context.measureText(text).width < this.surface.width)
+        context.fillText(text, x + 4, 9);
     }
   }
 
@@ -256,10 +285,14 @@ class Timeline {
 
   /** @param {PointerEvent} event */
   movePointer(event) {
-    const {catalog: {description}, stacks} = this.page.scene;
+    const {
+      catalog: {description},
+      stacks,
+    } = this.page.scene;
     const {x, y} = this.surface.pointOf(event);
     const track = this.trackAt(y);
-    this.surface.canvas.style.cursor = x < this.left ? 'pointer' : stacks.canSelectTime ? 'crosshair' : '';
+    this.surface.canvas.style.cursor =
+      x < this.left ? 'pointer' : stacks.canSelectTime ? 'crosshair' : '';
     hideTooltip();
     if (this.drag) {
       this.drag.to = x;
@@ -267,12 +300,24 @@ class Timeline {
       const range = this.draggedRange();
       if (range.length) showTooltip(event.clientX, event.clientY, [rangeText(range, description)]);
     } else if (track) {
-      const rows = [[stacks.event.hasWaits ? 'On the CPU' : 'Total', weightWithUnit(track.running, stacks.event)]];
+      const rows = [
+        [
+          stacks.event.hasWaits ? 'On the CPU' : 'Total',
+          weightWithUnit(track.running, stacks.event),
+        ],
+      ];
       if (track.waiting) rows.push(['Waiting', weightWithUnit(track.waiting, stacks.event)]);
-      const hint = x < this.left ? 'Click to pick; Ctrl-click to add' :
-        stacks.canSelectTime ? 'Drag to select a range' : '';
-      showTooltip(event.clientX, event.clientY,
-          [element('b', {}, this.nameOf(track)), tooltipTable(rows), element('div', {className: 'muted'}, hint)]);
+      const hint =
+        x < this.left
+          ? 'Click to pick; Ctrl-click to add'
+          : stacks.canSelectTime
+            ? 'Drag to select a range'
+            : '';
+      showTooltip(event.clientX, event.clientY, [
+        element('b', {}, this.nameOf(track)),
+        tooltipTable(rows),
+        element('div', {className: 'muted'}, hint),
+      ]);
     }
   }
 
@@ -324,10 +369,14 @@ class Timeline {
     const {key} = event;
     if (key === 'ArrowUp' || key === 'ArrowDown') {
       this.cursor = clamp(this.cursor + (key === 'ArrowUp' ? -1 : 1), 0, this.tracks.length - 1);
-      this.surface.reveal(this.cursor * TRACK_HEIGHT, TRACKS_TOP + (this.cursor + 1) * TRACK_HEIGHT);
+      this.surface.reveal(
+        this.cursor * TRACK_HEIGHT,
+        TRACKS_TOP + (this.cursor + 1) * TRACK_HEIGHT,
+      );
       this.draw();
     } else if (key === 'ArrowLeft' || key === 'ArrowRight') {
-      if (this.page.scene.stacks.canSelectTime) this.moveRange(key === 'ArrowLeft' ? -1 : 1, event.shiftKey);
+      if (this.page.scene.stacks.canSelectTime)
+        this.moveRange(key === 'ArrowLeft' ? -1 : 1, event.shiftKey);
     } else if (key === 'Enter' || key === ' ') {
       this.pick(this.tracks[this.cursor], event);
     } else {

@@ -14,8 +14,11 @@ class Toolbar {
     this.events.hidden = events.length < 2;
     this.events.onchange = () => page.showEvent(this.events.selectedIndex);
     // One step of the history for a search, however it is typed.
-    this.search.oninput = () => page.change({search: this.search.value},
-        {replaces: page.view.search !== '' && this.search.value !== ''});
+    this.search.oninput = () =>
+      page.change(
+        {search: this.search.value},
+        {replaces: page.view.search !== '' && this.search.value !== ''},
+      );
     byId('invert').onclick = () => page.change({inverted: !page.view.inverted, zoom: []});
     byId('by-thread').onclick = () => page.change({byThread: !page.view.byThread, zoom: []});
     byId('by-thread').hidden = [...page.catalog.frameByThreadName.keys()].every((name) => !name);
@@ -49,10 +52,15 @@ class Toolbar {
     }
     const functions = tallies.filter((tally) => tally && search.matches[tally.key]).length;
     const {weight} = search.amountIn(scope);
-    output.replaceChildren(...functions ? [
-      element('b', {}, shareText(weight, scope.whole)),
-      ` matched: ${weightWithUnit(weight, scope.stacks.event)} in ${countText(functions, 'function')}`,
-    ] : ['No match']);
+    const amount = weightWithUnit(weight, scope.stacks.event);
+    output.replaceChildren(
+      ...(functions
+        ? [
+            element('b', {}, shareText(weight, scope.whole)),
+            ` matched: ${amount} in ${countText(functions, 'function')}`,
+          ]
+        : ['No match']),
+    );
   }
 
   /** @param {Scene} scene */
@@ -62,18 +70,29 @@ class Toolbar {
     const parts = [];
     /** @type {(text: string, undoing: Partial<View>) => void} */
     const chip = (text, undoing) => {
-      parts.push(element('button', {title: 'Remove', onclick: () => this.page.change(undoing)}, `× ${text}`));
+      parts.push(
+        element('button', {title: 'Remove', onclick: () => this.page.change(undoing)}, `× ${text}`),
+      );
     };
     if (merged >= 0) chip(`all calls of ${catalog.frames[merged].name}`, {merged: -1, zoom: []});
     if (range.length) chip(rangeText(range, catalog.description), {range: []});
     if (threads.length) {
-      chip(threads.length > 1 ? countText(threads.length, 'thread') : laneText(catalog.lanes[threads[0]]),
-          {threads: []});
+      chip(
+        threads.length > 1
+          ? countText(threads.length, 'thread')
+          : laneText(catalog.lanes[threads[0]]),
+        {threads: []},
+      );
     }
     if (range.length || threads.length) {
       const {weight} = scope.all;
-      parts.push(element('span', {className: 'muted'},
-          `${weightWithUnit(weight, event)}, ${shareText(weight, event.totals.wholeWeight)} of all`));
+      parts.push(
+        element(
+          'span',
+          {className: 'muted'},
+          `${weightWithUnit(weight, event)}, ${shareText(weight, event.totals.wholeWeight)} of all`,
+        ),
+      );
     }
     byId('filters').replaceChildren(...parts);
   }
@@ -82,14 +101,19 @@ class Toolbar {
   showBreadcrumb({catalog, zoomed}) {
     const path = zoomed.path();
     const skipped = path.length > MOST_CRUMBS ? path.splice(2, path.length - MOST_CRUMBS) : [];
-    byId('breadcrumb').replaceChildren(...path.flatMap((box, i) => {
-      const {name} = catalog.frames[box.frame];
-      const onclick = () => {
-        this.page.change({zoom: box.address()});
-        byId('graph').focus();
-      };
-      const separator = skipped.length && i === 2 ? `›\xa0${skipped.length}\xa0more\xa0›` : '›';
-      return [...i ? [separator] : [], element('button', {className: 'plain', title: name, onclick}, name)];
-    }));
+    byId('breadcrumb').replaceChildren(
+      ...path.flatMap((box, i) => {
+        const {name} = catalog.frames[box.frame];
+        const onclick = () => {
+          this.page.change({zoom: box.address()});
+          byId('graph').focus();
+        };
+        const separator = skipped.length && i === 2 ? `›\xa0${skipped.length}\xa0more\xa0›` : '›';
+        return [
+          ...(i ? [separator] : []),
+          element('button', {className: 'plain', title: name, onclick}, name),
+        ];
+      }),
+    );
   }
 }

@@ -25,8 +25,11 @@ function hideTooltip() {
 
 /** @param {string[][]} rows */
 function tooltipTable(rows) {
-  return element('table', {}, ...rows.map((cells) =>
-    element('tr', {}, ...cells.map((cell) => element('td', {}, cell)))));
+  return element(
+    'table',
+    {},
+    ...rows.map((cells) => element('tr', {}, ...cells.map((cell) => element('td', {}, cell)))),
+  );
 }
 
 /**
@@ -43,14 +46,14 @@ function describeBox({catalog, scope, tree, tallies, zoomed, stacks: {event}}, b
     label,
     shareText(amount.weight, scope.whole),
     weightWithUnit(amount.weight, event),
-    ...event.unit === 'samples' ? [] : [countText(amount.samples, 'sample')],
+    ...(event.unit === 'samples' ? [] : [countText(amount.samples, 'sample')]),
   ];
 
   const isCaller = tree.isInverted && box.depth > Number(tree.startsAtLeaves);
   const rows = [];
   if (isCaller) rows.push(row('Through here', box));
   else if (tree.startsAtLeaves && tally) rows.push(row('Total', tally.total), row('Self', box));
-  else rows.push(row('Total', box), ...tally ? [row('Self', tree.selfOf(box))] : []);
+  else rows.push(row('Total', box), ...(tally ? [row('Self', tree.selfOf(box))] : []));
   if (tally && (isCaller || (!tree.startsAtLeaves && tally.total.weight !== box.weight))) {
     rows.push(row('Total of all calls', tally.total), row('Self of all calls', tally.self));
   }
@@ -58,17 +61,30 @@ function describeBox({catalog, scope, tree, tallies, zoomed, stacks: {event}}, b
     rows.push(['Of the zoom', shareText(box.weight, zoomed.weight)]);
   }
   if (event.old) {
-    rows.push(['Before', '', weightWithUnit(box.oldWeight, event)],
-        ['Change', relativeChangeText(box), changeText(box, event), PAINT_MEANINGS[paintOfChange(box)]]);
+    rows.push(
+      ['Before', '', weightWithUnit(box.oldWeight, event)],
+      [
+        'Change',
+        relativeChangeText(box),
+        changeText(box, event),
+        PAINT_MEANINGS[paintOfChange(box)],
+      ],
+    );
   }
 
   const {name} = frame;
   const notes = [
-    box.frame === catalog.root ? '' : [PAINT_MEANINGS[paint], frame.binary].filter(Boolean).join(' · '),
+    box.frame === catalog.root
+      ? ''
+      : [PAINT_MEANINGS[paint], frame.binary].filter(Boolean).join(' · '),
     position ? `${position.source.path}${position.line ? `:${position.line}` : ''}` : '',
   ];
   return [
-    element('b', {}, name.length > LONGEST_TOOLTIP_NAME ? `${name.slice(0, LONGEST_TOOLTIP_NAME)}…` : name),
+    element(
+      'b',
+      {},
+      name.length > LONGEST_TOOLTIP_NAME ? `${name.slice(0, LONGEST_TOOLTIP_NAME)}…` : name,
+    ),
     ...notes.filter(Boolean).map((note) => element('div', {className: 'muted'}, note)),
     tooltipTable(rows),
   ];

@@ -48,8 +48,11 @@ function defaultView({description, frameByThreadName: {size}}) {
  */
 function fragmentOf(view, catalog) {
   /** @param {View} any */
-  const fields = (any) => Object.entries(any).map(([key, value]) =>
-    [key, Array.isArray(value) ? value.join('.') : String(value)]);
+  const fields = (any) =>
+    Object.entries(any).map(([key, value]) => [
+      key,
+      Array.isArray(value) ? value.join('.') : String(value),
+    ]);
   const usual = Object.fromEntries(fields(defaultView(catalog)));
   return `#${new URLSearchParams(fields(view).filter(([key, text]) => text !== usual[key]))}`;
 }
@@ -67,10 +70,12 @@ function viewOf(fragment, catalog) {
   /** @type {(key: string, limit: number) => number[]} */
   const numbers = (key, limit) => {
     const words = fields.get(key)?.split('.') ?? [];
-    return words.every((word) => /^\d+$/.test(word) && Number(word) < limit) ? words.map(Number) : [];
+    return words.every((word) => /^\d+$/.test(word) && Number(word) < limit)
+      ? words.map(Number)
+      : [];
   };
   /** @param {'inverted'|'byThread'|'table'|'reversed'} key */
-  const flag = (key) => fields.get(key) === String(!usual[key]) ? !usual[key] : usual[key];
+  const flag = (key) => (fields.get(key) === String(!usual[key]) ? !usual[key] : usual[key]);
   /** @type {(key: 'sort'|'theme', words: string[]) => string} */
   const oneOf = (key, words) => words.find((word) => word === fields.get(key)) ?? usual[key];
 
@@ -88,7 +93,10 @@ function viewOf(fragment, catalog) {
     search: fields.get('search') ?? usual.search,
     selected: numbers('selected', catalog.functionCount)[0] ?? usual.selected,
     table: flag('table'),
-    sort: oneOf('sort', columnsOf(catalog).map(({key}) => key)),
+    sort: oneOf(
+      'sort',
+      columnsOf(catalog).map(({key}) => key),
+    ),
     reversed: flag('reversed'),
     theme: oneOf('theme', ['light', 'dark']),
   };

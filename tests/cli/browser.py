@@ -8,33 +8,43 @@ import signal
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-extensions",
          "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND",
          "--remote-debugging-pipe"]
 PATIENCE = 90
+CONTROL, SHIFT = 2, 8
+KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "ArrowLeft": 37, "ArrowUp": 38,
+             "ArrowRight": 39, "ArrowDown": 40}
+
+Point = tuple[float, float]
 
 
-def chromium_path():
+def chromium_path() -> str | None:
     return shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 class Browser:
     """One tab. `errors` and `requests` are those since the last page was opened."""
 
-    def __init__(self, commands, answers):
+    def __init__(self, commands: BinaryIO, answers: int) -> None:
         self.commands, self.answers = commands, answers
         self.unread, self.last_id, self.session = b"", 0, None
-        self.errors, self.requests, self.is_loaded = [], [], False
+        self.errors: list[Any] = []
+        self.requests: list[str] = []
+        self.is_loaded = False
         tab = self.call("Target.createTarget", url="about:blank")["targetId"]
         self.session = self.call("Target.attachToTarget", targetId=tab, flatten=True)["sessionId"]
         for domain in "Page", "Runtime", "Log", "Network":
             self.call(f"{domain}.enable")
         self.resize(1280, 800)
 
-    def receive(self):
+    def receive(self) -> Any:
         while b"\0" not in self.unread:
             assert select.select([self.answers], [], [], PATIENCE)[0], "Chromium does not answer"
             more = os.read(self.answers, 1 << 20)
@@ -45,7 +55,7 @@ class Browser:
         self.note(message.get("method"), message.get("params"))
         return message
 
-    def note(self, event, details):
+    def note(self, event: str | None, details: Any) -> None:
         if event == "Page.loadEventFired":
             self.is_loaded = True
         elif event == "Network.requestWillBeSent":
@@ -56,7 +66,7 @@ class Browser:
               or event == "Log.entryAdded" and details["entry"]["level"] == "error"):
             self.errors.append(details)
 
-    def call(self, method, **parameters):
+    def call(self, method: str, **parameters: Any) -> Any:
         self.last_id += 1
         message = {"id": self.last_id, "method": method, "params": parameters}
         if self.session:
@@ -68,7 +78,7 @@ class Browser:
         assert "error" not in answer, answer
         return answer["result"]
 
-    def open(self, url):
+    def open(self, url: str) -> None:
         """By way of an empty page, so that a change of the fragment alone loads anew too."""
         for step in "about:blank", url:
             self.evaluate("0")
@@ -77,34 +87,57 @@ class Browser:
             while not self.is_loaded:
                 self.receive()
 
-    def evaluate(self, expression):
+    def evaluate(self, expression: str) -> Any:
         answer = self.call("Runtime.evaluate", expression=expression, awaitPromise=True,
                            returnByValue=True)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
-    def wait_for(self, expression):
+    def wait_for(self, expression: str) -> Any:
         deadline = time.monotonic() + PATIENCE
         while not (value := self.evaluate(expression)):
             assert time.monotonic() < deadline and not self.errors, (expression, self.errors)
             time.sleep(0.02)
         return value
 
-    def resize(self, width, height):
+    def resize(self, width: int, height: int, scale: float = 1) -> None:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
-                  deviceScaleFactor=1, mobile=False)
+                  deviceScaleFactor=scale, mobile=False)
 
-    def screenshot(self, path):
+    def mouse(self, action: str, point: Point, **details: Any) -> None:
+        self.call("Input.dispatchMouseEvent", type=f"mouse{action}", x=point[0], y=point[1],
+                  **details)
+
+    def click(self, point: Point, modifiers: int = 0) -> None:
+        for action in "Pressed", "Released":
+            self.mouse(action, point, button="left", clickCount=1, modifiers=modifiers)
+
+    def drag(self, start: Point, end: Point) -> None:
+        self.mouse("Pressed", start, button="left", clickCount=1)
+        self.mouse("Moved", end, button="left", buttons=1)
+        self.mouse("Released", end, button="left", clickCount=1)
+
+    def press(self, *keys: str, modifiers: int = 0) -> None:
+        """Each is a character, or one of KEY_CODES."""
+        for key in keys:
+            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, modifiers=modifiers,
+                      text={"Enter": "\r"}.get(key, "" if key in KEY_CODES else key),
+                      windowsVirtualKeyCode=KEY_CODES.get(key, 0))
+            self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
+
+    def screenshot(self, path: Path) -> None:
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
 
 @contextmanager
-def running_browser():
+def running_browser() -> Iterator[Browser]:
+    program = chromium_path()
+    assert program, "Chromium is not installed"
     commands, answers = os.pipe(), os.pipe()
     with tempfile.TemporaryDirectory(prefix="tacho-browser-", ignore_cleanup_errors=True) as home:
         # It wants the pipes as descriptors 3 and 4, and does not start as root with its sandbox.
         process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", chromium_path(), *FLAGS,
+            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", program, *FLAGS,
              f"--user-data-dir={home}", *(["--no-sandbox"] if os.geteuid() == 0 else [])],
             stdin=commands[0], stdout=answers[1], stderr=subprocess.DEVNULL,
             env={"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home}, start_new_session=True)
