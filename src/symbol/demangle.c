@@ -40,6 +40,27 @@ static bool try_with(int (*demangler)(const char *, int, demangle_callbackref, v
 	return false;
 }
 
+/*
+ * In Rust's names, FG or DG and a number in base 62 bind that many lifetimes, which libiberty
+ * counts through even where it prints nothing. The same letters may be part of an identifier: then
+ * the name is still sound without the G.
+ */
+static bool binds_too_many_lifetimes(const char *name)
+{
+	scoped_memory char *probe = NULL;
+	scoped_buffer unused = { 0 };
+
+	for (const char *at = name; starts_with(name, "_R") && (at = strchr(at + 1, 'G'));) {
+		if (!strchr("FD", at[-1]) || strnlen(at, 4) < 4 || memchr(at, '_', 4))
+			continue;
+		probe = probe ?: strdup(name);
+		if (!probe)
+			return true;
+		probe[at - name] = 'H';
+	}
+	return probe && !try_with(rust_demangle_callback, probe, 0, &unused);
+}
+
 /* Without a version, or the number that link-time optimisation changes with every build. */
 static size_t stem_length(const char *symbol)
 {
@@ -63,9 +84,10 @@ void demangle(const char *symbol, struct buffer *out)
 
 		out->failed |= !name;
 		/* Rust first, as its older names are also valid C++. */
-		if (name && (try_with(rust_demangle_callback, name, 0, out) ||
-			     try_with(cplus_demangle_v3_callback, name,
-				      DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, out)))
+		if (name && !binds_too_many_lifetimes(name) &&
+		    (try_with(rust_demangle_callback, name, 0, out) ||
+		     try_with(cplus_demangle_v3_callback, name, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+			      out)))
 			return;
 	}
 	buffer_add(out, symbol, length ?: strlen(symbol));

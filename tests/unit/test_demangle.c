@@ -87,6 +87,15 @@ TEST(exponential_output_is_given_up)
 	assert_demangles(symbol, symbol);
 }
 
+TEST(countless_lifetimes_are_given_up)
+{
+	const char *endless = "_RNvC1a1fINtC1a1fFGzzzzzzzzz_EuE";
+
+	assert_demangles(endless, endless);
+	assert_demangles("_RINvC1a1fFG0_EuE", "a::f::<for<'a, 'b> fn()>");
+	assert_demangles("_RNvC1a12CFGBuilder_x", "a::CFGBuilder_x");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -96,6 +105,7 @@ int main(void)
 		cmocka_unit_test(a_name_of_several_kilobytes),
 		cmocka_unit_test(deep_nesting_does_not_overflow_the_stack),
 		cmocka_unit_test(exponential_output_is_given_up),
+		cmocka_unit_test(countless_lifetimes_are_given_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
