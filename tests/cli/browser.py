@@ -16,7 +16,11 @@ from typing import Any, BinaryIO
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-extensions",
          "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND",
-         "--remote-debugging-pipe"]
+         "--remote-debugging-pipe",
+         # These only cost time: the window's own pages, and a fresh frame for each document.
+         "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,"
+         "InitialWebUI,BackForwardCache,RenderDocument,SpareRendererForSitePerProcess",
+         "--disable-site-isolation-trials"]
 PATIENCE = 90
 CONTROL, SHIFT = 2, 8
 KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "ArrowLeft": 37, "ArrowUp": 38,
@@ -79,13 +83,20 @@ class Browser:
         return answer["result"]
 
     def open(self, url: str) -> None:
-        """By way of an empty page, so that a change of the fragment alone loads anew too."""
-        for step in "about:blank", url:
-            self.evaluate("0")
-            self.errors, self.requests, self.is_loaded = [], [], False
-            self.call("Page.navigate", url=step)
-            while not self.is_loaded:
-                self.receive()
+        """A change of the fragment alone goes by way of an empty page, so that it loads anew."""
+        is_open = self.evaluate("location.href").partition("#")[0] == url.partition("#")[0]
+        for step in ["about:blank", url] if is_open else [url]:
+            self.errors, self.requests = [], []
+            self.load("Page.navigate", url=step)
+
+    def reload(self) -> None:
+        self.load("Page.reload")
+
+    def load(self, method: str, **parameters: Any) -> None:
+        self.is_loaded = False
+        self.call(method, **parameters)
+        while not self.is_loaded:
+            self.receive()
 
     def evaluate(self, expression: str) -> Any:
         answer = self.call("Runtime.evaluate", expression=expression, awaitPromise=True,

@@ -36,10 +36,14 @@ class OpenPage:
 
     def load(self, fragment):
         self.browser.open(self.path.as_uri() + fragment)
+        self.await_drawing()
+
+    def await_drawing(self):
         self.browser.evaluate("pageShown.then((shown) => { window.page = shown; })")
 
     def reload(self):
-        self.load(self.browser.evaluate("location.hash"))
+        self.browser.reload()
+        self.await_drawing()
 
     def call(self, function, *arguments):
         return self.browser.evaluate(f"({function})(...{json.dumps(arguments)})")
