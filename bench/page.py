@@ -110,6 +110,8 @@ def page(setting: Setting) -> None:
         skipped("its speed", "Chromium is not installed")
         return
     with running_browser() as browser:
+        # Watching requests copies the whole page, which a reader's browser does not.
+        browser.call("Network.disable")
         runs = [measure(browser, html) for _ in range(setting.runs)]
     for (figure, goal), times in zip({"first drawn": 1000, "zoom": 100, "search": 100}.items(),
                                      zip(*runs)):

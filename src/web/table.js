@@ -176,9 +176,9 @@ class FunctionTable {
     });
     this.listing.get([sorted, search], () => {
       this.listed = search.isActive ? sorted.filter(({key}) => search.matches[key]) : sorted;
+      this.holder.scrollTop = 0;
       this.body.replaceChildren();
       this.addRows();
-      this.holder.scrollTop = 0;
       this.fill();
     });
     const isAscending = view.reversed !== ['name', 'binary'].includes(column.key);
