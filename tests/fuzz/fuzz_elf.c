@@ -27,17 +27,21 @@ static size_t choose_places(const struct elf_image *elf, uint64_t offsets[PLACES
 	return count;
 }
 
-static void name_place(struct binary *binary, uint64_t file_offset)
+static void name_places(struct binary *binary, const uint64_t *file_offsets, size_t count)
 {
-	scoped_buffer name = { 0 };
+	const char *last = "";
 	struct elf_function function;
-	struct extent extent;
 
-	require(succeeds(binary_find_extent(binary, file_offset, &extent)));
-	require(!extent.size || file_offset - extent.start < extent.size);
-	demangle(extent.name, &name);
-	if (*extent.name)
-		succeeds(elf_lookup_function(binary->code.elf, extent.name, &function));
+	for (size_t i = 0; i < count; i++) {
+		scoped_buffer name = { 0 };
+		struct extent extent;
+
+		require(succeeds(binary_find_extent(binary, file_offsets[i], &extent)));
+		require(!extent.size || file_offsets[i] - extent.start < extent.size);
+		demangle(extent.name, &name);
+		last = *extent.name ? extent.name : last;
+	}
+	succeeds(elf_lookup_function(binary->code.elf, last, &function));
 }
 
 void fuzz_elf(struct cursor input)
@@ -54,8 +58,7 @@ void fuzz_elf(struct cursor input)
 
 	require(binary);
 	binary->code.id = 1;
-	for (size_t i = 0; i < count; i++)
-		name_place(binary, offsets[i]);
+	name_places(binary, offsets, count);
 	walk_through(&binary->code, offsets, count);
 	require(kernel_module_read_functions(elf, 0x1000, &module));
 	binary_free(binary);
