@@ -9,13 +9,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
+
 struct tacho_error *thread_start(struct thread *thread, const char *name, void *(*run)(void *),
 				 void *argument)
 {
-	sigset_t all, before;
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL };
+	sigset_t blocked, before;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
+	sigfillset(&blocked);
+	/* A fault whose signal is blocked ends the process without running its handler. */
+	for (size_t i = 0; i < COUNT_OF(faults); i++)
+		sigdelset(&blocked, faults[i]);
+	pthread_sigmask(SIG_BLOCK, &blocked, &before);
 	int errnum = pthread_create(&thread->handle, NULL, run, argument);
 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

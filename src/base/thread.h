@@ -12,7 +12,7 @@ struct thread {
 	int pid; /* of the process that has it */
 };
 
-/* The thread blocks every signal, so it never takes one that is meant for the program. */
+/* The thread blocks all signals but those of faults, so it takes none meant for the program. */
 struct tacho_error *thread_start(struct thread *thread, const char *name, void *(*run)(void *),
 				 void *argument);
 /* Does nothing if the thread never started, or in a forked child, which does not have it. */
