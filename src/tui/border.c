@@ -94,7 +94,7 @@ static void draw_heading(const struct view *view, struct area *area)
 	}
 }
 
-static void draw_place(const struct view *view, const struct page *page, struct pen pen)
+static void draw_place(const struct page *page, struct pen pen)
 {
 	bool is_annotation = page->kind == &annotation_page;
 
@@ -112,8 +112,6 @@ static void draw_place(const struct view *view, const struct page *page, struct 
 		pen_text(&pen, STYLE_PLAIN, is_annotation ? " of " : " in thread ");
 		pen_text(&pen, STYLE_KEY, is_annotation ? "all threads" : page->thread.name);
 	}
-	if (is_annotation && view->options->feed)
-		pen_text(&pen, STYLE_PLAIN, ", as it was when opened");
 	if (*page->filter) {
 		pen_text(&pen, STYLE_PLAIN, " matching ");
 		pen_text(&pen, STYLE_KEY, page->filter);
@@ -121,12 +119,13 @@ static void draw_place(const struct view *view, const struct page *page, struct 
 }
 
 /* Leaves out those that do not fit. */
-static void draw_hints(struct pen *pen, char *hints)
+static void draw_hints(const struct view *view, struct pen *pen, char *hints)
 {
 	while (hints) {
 		char *action = strsep(&hints, ",");
 
-		if (!*action || (int)strlen(action) + 1 > pen_room(pen))
+		if (!*action || !view_offers_key(view, action) ||
+		    (int)strlen(action) + 1 > pen_room(pen))
 			continue;
 		pen_text(pen, STYLE_PLAIN, " ");
 		pen_text(pen, STYLE_KEY, strsep(&action, " "));
@@ -160,7 +159,7 @@ static void draw_footer(const struct border *border, const struct view *view,
 		buffer_text(&hints, is_live ? ",d decay,z zero" : "");
 	}
 	if (!hints.failed)
-		draw_hints(&pen, (char *)buffer_string(&hints));
+		draw_hints(view, &pen, (char *)buffer_string(&hints));
 }
 
 static void draw_message(const char *message, struct area *area)
@@ -192,7 +191,7 @@ struct area border_draw(const struct border *border, const struct view *view,
 	if (area.height > LEAST_FOR_PAGE && page->kind->takes_filter)
 		draw_heading(view, &area);
 	if (area.height > LEAST_FOR_PAGE || (area.height > 1 && (page->thread.id || *page->filter)))
-		draw_place(view, page, area_take_first(&area));
+		draw_place(page, area_take_first(&area));
 	draw_message(border->message, &area);
 	return area;
 }

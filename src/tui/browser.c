@@ -86,8 +86,7 @@ static struct tacho_error *take_snapshot(struct browser *browser)
 {
 	const struct browser_feed *feed = browser->view.options->feed;
 
-	if (!front(browser)->kind->is_still)
-		drop_content(browser);
+	drop_content(browser);
 	TRY(feed->next(feed->context, &browser->view.snapshot));
 	browser->due_at = clock_ns(CLOCK_MONOTONIC) + feed->interval;
 	find_section(browser);
@@ -98,15 +97,12 @@ static struct tacho_error *steer_feed(struct browser *browser, int key)
 {
 	const struct browser_feed *feed = browser->view.options->feed;
 	struct border *border = &browser->border;
-	bool is_paused = key == 'p' ? !border->is_paused : key == 'd' && border->is_paused;
 
 	if (!feed || browser->view.snapshot.has_ended) {
 		say(browser, "That key is for a profile that is still being taken.");
 		return NULL;
 	}
-	if (is_paused != border->is_paused && feed->set_paused)
-		feed->set_paused(feed->context, is_paused);
-	border->is_paused = is_paused;
+	border->is_paused = key == 'p' ? !border->is_paused : key == 'd' && border->is_paused;
 	if (key == 'd') {
 		border->decays = !border->decays;
 		feed->set_decay(feed->context, border->decays);

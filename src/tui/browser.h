@@ -23,8 +23,7 @@ struct snapshot {
 
 /* The browser calls these on its own thread. */
 struct browser_feed {
-	/* A snapshot is due after this many nanoseconds, or when `fd` is readable, unless it is -1.
-	 */
+	/* A snapshot is due after this many nanoseconds, or when `fd` is readable. */
 	uint64_t interval;
 	int fd;
 	/*
@@ -32,7 +31,6 @@ struct browser_feed {
 	 * zero(), but never while paused or after the end. An error ends the browser.
 	 */
 	struct tacho_error *(*next)(void *context, struct snapshot *snapshot);
-	void (*set_paused)(void *context, bool is_paused); /* may be NULL */
 	void (*set_decay)(void *context, bool decays);
 	void (*zero)(void *context);
 	void *context;
@@ -57,6 +55,7 @@ struct tacho_error *browser_check(void);
 /*
  * Runs until the user leaves, or until SIGINT, SIGTERM or SIGHUP, which it then gives in
  * *end_signal, else 0. It takes over the signals that end or stop a program, and SIGWINCH, and
- * hands them and the terminal back as they were. Other threads should block them.
+ * hands them and the terminal back as they were. Other threads should block them,
+ * but for those of faults.
  */
 struct tacho_error *browser_run(const struct browser_options *options, int *end_signal);

@@ -54,7 +54,6 @@ struct page_kind {
 	const char *hints; /* "key action", with commas between them */
 	size_t content_size;
 	bool takes_filter;
-	bool is_still; /* a new snapshot does not change it, so it must borrow nothing from one */
 	/* Fills the zeroed content. deinit() follows even if it fails. */
 	struct tacho_error *(*build)(struct page *page, const struct view *view);
 	void (*deinit)(void *content);
@@ -71,6 +70,12 @@ extern const struct page_kind annotation_page, notices_page, help_page;
 static inline struct scope page_scope(const struct page *page, const struct view *view)
 {
 	return (struct scope){ view->snapshot.profile, view->section, page->thread.id };
+}
+
+/* Whether to mention the key with which the text begins. */
+static inline bool view_offers_key(const struct view *view, const char *text)
+{
+	return *text != 'a' || view->snapshot.spots;
 }
 
 /* Whether the name contains the filter, in any case unless the filter has a capital. */

@@ -184,6 +184,9 @@ static struct tacho_error *build_annotation(struct page *page, const struct view
 
 	if (spot)
 		TRY(add_annotation(view, spot, &text->bytes));
+	else if (view->options->feed)
+		buffer_text(&text->bytes, "A live profile keeps no addresses: use `tacho record`, "
+					  "and then `tacho report`.");
 	else
 		buffer_text(&text->bytes, view->snapshot.spots
 						  ? "It has no code with samples of this event."
@@ -247,7 +250,8 @@ static struct tacho_error *build_help(struct page *page, const struct view *view
 	struct text *text = page->content;
 
 	for (size_t i = 0; i < COUNT_OF(help); i++)
-		if (!help[i].needs_feed || view->options->feed)
+		if ((!help[i].needs_feed || view->options->feed) &&
+		    view_offers_key(view, help[i].keys))
 			buffer_printf(&text->bytes, "\033[1m%-13s\033[0m%s\n", help[i].keys,
 				      help[i].action);
 	buffer_text(&text->bytes,
@@ -260,11 +264,9 @@ static struct tacho_error *build_help(struct page *page, const struct view *view
 
 #define TEXT .content_size = sizeof(struct text), .deinit = deinit, .draw = draw
 
-/* Disassembling for each snapshot would cost too much. */
 const struct page_kind annotation_page = {
 	.title = "Annotation",
 	.hints = "n next hot line,N previous,Right scroll",
-	.is_still = true,
 	.build = build_annotation,
 	.press = press_in_annotation,
 	TEXT,

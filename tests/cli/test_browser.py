@@ -161,6 +161,7 @@ def test_annotation(terminal, faults):
     text = terminal.tacho.output("annotate", "-i", faults, "--event", "page-faults", "mixture")
     terminal.resize(500, 200)
     browse(terminal, "-i", faults)
+    terminal.wait_for("a annotate")
     terminal.type("/mixture\na")
     terminal.wait_for(textwrap.indent(text, " "))
     assert str(SOURCES / "annotated.cc") in text

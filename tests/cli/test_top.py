@@ -1,4 +1,5 @@
 """`tacho top`. Page faults of a puppet give exact counts, and `snapshot` forces a refresh."""
+import ctypes
 import os
 import re
 import signal
@@ -11,7 +12,7 @@ import pytest
 from confinement import DENIALS, seccomp
 from driver import wait_until
 from machine import needs_kernel_samples
-from steering import FAULT_STACKS, FAULTS, TOUCHERS, Session, start_puppet, status_of
+from steering import FAULT_STACKS, FAULTS, TOUCHERS, Session, start_puppet, status_of, threads_of
 from terminal import running_terminal
 
 NEVER = ("-d", "1h")
@@ -81,6 +82,13 @@ def test_threads_and_children_are_told_apart(tacho, programs):
     table = rows(watch(tacho, programs, steps, "--no-decay", "-s", "comm,symbol")[-1])
     assert {name: row.samples for name, row in table.items() if name.endswith(TOUCHERS)} == {
         "helper first": 11, "puppet second": 20, "newcomer first": 30}
+
+
+def test_one_thread(tacho, programs):
+    puppet = start_puppet(tacho, programs)
+    session = Session(tacho, "-t", puppet.helper, *FAULT_STACKS, *NEVER, *ALL_ROWS, command="top")
+    puppet.do(first=40, second=9, helper=7)
+    assert touches(session.stop().result.stdout) == {"first": 7}
 
 
 @pytest.mark.parametrize("flags, expected", [
@@ -245,9 +253,13 @@ def test_browser(tacho, programs, terminal):
     terminal.start("top", "-p", puppet.pid, *FAULT_STACKS, "-d", "100ms", "--no-decay", "-n")
     terminal.wait_for("decay off")
     puppet.do(first=64, helper=6)
-    terminal.wait_for(counted("first", 70))
+    assert "annotate" not in terminal.wait_for(counted("first", 70))
+    terminal.press("a")
+    terminal.wait_for("use `tacho record`")
+    terminal.press("a", "?")
+    assert "annotate" not in terminal.wait_for("lilac for waits")
 
-    terminal.press("t")
+    terminal.press("?", "t")
     terminal.wait_for(re.compile(rf"{puppet.helper} +helper"))
     terminal.press("t", "/", "firs", "Enter")
     terminal.wait_for(lambda screen: "matching firs" in screen and " main " not in screen)
@@ -270,6 +282,15 @@ def test_browser(tacho, programs, terminal):
     assert terminal.finish() == 0
     puppet.do(first=1)
     assert tacho.files() == []
+
+
+def test_a_fault_in_a_background_thread_restores_the_terminal(tacho, programs, terminal):
+    """The sanitizers would report any fault but SIGILL."""
+    terminal.start("top", "-p", start_puppet(tacho, programs).pid, *FAULTS, *NEVER)
+    terminal.wait_for("page-faults:u: ")
+    [thread] = [tid for tid in threads_of(terminal.pid) if status_of(tid, "Name") == "tacho-live"]
+    assert ctypes.CDLL(None).tgkill(terminal.pid, thread, signal.SIGILL) == 0
+    assert terminal.finish() == 128 + signal.SIGILL
 
 
 def test_the_command_keeps_off_the_screen(tacho, terminal):
