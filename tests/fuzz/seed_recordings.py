@@ -103,12 +103,22 @@ def with_every_field(arch, registers):
                      {6: sized(padded(arch))})
 
 
+def with_lone_feature(file, number, section):
+    """For one that PerfData does not know."""
+    file.features = {1: section}
+    content = file.as_file()
+    return content[:72] + (1 << number).to_bytes(32, "little") + content[104:]
+
+
 def from_simpleperf(feature, symbols):
-    file = recording([attr(IP)], [side_band(b"")[3], (SAMPLE, 2, words(USER_TEXT + 8))],
-                     {3: sized(symbols)})
-    content = file.as_file().replace(pack("IIQQQ", 1, 1, USER_TEXT, 0x1000, 0),
-                                     pack("IIQQQ", 0, 0, USER_TEXT, 0x1000, 0))
-    return content[:72] + (1 << feature).to_bytes(32, "little") + content[104:]
+    records = [side_band(words(1 << 32 | 1))[3], (SAMPLE, 2, words(USER_TEXT + 8, 1 << 32 | 1))]
+    return with_lone_feature(recording([attr(IP | TID)], records, {}), feature, sized(symbols))
+
+
+def directory():
+    file = described()
+    parts = [file.encode(*file.records.pop()) for _ in range(4)]
+    return b"<part>".join([with_lone_feature(file, 24, words(1)), parts[3] + parts[0], parts[2]])
 
 
 def late_announcements():
@@ -117,7 +127,8 @@ def late_announcements():
         record(ATTR, 0, attr(IP | TID | ID, kind=4, config=9) + words(3)),
         record(65, 0, words(9) + padded("old")), record(UPDATE, 0, words(2, 3) + padded("new")),
         record(32774, 0, words(1, 2, 4)), record(70, 0, words(1)),
-        record(71, 0, words(8, 0, 0, 0, 0)), bytes(8), record(SAMPLE, 2, words(USER_TEXT, 1, 4))])
+        record(71, 0, words(8, 0, 0, 0, 0)), bytes(8), record(SAMPLE, 2, words(USER_TEXT, 1, 4)),
+        *(record(kind, 0, words(1, 1, 0, 0, 1, 1)) for kind in (15, 16, 18, 19))])
 
 
 def recordings():
@@ -127,6 +138,7 @@ def recordings():
     yield from (described().as_pipe(kind) for kind in (COMPRESSED, COMPRESSED2))
     yield from (with_every_field("x86_64", 0xff0fff).as_file(),
                 with_every_field("aarch64", 2 ** 33 - 1).as_pipe(), late_announcements())
+    yield directory()
     yield from_simpleperf(128, b"/a.out\0" + pack("=IQIQI", 2, 0, 1, 0, 64) + b"f\0")
     yield from_simpleperf(132, b"\x0a\6/a.out\x10\2\x22\7\x08\0\x10\x40\x1a\1f\x32\2\x08\0")
     yield gzip.compress(with_group_reads().as_file(), 0, mtime=0)
