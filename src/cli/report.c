@@ -12,6 +12,7 @@
 #include "cli/values.h"
 #include "export/debug_gaps.h"
 #include "export/header.h"
+#include "export/record_counts.h"
 #include "export/report_heading.h"
 #include "tui/browser.h"
 

@@ -1,7 +1,8 @@
-/* What a recording says of itself and how many records it has, in perf's layouts. */
+/* What a recording says of itself, as the comments of perf's --header. */
 #pragma once
 
-#include "recording/census.h"
+#include "recording/description.h"
 
 void export_header(const struct description *description, struct buffer *out);
-void export_census(const struct census *census, struct buffer *out);
+/* For `script`: without the date, and with the events' fields as a number. */
+void export_script_header(const struct description *description, struct buffer *out);

@@ -7,5 +7,3 @@
 
 struct tacho_error *export_script(struct sample_source *source,
 				  const struct script_options *options, struct sink *sink);
-/* What the first input says of itself, as comments. */
-void export_script_header(const struct sample_source *source, struct buffer *out);
