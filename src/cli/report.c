@@ -7,10 +7,9 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/messages.h"
-#include "cli/progress.h"
 #include "cli/reading.h"
+#include "cli/report_browser.h"
 #include "cli/values.h"
-#include "export/debug_gaps.h"
 #include "export/header.h"
 #include "export/record_counts.h"
 #include "export/report_heading.h"
@@ -43,8 +42,7 @@ struct settings {
 	bool has_own_keys, has_tree_order, has_tree_limit, has_tree_style;
 	bool is_json, has_header, is_header_only, is_stats;
 	bool wants_text, wants_browser;
-	struct source_search search;
-	int end_signal; /* of the browser */
+	struct report_browser browser;
 };
 
 static int place_among(const char *word, const char *const *words)
@@ -114,7 +112,7 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 		settings->wants_browser = id == OPTION_TUI;
 		return NULL;
 	case OPTION_SOURCE_PATH:
-		settings->search.directory = arguments->value;
+		settings->browser.search.directory = arguments->value;
 		return NULL;
 	case OPTION_SORT:
 		options->keys = (struct sort_keys){ 0 };
@@ -263,88 +261,6 @@ static struct tacho_error *print_each_input(const struct source_options *all,
 	return NULL;
 }
 
-/* Folded stacks have no addresses. */
-static bool add_to_spots(void *spots, const struct named_sample *sample, size_t section,
-			 uint32_t node)
-{
-	(void)section;
-	(void)node;
-	if (sample->input->is_text && !sample->record->sample.ip)
-		return true;
-	struct tacho_error *error = hot_spots_add(spots, sample);
-	bool ok = !error;
-
-	tacho_error_free(error);
-	return ok;
-}
-
-/* What a printed report ends with. */
-static struct tacho_error *tell_of_debug_gaps(const struct profile *profile,
-					      const struct notices *notices)
-{
-	scoped_buffer text = { 0 };
-	scoped_buffer joined = { 0 };
-
-	TRY(export_debug_gaps(profile, UINT16_MAX, &text));
-	for (const char *at = buffer_string(&text); *at; at++)
-		if (*at != '\n' || (joined.size && at[1]))
-			buffer_char(&joined, (char)(*at == '\n' ? ' ' : *at));
-	if (joined.size)
-		notice(notices, "%s", buffer_string(&joined));
-	return NULL;
-}
-
-static struct tacho_error *browse(struct source_options input, struct settings *settings,
-				  struct notice_log *log, struct sink *sink)
-{
-	const struct report_options *options = &settings->options;
-	scoped(sample_source_release) struct sample_source *source = NULL;
-	scoped(hot_spots_deinit) struct hot_spots spots = { 0 };
-	scoped(profile_deinit) struct profile profile = { .keys = BROWSER_KEYS,
-							  .observe = add_to_spots,
-							  .observer = &spots };
-	scoped_buffer title = { 0 };
-
-	input.notices = &log->notices;
-	TRY(sample_source_open(&input, &source));
-	TRY(profile_load(&profile, source));
-	if (settings->has_own_keys)
-		TRY(sort_keys_check(&options->keys, &profile));
-	/* The text says why there are none. */
-	if (!source->totals.all.samples)
-		return export_report(&profile, options, sink);
-	TRY(tell_of_debug_gaps(&profile, input.notices));
-	buffer_printf(&title, "tacho report: %s",
-		      same_string(*input.paths, "-") ? "standard input" : *input.paths);
-	if (input.path_count > 1)
-		buffer_printf(&title, " and %zu more", input.path_count - 1);
-	progress_end();
-	return browser_run(
-		&(struct browser_options){
-			.title = buffer_string(&title),
-			.snapshot = { .profile = &profile, .spots = spots.samples ? &spots : NULL },
-			.log = log,
-			.orders_by_total = options->order == REPORT_BY_TOTAL,
-			.shows_samples = options->shows_samples,
-			.limit = options->limit,
-			.search = settings->search },
-		&settings->end_signal);
-}
-
-/* The notices stay in sight afterwards, and may explain an error. */
-static struct tacho_error *browse_and_tell(const struct source_options *input,
-					   struct settings *settings, struct sink *sink)
-{
-	struct notice_log log;
-
-	notice_log_init(&log);
-	struct tacho_error *error = browse(*input, settings, &log, sink);
-
-	notice_log_replay(&log, input->notices);
-	notice_log_deinit(&log);
-	return error;
-}
-
 static struct tacho_error *open_and_print(const struct reading_request *request, void *context,
 					  struct sink *sink)
 {
@@ -354,8 +270,11 @@ static struct tacho_error *open_and_print(const struct reading_request *request,
 	scoped(profile_deinit) struct profile profile = { .keys = options.keys.set,
 							  .max_stack = settings->max_stack };
 
-	if (settings->wants_browser)
-		return browse_and_tell(&request->source, settings, sink);
+	if (settings->wants_browser) {
+		settings->browser.options = &settings->options;
+		settings->browser.has_own_keys = settings->has_own_keys;
+		return report_browse(&request->source, &settings->browser, sink);
+	}
 	if (settings->is_header_only || settings->is_stats)
 		return print_each_input(&request->source, settings, &sink->text);
 	TRY(sample_source_open(&request->source, &source));
@@ -383,9 +302,9 @@ static int run(struct arguments *arguments)
 							       .settings = &settings });
 
 	/* A shell stops its script only if the program dies of the signal. */
-	if (settings.end_signal)
-		raise(settings.end_signal);
-	return settings.end_signal ? 128 + settings.end_signal : status;
+	if (settings.browser.end_signal)
+		raise(settings.browser.end_signal);
+	return settings.browser.end_signal ? 128 + settings.browser.end_signal : status;
 }
 
 static const struct option options[] = {
