@@ -15,6 +15,12 @@ static inline bool same_string(const char *a, const char *b)
 	return strcmp(a, b) == 0;
 }
 
+/* For sorting an array of strings. */
+static inline int compare_strings(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 /* The length of the UTF-8 character at `text`, or 0 if it is malformed or the terminator. */
 size_t text_decode(const char *text, uint32_t *code_point);
 /* Adds `text` with control characters and malformed UTF-8 spelled as \n, \t or \xNN. */
@@ -23,3 +29,11 @@ void text_add_printable(struct buffer *out, const char *text);
 void text_add_json(struct buffer *out, const char *text);
 /* Both, for a viewer that shows the string as it is. */
 void text_add_printable_json(struct buffer *out, const char *text);
+
+static inline void text_add_json_or_null(struct buffer *out, const char *text)
+{
+	if (text)
+		text_add_json(out, text);
+	else
+		buffer_text(out, "null");
+}

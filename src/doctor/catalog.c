@@ -82,11 +82,6 @@ static struct tacho_error *read_caches(struct catalog *catalog)
 	return names_error(&names);
 }
 
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static struct tacho_error *read_pmus(struct catalog *catalog)
 {
 	array_each(pmu, &catalog->trials->pmus) {
@@ -94,7 +89,7 @@ static struct tacho_error *read_pmus(struct catalog *catalog)
 
 		pmu_list_aliases(pmu, &aliases);
 		TRY(names_error(&aliases));
-		array_sort(&aliases, by_name);
+		array_sort(&aliases, compare_strings);
 		array_each(alias, &aliases)
 			offer(catalog, trials_text(catalog->trials, "%s/%s/", pmu->name, *alias),
 			      NULL);

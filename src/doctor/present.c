@@ -131,10 +131,7 @@ void present_catalog(const struct catalog *catalog, struct buffer *out)
 static void add_member(struct buffer *out, const char *key, const char *text)
 {
 	buffer_printf(out, ", \"%s\": ", key);
-	if (text)
-		text_add_json(out, text);
-	else
-		buffer_text(out, "null");
+	text_add_json_or_null(out, text);
 }
 
 void present_catalog_json(const struct catalog *catalog, struct buffer *out)

@@ -47,7 +47,6 @@ static struct tacho_error *let_pass_if_unsupported(struct opening *opening, size
 {
 	struct event_set *set = opening->set;
 
-	set->failed_event = index;
 	if (!event_is_unsupported(error) ||
 	    (!opening->skips_unsupported && set->events.items[index].variants.count < 2))
 		return error;
@@ -165,7 +164,6 @@ static struct tacho_error *check_all_open(struct opening *opening)
 	struct event_set *set = opening->set;
 
 	for (size_t i = 0; i < set->events.count; i++) {
-		set->failed_event = i;
 		set->coverage[i].is_partial =
 			opening->target->threads.count &&
 			(set->coverage[i].is_partial ||

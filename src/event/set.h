@@ -39,7 +39,6 @@ struct event_set {
 	ARRAY(struct descriptor) descriptors;
 	bool may_miss_threads; /* they were being started too fast to catch them all */
 	uint64_t lost_before_reopening;
-	size_t failed_event; /* after a failure */
 };
 
 /*

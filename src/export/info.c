@@ -45,11 +45,6 @@ static void add_event(struct buffer *out, const struct described_event *event,
 		      has_stacks(event, totals) ? "with" : "without");
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void add_labels(struct buffer *out, const struct name_list *labels,
 		       void (*add)(struct buffer *, const char *))
 {
@@ -57,7 +52,7 @@ static void add_labels(struct buffer *out, const struct name_list *labels,
 
 	array_each(label, labels)
 		out->failed |= !array_add(&texts, *label);
-	array_sort(&texts, compare_texts);
+	array_sort(&texts, compare_strings);
 	array_each(text, &texts) {
 		buffer_text(out, text == texts.items ? "" : ", ");
 		add(out, *text);
@@ -106,10 +101,7 @@ void export_info(const struct sample_source *source, struct buffer *out)
 static void add_json_text(struct buffer *out, const char *key, const char *text)
 {
 	buffer_printf(out, "  \"%s\": ", key);
-	if (text)
-		text_add_json(out, text);
-	else
-		buffer_text(out, "null");
+	text_add_json_or_null(out, text);
 	buffer_text(out, ",\n");
 }
 

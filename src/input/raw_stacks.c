@@ -58,7 +58,8 @@ bool sample_has_user_callchain(const struct tacho_sample *sample)
 	return false;
 }
 
-bool sample_has_raw_stack(const struct tacho_sample *sample)
+/* Whether it has a stack of which its callchain tells nothing. */
+static bool sample_has_raw_stack(const struct tacho_sample *sample)
 {
 	return sample->user_registers.abi && sample->user_stack.data &&
 	       !sample_has_user_callchain(sample);

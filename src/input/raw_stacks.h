@@ -21,8 +21,6 @@ struct tacho_error *raw_stacks_new(const struct arch *arch, struct raw_stacks **
 /* Accepts NULL. The code that the views lead to must live until then. */
 void raw_stacks_free(struct raw_stacks *stacks);
 
-/* Whether it has a stack of which its callchain tells nothing. */
-bool sample_has_raw_stack(const struct tacho_sample *sample);
 bool sample_has_user_callchain(const struct tacho_sample *sample);
 
 bool raw_stacks_has_room(const struct raw_stacks *stacks);

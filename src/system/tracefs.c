@@ -16,11 +16,6 @@
 
 #define USUAL_MOUNT "/sys/kernel/tracing"
 
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* A private mount's own path would mean nothing to the reader. */
 static const char *shown_mount(const struct tracefs *tracefs)
 {
@@ -76,7 +71,7 @@ static bool list_systems(struct tracefs *tracefs)
 {
 	if (!listing_read(&tracefs->systems, "%s/events", tracefs->mount))
 		return false;
-	array_sort(&tracefs->systems, by_name);
+	array_sort(&tracefs->systems, compare_strings);
 	return true;
 }
 
@@ -122,7 +117,7 @@ struct tacho_error *tracefs_list(const struct tracefs *tracefs, const char *syst
 	if (!listing_read(out, "%s/events/%s", tracefs->mount, system) && errno != ENOTDIR &&
 	    errno != ENOENT)
 		return unreadable(errno, tracefs);
-	array_sort(out, by_name);
+	array_sort(out, compare_strings);
 	return out->failed ? error_no_memory() : NULL;
 }
 
