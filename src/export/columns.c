@@ -146,3 +146,8 @@ struct number_text share_text(uint64_t part, uint64_t whole)
 	return part && percent(part, whole) < 0.005 ? formatted("<0.01%%")
 						    : formatted("%.2f%%", percent(part, whole));
 }
+
+void add_counted(struct buffer *out, uint64_t count, const char *noun)
+{
+	buffer_printf(out, "%s %s%s", grouped(count).text, noun, count == 1 ? "" : "s");
+}

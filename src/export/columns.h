@@ -20,3 +20,5 @@ struct number_text duration_text(uint64_t nanoseconds);
 struct number_text size_text(uint64_t bytes);
 /* With two decimals, and never 0.00% for a part that is not nothing. */
 struct number_text share_text(uint64_t part, uint64_t whole);
+/* As in "1 sample" and "1,000 samples". */
+void add_counted(struct buffer *out, uint64_t count, const char *noun);

@@ -5,18 +5,13 @@
 #include "event/event.h"
 #include "export/columns.h"
 
-static void add_count(struct buffer *out, uint64_t count, const char *noun)
-{
-	buffer_printf(out, "%s %s%s", grouped(count).text, noun, count == 1 ? "" : "s");
-}
-
 static void add_event_line(const struct section *section, size_t width, struct buffer *out)
 {
 	const struct sample_totals *totals = &section->totals;
 
 	columns_add(out, section->event->name, width / 3);
 	buffer_text(out, ": ");
-	add_count(out, totals->samples, "sample");
+	add_counted(out, totals->samples, "sample");
 	if (!section_has_periods(section))
 		buffer_char(out, '\n');
 	else if (event_is_clock(&section->event->attr))
@@ -43,12 +38,12 @@ static void add_wait_lines(const struct section *section, size_t width, struct b
 	if (event_is_clock(&section->event->attr)) {
 		columns_add(out, section->event->name, width / 3);
 		buffer_text(out, ": ");
-		add_count(out, totals->samples - section->waits, "sample");
+		add_counted(out, totals->samples - section->waits, "sample");
 		buffer_text(out, " and ");
 	} else {
 		buffer_text(out, "Off the CPU: ");
 	}
-	add_count(out, section->waits, "wait");
+	add_counted(out, section->waits, "wait");
 	buffer_printf(out, ", %s in all\n", duration_text(totals->weight).text);
 	if (event_is_clock(&section->event->attr))
 		add_time(out, section, "on CPU", totals->weight - waiting);

@@ -70,10 +70,3 @@ bool flame_graph_shows(const struct flame_graph *graph, const struct section *se
 {
 	return section->totals.samples && (!graph->has_old || flame_graph_partner(graph, section));
 }
-
-const char *section_unit(const struct section *section)
-{
-	return section_is_in_nanoseconds(section) ? "ns"
-	       : section_has_periods(section)	  ? "events"
-						  : "samples";
-}

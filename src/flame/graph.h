@@ -28,5 +28,3 @@ const struct section *flame_graph_partner(const struct flame_graph *graph,
 					  const struct section *section);
 /* False for a section without samples and, in a comparison, for one without a partner. */
 bool flame_graph_shows(const struct flame_graph *graph, const struct section *section);
-/* "ns", "events" or "samples": what its weights count. */
-const char *section_unit(const struct section *section);

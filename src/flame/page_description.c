@@ -9,6 +9,13 @@ void page_add_text(struct buffer *out, const char *text)
 	text_add_printable_json(out, text ?: "");
 }
 
+static const char *section_unit(const struct section *section)
+{
+	return section_is_in_nanoseconds(section) ? "ns"
+	       : section_has_periods(section)	  ? "events"
+						  : "samples";
+}
+
 static void add_member(struct buffer *out, const char *key, const char *text)
 {
 	buffer_printf(out, "\"%s\":", key);

@@ -174,7 +174,14 @@ static void add_amount(const struct picture *picture, uint64_t weight, struct bu
 	if (section_is_in_nanoseconds(picture->section))
 		buffer_text(out, duration_text(weight).text);
 	else
-		buffer_printf(out, "%s %s", grouped(weight).text, section_unit(picture->section));
+		add_counted(out, weight,
+			    section_has_periods(picture->section) ? "event" : "sample");
+}
+
+/* It may begin with '<'. */
+static void add_share(struct picture *picture, uint64_t part, uint64_t whole, struct buffer *out)
+{
+	add_name(picture, share_text(part, whole).text, SIZE_MAX, out);
 }
 
 static void add_box(struct picture *picture, uint32_t node, struct buffer *out)
@@ -190,7 +197,8 @@ static void add_box(struct picture *picture, uint32_t node, struct buffer *out)
 	add_name(picture, box->name, SIZE_MAX, out);
 	buffer_text(out, " (");
 	add_amount(picture, weight, out);
-	buffer_printf(out, ", %s", share_text(weight, picture->section->totals.whole_weight).text);
+	buffer_text(out, ", ");
+	add_share(picture, weight, picture->section->totals.whole_weight, out);
 	if (picture->graph->has_old) {
 		buffer_text(out, "; was ");
 		add_amount(picture, box->sides[SIDE_OLD].weight, out);
@@ -211,29 +219,34 @@ static void add_summary(struct picture *picture, struct buffer *out)
 {
 	const struct sample_source *source = picture->graph->profiles[SIDE_NEW].source;
 	const struct sample_totals *totals = &picture->section->totals;
+	uint64_t waiting = picture->section->blocked_time + picture->section->runnable_time;
 
 	buffer_printf(out, "<text x=\"%d\" y=\"42\" fill=\"#555\">", MARGIN);
 	add_name(picture, picture->section->event->name, TITLE_COLUMNS / 3, out);
-	buffer_printf(out, ": %s samples", grouped(totals->samples).text);
+	buffer_text(out, ": ");
+	add_counted(out, totals->samples, "sample");
 	if (section_has_periods(picture->section)) {
 		buffer_text(out, ", ");
 		add_amount(picture, totals->weight, out);
 	}
-	if (totals->weight < totals->whole_weight)
-		buffer_printf(out, ", filtered to %s",
-			      share_text(totals->weight, totals->whole_weight).text);
+	if (waiting) {
+		buffer_text(out, ", of which ");
+		add_amount(picture, waiting, out);
+		buffer_text(out, " waiting");
+	}
+	if (totals->weight < totals->whole_weight) {
+		buffer_text(out, ", filtered to ");
+		add_share(picture, totals->weight, totals->whole_weight, out);
+	}
 	if (source->totals.lost) {
 		buffer_text(out, ", ");
-		add_name(picture,
-			 share_text(source->totals.lost, source->totals.lost + source->recorded)
-				 .text,
-			 SIZE_MAX, out);
+		add_share(picture, source->totals.lost, source->totals.lost + source->recorded,
+			  out);
 		buffer_text(out, " lost");
 	}
 	if (totals->truncated) {
 		buffer_text(out, ", ");
-		add_name(picture, share_text(totals->truncated, totals->with_user_stack).text,
-			 SIZE_MAX, out);
+		add_share(picture, totals->truncated, totals->with_user_stack, out);
 		buffer_text(out, " of stacks truncated");
 	}
 	buffer_text(out, "</text>\n");

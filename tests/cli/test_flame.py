@@ -12,6 +12,7 @@ import pytest
 
 from driver import EVERY_FAULT, Recording, wait_until
 from outputs import assert_one_message
+from test_reading_waits import nap
 
 SVG = "{http://www.w3.org/2000/svg}"
 HOSTILE = "</script><img onerror=alert(1) src=x>]]>&amp"
@@ -121,6 +122,10 @@ def test_source_text_can_be_left_out(tacho, programs):
             source.get("lines", {}).values()))
 
 
+def summary(path):
+    return ElementTree.parse(path).getroot().findall(f"{SVG}text")[1].text
+
+
 def test_the_picture_is_to_scale(tacho):
     (tacho.directory / "perf.data").write_text(
         f"main;b;sys_[k] 50\nmain;a 25\nmain;{HOSTILE}\x1b\uffff 20\nmain 5\n")
@@ -141,6 +146,19 @@ def test_the_picture_is_to_scale(tacho):
     assert {element.tag.removeprefix(SVG) for element in root.iter()} == {
         "svg", "g", "title", "rect", "text"}
     assert root.find(f"{SVG}text").text == HOSTILE
+
+
+def test_a_picture_of_a_tiny_part_is_valid(tacho):
+    (tacho.directory / "perf.data").write_text("main;rare 1\nmain;usual 99999\n")
+    tacho.run("flame", "--focus", "rare", "-o", "x.svg")
+    assert "rare (1 sample, <0.01%)" in boxes(tacho.directory / "x.svg")
+    assert "1 sample, filtered to <0.01%" in summary(tacho.directory / "x.svg")
+
+
+def test_a_picture_does_not_pass_waiting_for_cpu_time(tacho):
+    nap(tacho)
+    tacho.run("flame", "-o", "x.svg")
+    assert summary(tacho.directory / "x.svg").endswith("100.0 ms, of which 76.0 ms waiting")
 
 
 def test_a_picture_of_a_change(tacho):
