@@ -54,12 +54,6 @@ function describeBox({catalog, scope, tree, tallies, zoomed, stacks: {event}}, b
   if (isCaller) rows.push(row('Through here', box));
   else if (tree.startsAtLeaves && tally) rows.push(row('Total', tally.total), row('Self', box));
   else rows.push(row('Total', box), ...(tally ? [row('Self', tree.selfOf(box))] : []));
-  if (tally && (isCaller || (!tree.startsAtLeaves && tally.total.weight !== box.weight))) {
-    rows.push(row('Total of all calls', tally.total), row('Self of all calls', tally.self));
-  }
-  if (zoomed.parent && box.depth > zoomed.depth) {
-    rows.push(['Of the zoom', shareText(box.weight, zoomed.weight)]);
-  }
   if (event.old) {
     rows.push(
       ['Before', '', weightWithUnit(box.oldWeight, event)],
@@ -70,6 +64,12 @@ function describeBox({catalog, scope, tree, tallies, zoomed, stacks: {event}}, b
         PAINT_MEANINGS[paintOfChange(box)],
       ],
     );
+  }
+  if (tally && (isCaller || (!tree.startsAtLeaves && tally.total.weight !== box.weight))) {
+    rows.push(row('Total of all calls', tally.total), row('Self of all calls', tally.self));
+  }
+  if (zoomed.parent && box.depth > zoomed.depth) {
+    rows.push(['Of the zoom', shareText(box.weight, zoomed.weight)]);
   }
 
   const {name} = frame;

@@ -214,6 +214,13 @@ def test_a_comparison(show, tacho):
         "up": "+2,000", "down": "−2,000", "same": "+100", "gone": "−90", "m": "+10"}
 
 
+def test_a_change_stands_next_to_the_call_that_it_is_of(show, tacho):
+    (tacho.directory / "old").write_text("m;a;f 10\nm;b;f 5\n")
+    page = show("m;a;f 30\nm;b;f 5\n", "--diff", "old")
+    assert [(row[0], row[2]) for row in page.hover("f")[2:5]] == [
+        ("Before", "10 samples"), ("Change", "+20"), ("Total of all calls", "35 samples")]
+
+
 def test_one_long_sample_is_noise(show, tacho):
     """It would not be if a stack's samples were taken to weigh the same."""
     usual = sample("app", 1, 0, "main;work") * 50
