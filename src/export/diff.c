@@ -143,6 +143,8 @@ static size_t choose_rows(struct event_change *event, bool of_total, double limi
 
 		if (limit < 0 && kept >= (measure->test.is_beyond_noise ? MOST_ROWS : FEWEST_ROWS))
 			break;
+		if (limit < 0 && of_total && change.leads_to_main)
+			continue;
 		if (reaches(event, measure,
 			    limit < 0 && !measure->test.is_beyond_noise ? LEAST_PERCENT_OF_NOISE
 									: limit)) {

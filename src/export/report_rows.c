@@ -42,13 +42,16 @@ static int compare_rows(const void *left, const void *right, void *context)
 			     &origins[b->origin], &places[b->place]);
 }
 
-/* Every wait passes through the same dozen functions of the kernel, which would fill the table. */
-static size_t keep_unparked(struct row *rows, size_t count)
+/*
+ * Every wait passes through the same dozen functions of the kernel, and nearly every sample through
+ * those that lead to main(). They would fill the table.
+ */
+static size_t keep_telling(struct row *rows, size_t count)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < count; i++)
-		if (rows[i].parked <= rows[i].total.weight / 2)
+		if (rows[i].parked <= rows[i].total.weight / 2 && !row_leads_to_main(&rows[i]))
 			rows[kept++] = rows[i];
 	return kept;
 }
@@ -67,17 +70,24 @@ static size_t keep_at_least(struct row *rows, size_t count, double limit, uint64
 	return kept;
 }
 
+/* A short run has many functions with one sample each, which say less than the hot one's callers.
+ */
+static bool is_hot_itself(const struct row *row, uint64_t weight)
+{
+	return percent(row->self.weight, weight) >= (row->self.samples > 1 ? 0.1 : 1);
+}
+
 static size_t shorten(struct row *rows, size_t count, uint64_t weight, struct ordering ordering)
 {
 	size_t by_self = 0;
 
 	while (!ordering.by_total && by_self < MIN(count, ROWS_BY_SELF) &&
-	       percent(rows[by_self].self.weight, weight) >= 0.1)
+	       is_hot_itself(&rows[by_self], weight))
 		by_self++;
 	size_t most = ordering.by_total ? ROWS_BY_SELF + ROWS_BY_TOTAL
 					: MAX(by_self + ROWS_BY_TOTAL, ROWS_BY_SELF);
 
-	count = by_self + keep_unparked(rows + by_self, count - by_self);
+	count = by_self + keep_telling(rows + by_self, count - by_self);
 	ordering.by_total = true;
 	qsort_r(rows + by_self, count - by_self, sizeof(*rows), compare_rows, &ordering);
 	return MIN(count, most);

@@ -232,6 +232,7 @@ static struct tacho_error *weigh_event(const struct difference *difference, cons
 			change->self.sides[side] = row->self;
 			change->total.sides[side] = event->has_totals ? row->total : row->self;
 			change->is_called |= row->is_called;
+			change->leads_to_main |= row_leads_to_main(row);
 		}
 	}
 	return NULL;

@@ -13,6 +13,7 @@ struct function_change {
 	const struct function *function; /* of the matching */
 	struct measure self, total;
 	bool is_called; /* and so not only inlined */
+	bool leads_to_main;
 };
 
 struct event_change {

@@ -8,6 +8,7 @@ struct node_state {
 	uint32_t row;	 /* that it counts for */
 	bool in_program; /* it or a caller is outside the kernel */
 	uint64_t parked; /* with its descendants' */
+	uint64_t above_main;
 };
 
 struct scales {
@@ -73,6 +74,34 @@ static bool add_self(struct scales *scales, const struct classes *classes, size_
 	return true;
 }
 
+/* Also Rust's `crate::main`, which C's reaches through a dozen functions of the runtime. */
+static bool is_main(const struct function *function)
+{
+	const char *scope_end = strrchr(function->name, ':');
+
+	return !strcmp(scope_end ? scope_end + 1 : function->name, "main");
+}
+
+static bool find_callers_of_main(struct scales *scales)
+{
+	const struct profile *profile = scales->profile;
+	scoped_memory bool *mains = calloc(profile->places.count + 1, sizeof(*mains));
+
+	if (!mains)
+		return false;
+	for (size_t i = 0; i < profile->places.count; i++)
+		mains[i] = is_main(profile->places.items[i].function);
+	for (size_t i = scales->tree->nodes.count; i--;) {
+		const struct tree_node *node = &scales->tree->nodes.items[i];
+
+		if (node->parent != NO_NODE)
+			scales->states[node->parent].above_main +=
+				mains[node->label] ? scales->sums[i].weight
+						   : scales->states[i].above_main;
+	}
+	return true;
+}
+
 /* A row's total is that of its outermost nodes: those that the walk enters while in no other. */
 static bool add_totals(struct scales *scales)
 {
@@ -92,6 +121,7 @@ static bool add_totals(struct scales *scales)
 		struct row *row = &scales->rows->items[state->row];
 
 		amount_add(&row->total, &scales->sums[at]);
+		row->above_main += state->above_main;
 		if (profile_place(scales->profile, &nodes[at])->function->kind == FUNCTION_KERNEL)
 			row->parked += state->parked;
 	}
@@ -119,7 +149,7 @@ struct tacho_error *profile_weigh(const struct profile *profile, const struct se
 		if (tree->nodes.items[i].parent != NO_NODE)
 			scales.states[tree->nodes.items[i].parent].parked +=
 				scales.states[i].parked;
-	return add_totals(&scales) ? NULL : error_no_memory();
+	return find_callers_of_main(&scales) && add_totals(&scales) ? NULL : error_no_memory();
 }
 
 void classes_follow_filter(struct classes *classes, const struct profile *profile)

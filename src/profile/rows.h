@@ -12,8 +12,15 @@ struct row {
 	struct amount self, total; /* a row counts once in a stack, however often it is there */
 	/* Of a kernel function's total, the time that programs spent waiting in it. */
 	uint64_t parked;
-	bool is_called; /* somewhere, and so not only inlined */
+	uint64_t above_main; /* of its total, what it spent in a main() that it led to */
+	bool is_called;	     /* somewhere, and so not only inlined */
 };
+
+/* As a runtime's start-up does. It is in nearly every stack, and says nothing of the program. */
+static inline bool row_leads_to_main(const struct row *row)
+{
+	return row->above_main > row->total.weight / 2;
+}
 
 /* A zeroed list is empty. */
 struct rows {

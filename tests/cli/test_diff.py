@@ -192,3 +192,11 @@ def test_one_side_from_a_pipe(tacho):
 def test_refusals(tacho, event, flags, status, cause):
     write(tacho, script((1, "f (/app)")), script((1, "f (/app)"), event=event))
     assert_one_message(tacho.run("diff", *flags.split(), status=status), cause)
+
+
+def test_the_way_to_main_leaves_room_for_the_change(tacho):
+    trunk = ";".join([*(f"runtime{i}" for i in range(25)), "app::main"])
+    write(tacho, f"{trunk};rest 100\n{trunk};pop;memmove 900\n", f"{trunk};rest 50\n")
+    text = tacho.output("diff")
+    assert "  pop\n" in text and "  app::main\n" in text and "runtime" not in text
+    assert "  runtime0\n" in tacho.output("diff", "--percent-limit", 0)

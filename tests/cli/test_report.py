@@ -173,3 +173,14 @@ def test_a_shortened_rust_method_keeps_its_type(tacho):
     name = f"<app::Parser<{'a::Long, ' * 20}u8> as Iterator>::next"
     assert "  <app::Parser<..> as Iterator>::next\n" in tacho.output(
         "report", "-i", "-", typed=f"main;{name} 1\n".encode())
+
+
+def test_the_short_table_has_the_callers_of_the_hot_spot(tacho):
+    """Neither the runtime's way to main() nor stray samples take their places."""
+    trunk = ";".join(["_start", "main", *(f"std::rt::step{i}" for i in range(20)), "app::main"])
+    callers = [f"app::caller{i}" for i in range(15)]
+    text = f"{trunk};{';'.join(callers)};memmove 470\n" + "".join(
+        f"{trunk};stray{i} 1\n" for i in range(30))
+    listed = re.findall(r"%  (\S+)$", of_text(tacho, text=text), re.M)
+    assert listed[:17] == ["memmove", "app::main", *sorted(callers)]
+    assert "  _start\n" in of_text(tacho, "--percent-limit", 0, text=text)
