@@ -63,16 +63,29 @@ static bool elide_arguments(const char *name, size_t kept_depth, struct buffer *
 	return !depth;
 }
 
-/* The end says most, so it gets two thirds. */
+/* From the last `::` on, but for the one before Rust's `<arguments>`. */
+static const char *last_part(const char *text)
+{
+	const char *part = text;
+
+	for (const char *at = text; (at = strstr(at, "::")); at += strlen("::"))
+		if (at[strlen("::")] != '<')
+			part = at;
+	return part;
+}
+
+/* The end says most, so it gets two thirds, or as much as a function's own name needs. */
 static size_t add_without_middle(struct buffer *out, const char *text, size_t width)
 {
 	size_t room = width - MIN(width, strlen(ELLIPSIS)), left = measure(text), head = 0;
+	const char *own = last_part(text);
+	size_t most_head = own == text ? room / 3 : MIN(room / 3, minus(room, measure(own)));
 	const char *at = text;
 
 	for (const char *next = at; *at; at = next) {
 		size_t character = step(&next);
 
-		if (head + character > room / 3)
+		if (head + character > most_head)
 			break;
 		head += character;
 	}

@@ -47,7 +47,14 @@ TEST(template_arguments_go_before_the_middle)
 	assert_shortens(name, 29, "map<pair<..>>::find");
 	assert_shortens(name, 18, "map<..>::find");
 	assert_shortens(name, 12, "map...::find");
-	assert_shortens("stream::operator<<", 12, "str...ator<<");
+	assert_shortens("stream::operator<<", 12, "...perator<<");
+	assert_shortens("libstream.so.6.0", 12, "lib...so.6.0");
+}
+
+TEST(scopes_go_before_a_functions_own_name)
+{
+	assert_shortens("<app::Queue as app::Pop>::pop_oldest", 17, "<a...::pop_oldest");
+	assert_shortens("std::panicking::catch_unwind::<u8>", 24, "s...::catch_unwind::<..>");
 }
 
 TEST(any_name_fits_any_width)
@@ -96,6 +103,7 @@ int main(void)
 		cmocka_unit_test(control_characters_are_spelled_out),
 		cmocka_unit_test(malformed_utf8_is_spelled_out),
 		cmocka_unit_test(template_arguments_go_before_the_middle),
+		cmocka_unit_test(scopes_go_before_a_functions_own_name),
 		cmocka_unit_test(any_name_fits_any_width),
 		cmocka_unit_test(numbers),
 	};
