@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "cli/arguments.h"
@@ -33,8 +34,28 @@ static void occupy_standard_descriptors(void)
 			open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
+static bool is_command_of_perf(const char *name)
+{
+	static const char *const names[] = {
+		"archive",  "bench", "buildid-cache", "buildid-list", "c2c",	"config",
+		"daemon",   "data",  "evlist",	      "ftrace",	      "inject", "iostat",
+		"kallsyms", "kmem",  "kvm",	      "kwork",	      "lock",	"mem",
+		"probe",    "sched", "test",	      "timechart",    "trace"
+	};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (same_string(names[i], name))
+			return true;
+	return false;
+}
+
 static struct tacho_error *unknown_command(const char *name)
 {
+	if (is_command_of_perf(name))
+		return error_advise(
+			error_new(EINVAL, "tacho does not have perf's command '%s'", name),
+			"`tacho --help` lists the commands; from-perf.md in the manual says what "
+			"comes nearest");
 	struct tacho_error *error =
 		error_new(EINVAL, "unknown %s '%s'", *name == '-' ? "option" : "command", name);
 	struct suggestion suggestion = { .typed = name };

@@ -58,15 +58,16 @@ const struct command command_record = {
 		"  tacho record -a -z --switch-output=10m --switch-max-files 6    the last hour\n",
 	.options = sampling_options,
 	.shared_options = storing_options,
-	.flags_of_perf = " -B --no-buildid -I --intr-regs -n --no-samples -P "
-			 "--period -r --realtime -R "
-			 "--raw-samples -s --stat -S --snapshot -T --timestamp -W --weight "
-			 "--affinity --aio --all-kernel --all-cgroups "
-			 "--aux-sample --buildid-all --buildid-mmap --dry-run --exclude-perf "
-			 "--group --kcore --kernel-callchains --namespaces --no-buffering "
-			 "--per-thread --phys-data "
-			 "--strict-freq --tail-synthesize --timestamp-filename "
-			 "--user-regs ",
+	.flags_of_perf =
+		" -B --no-buildid -I --intr-regs -n --no-samples -P --period -r --realtime -R "
+		"--raw-samples -s --stat -S --snapshot -T --timestamp -W --weight --affinity "
+		"--aio --all-cgroups --all-kernel --aux-sample --buildid-all --buildid-mmap "
+		"--clang-opt --clang-path --code-page-size --data-page-size --debuginfod "
+		"--dry-run --exclude-perf --group --kcore --kernel-callchains --mmap-flush "
+		"--namespaces --no-bpf-event --no-buffering --num-thread-synthesize "
+		"--per-thread --phys-data --proc-map-timeout --running-time --sample-identifier "
+		"--strict-freq --synth --tail-synthesize --timestamp-boundary "
+		"--timestamp-filename --transaction --user-regs --vmlinux ",
 	.runs_workload = true,
 	.run = run,
 };

@@ -359,17 +359,15 @@ const struct command command_report = {
 	.options = options,
 	.shared_options = reading_options,
 	.flags_of_perf =
-		" -b --branch-stack --branch-history -D --dump-raw-trace -F --fields -f --force -I "
-		"--show-info -k --vmlinux -m --modules -M --disassembler-style -p --parent -T "
-		"--threads "
-		"-U --hide-unresolved -v --verbose -w --column-widths -x --exclude-other "
-		"--demangle "
-		"--no-demangle --demangle-kernel --full-source-path --group --group-sort-idx --gtk "
-		"--hierarchy --ignore-callees --ignore-vmlinux --itrace --mem-mode --mmaps --ns "
-		"--objdump "
+		" -b --branch-stack --branch-history -D --dump-raw-trace -F --fields -f --force "
+		"-I --show-info -k --vmlinux -m --modules -M --disassembler-style -p --parent "
+		"-T --threads -U --hide-unresolved -v --verbose -w --column-widths -x "
+		"--exclude-other --asm-raw --demangle --demangle-kernel --disable-order "
+		"--full-source-path --group --group-sort-idx --gtk --hierarchy --ignore-callees "
+		"--ignore-vmlinux --itrace --mem-mode --mmaps --no-demangle --ns --objdump "
 		"--percent-type --prefix --prefix-strip --pretty --raw-trace --samples "
-		"--show-cpu-utilization --skip-empty --socket-filter --source --stdio-color "
-		"--stitch-lbr "
-		"--switch-on --switch-off --symbol-filter --tasks --time-quantum --total-cycles ",
+		"--show-cpu-utilization --show-on-off-events --show-ref-call-graph --skip-empty "
+		"--socket-filter --source --stdio-color --stitch-lbr --switch-off --switch-on "
+		"--symbol-filter --tasks --time-quantum --total-cycles ",
 	.run = run,
 };

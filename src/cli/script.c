@@ -107,10 +107,17 @@ const struct command command_script = {
 		    "  tacho script --json -F +srcline\n",
 	.options = options,
 	.shared_options = reading_options,
-	.flags_of_perf = " -a --all-cpus -D --dump-raw-trace -f --force -g "
-			 "--gen-script -I --show-info -k --vmlinux -l --list -L "
-			 "--Latency -s --script -v --verbose --demangle --no-demangle --itrace "
-			 "--show-lost-events --show-mmap-events --show-switch-events "
-			 "--show-task-events ",
+	.flags_of_perf =
+		" -a --all-cpus -D --dump-raw-trace -f --force -g --gen-script -I --show-info -k "
+		"--vmlinux -l --list -L --Latency -s --script -v --verbose --addr-range "
+		"--call-ret-trace --call-trace --debug-mode --demangle --demangle-kernel "
+		"--dlarg --dlfilter --dump-unsorted-raw-trace --full-source-path "
+		"--graph-function --guest-code --guestkallsyms --guestmodules --guestmount "
+		"--guestvmlinux --insn-trace --itrace --list-dlfilters --max-blocks "
+		"--no-demangle --per-event-dump --show-bpf-events --show-cgroup-events "
+		"--show-kernel-path --show-lost-events --show-mmap-events "
+		"--show-namespace-events --show-on-off-events --show-round-events "
+		"--show-switch-events --show-task-events --show-text-poke-events --stitch-lbr "
+		"--stop-bt --switch-off --switch-on --xed ",
 	.run = run,
 };

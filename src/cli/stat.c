@@ -336,11 +336,13 @@ const struct command command_stat = {
 		    "  tacho stat -r 10 -x, -e task-clock,page-faults -- ./program\n"
 		    "  tacho stat --metric 'faults per ms=page-faults/task-clock' -- ./program\n",
 	.options = options,
-	.flags_of_perf = " -b --bpf-prog -c --scale -g --group -M --metrics -n --null -S --sync -T "
-			 "--transaction -v --verbose --all-kernel --all-user --bpf-counters "
-			 "--cputype --filter --for-each-cgroup --hybrid-merge --interval-clear "
-			 "--iostat --log-fd --metric-only --no-csv-summary --no-merge --no-scale "
-			 "--percore-show-thread --quiet --smi-cost --table --td-level --topdown ",
+	.flags_of_perf =
+		" -b --bpf-prog -c --scale -g --group -M --metrics -n --null -S --sync -T "
+		"--transaction -v --verbose --all-kernel --all-user --bpf-counters --cputype "
+		"--filter --for-each-cgroup --hybrid-merge --interval-clear --iostat --log-fd "
+		"--metric-no-group --metric-no-merge --metric-only --no-csv-summary --no-merge "
+		"--no-scale --percore-show-thread --quiet --smi-cost --table --td-level "
+		"--topdown ",
 	.runs_workload = true,
 	.run = run,
 };

@@ -153,6 +153,7 @@ def test_too_few_descriptors_for_the_events(tacho):
 
 @pytest.mark.parametrize("line, cause, remedy", [
     ("reprot", "unknown command 'reprot'", "tacho report"),
+    ("sched record", "perf's command 'sched'", "from-perf.md"),
     ("--nonsense", "unknown option", "--help"),
     *((f"{command} --nonsense", "unknown option --nonsense", "--help") for command in READERS),
     *((f"{command} perf.data", "unexpected argument", "-i perf.data") for command in READERS),

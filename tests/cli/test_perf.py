@@ -1,11 +1,13 @@
 """perf reads tacho's recordings, and tacho reads perf's."""
 import re
+import subprocess
 
 import pytest
 
 from driver import EVERY_FAULT, FAST
+from machine import tool
 from outputs import ENOUGH_SAMPLES, Stacks, parse_script, parse_table
-from toolchain import FRAME_POINTERS, perf
+from toolchain import FRAME_POINTERS, perf, run_tool
 
 KINDS = {
     "plain": FAST,
@@ -100,3 +102,20 @@ def test_recording_made_by_perf(tacho, programs, flags):
     stacks = stacks.where(lambda stack: stack.user[-1:] == ("spin",))
     assert {path[-3:] for path in stacks.paths_to("spin")} == {
         ("main", "outer", "spin") if "-g" in flags else ("spin",)}
+
+
+@pytest.mark.parametrize("command", "record report stat top script annotate diff list".split())
+def test_no_flag_of_perf_is_unknown(tacho, command):
+    if not run_tool("perf", "--version").startswith("perf version 6.1."):
+        pytest.skip("the lists of perf's flags follow perf 6.1")
+
+    def flags_in(text):
+        return {flag for pair in re.findall(r"^ {2,8}(-\w)?(?:, )?(--[\w-]+)?", text, re.M)
+                for flag in pair if flag}
+
+    theirs = flags_in(subprocess.run([tool("perf"), command, "-h"], stdout=subprocess.PIPE,
+                                     stderr=subprocess.STDOUT, text=True).stdout)
+    assert theirs
+    for flag in theirs - flags_in(tacho.output(command, "--help")):
+        assert "unknown option" not in tacho.run(command, flag, "-h", "-h",
+                                                 status={0, 2, 125}).stderr
