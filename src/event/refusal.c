@@ -48,6 +48,10 @@ static struct tacho_error *explain_denial(const struct event *event, struct even
 		return error_advise(
 			error_new(errnum, "this needs the capability CAP_PERFMON"),
 			"run as root, or grant it with `sudo setcap cap_perfmon+ep PROGRAM`");
+	if (event->probe && !allowance->has_sys_admin)
+		return error_advise(
+			error_new(errnum, "on this kernel CAP_PERFMON is not enough for a probe"),
+			"run as root, or with CAP_SYS_ADMIN");
 	return error_advise(error_os(errnum, "the kernel denies it even with privilege"),
 			    "look in the kernel's log for a security module or lockdown");
 }

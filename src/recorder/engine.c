@@ -47,7 +47,8 @@ static struct tacho_error *check_request(const struct record_options *options)
 			"LD_PRELOAD=libtacho-agent.so and TACHO_AGENT='-D -1 --control fifo:PATH'");
 	if (feature)
 		return error_advise(error_new(ENOTSUP, "the agent cannot do %s", feature),
-				    "drop it, as only the kernel engine can");
+				    "%s, as only the kernel engine can",
+				    options->off_cpu ? "use --wall instead" : "drop it");
 	struct tacho_error *error = preload_check(options->command[0]);
 
 	return error ? error_advise(error, "use an unprivileged program that is linked dynamically "

@@ -82,8 +82,9 @@ void output_describe(struct output *output, struct description *description,
 	array_each(event, &description->events)
 		output->has_kernel |= !event->attr.exclude_kernel;
 	if (output->has_kernel && !kernel_text_start(&output->namer.kernel))
-		notice(output->options->notices, "kernel functions will have no names; they need "
-						 "root or kernel.kptr_restrict=0");
+		notice(output->options->notices,
+		       "kernel functions will have no names; they need root, or "
+		       "kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1");
 }
 
 struct tacho_error *output_begin(struct output *output)

@@ -275,7 +275,7 @@ def test_attaching_where_events_are_denied(tacho, programs):
 
 
 @pytest.mark.parametrize("flags, cause, remedy", [
-    ("--engine agent --off-cpu", "--off-cpu", "kernel engine"),
+    ("--engine agent --off-cpu", "--off-cpu", "--wall instead"),
     ("--engine timer -d", "-d", "kernel engine"),
     ("--engine agent --no-inherit", "--no-inherit", "kernel engine"),
     ("--engine agent -e cpu-clock,page-faults", "one event", "one at a time"),

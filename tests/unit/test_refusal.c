@@ -43,6 +43,17 @@ TEST(a_missing_capability)
 	assert_explains(EACCES, 0, (struct allowance){ .paranoid = 1 }, "CAP_PERFMON", "setcap");
 }
 
+TEST(a_probe_that_needs_more_than_perfmon)
+{
+	struct event event = { .name = "uprobe:/bin/sh:main", .probe = "/bin/sh" };
+	struct allowance perfmon = { .paranoid = 2, .has_perfmon = true };
+	struct tacho_error *error =
+		explain_refusal(&event, (struct event_place){ 0, 0, -1, -1 }, EACCES, &perfmon);
+
+	assert_contains(tacho_error_remedy(error), "CAP_SYS_ADMIN");
+	tacho_error_free(error);
+}
+
 TEST(a_security_module)
 {
 	struct allowance root = { .paranoid = 2, .has_perfmon = true, .has_sys_admin = true };
@@ -57,6 +68,7 @@ int main(void)
 		cmocka_unit_test(the_paranoid_level),
 		cmocka_unit_test(seccomp),
 		cmocka_unit_test(a_missing_capability),
+		cmocka_unit_test(a_probe_that_needs_more_than_perfmon),
 		cmocka_unit_test(a_security_module),
 	};
 
