@@ -18,7 +18,7 @@ enum {
 
 struct live {
 	struct live_options options;
-	int stop;
+	int stop, end_file;
 	_Atomic(enum history) history;
 	atomic_bool wants_zero;
 	struct thread thread;
@@ -53,11 +53,13 @@ struct tacho_error *live_new(const struct live_options *options, struct live **o
 		return error_no_memory();
 	*live = (struct live){ .options = *options,
 			       .stop = -1,
+			       .end_file = -1,
 			       .history = options->history,
 			       .lock = PTHREAD_MUTEX_INITIALIZER,
 			       .changed = PTHREAD_COND_INITIALIZER,
 			       .file.fd = -1 };
 	TRY(doorbell_open(&live->stop));
+	TRY(doorbell_open(&live->end_file));
 	return begin_tally(live) ? NULL : error_no_memory();
 }
 
@@ -66,6 +68,7 @@ void live_free(struct live *live)
 	if (!live)
 		return;
 	fd_release(&live->stop);
+	fd_release(&live->end_file);
 	fd_release(&live->file.fd);
 	tacho_error_free(live->failure);
 	tally_free(live->next);
@@ -79,6 +82,8 @@ static struct tacho_error *read_file(struct live *live, int fd)
 	scoped(sample_source_release) struct sample_source *source = NULL;
 	scoped(profile_deinit) struct profile profile = { .keys = live->options.keys,
 							  .max_stack = live->options.max_stack };
+	/* live_zero() ends a file, so its samples came before. */
+	bool is_forgotten = atomic_exchange(&live->wants_zero, false);
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
@@ -87,6 +92,10 @@ static struct tacho_error *read_file(struct live *live, int fd)
 	options.lent_finder = live->finder;
 	TRY(sample_source_open(&options, &source));
 	TRY(profile_load(&profile, source));
+	if (is_forgotten)
+		return begin_tally(live) && tally_add_events(live->next, &profile)
+			       ? NULL
+			       : error_no_memory();
 	return tally_add(live->next, &profile) ? NULL : error_no_memory();
 }
 
@@ -95,8 +104,6 @@ static struct tacho_error *add_file(struct live *live, int fd)
 {
 	const struct source_options *options = &live->options.source;
 
-	if (atomic_exchange(&live->wants_zero, false) && !begin_tally(live))
-		return error_no_memory();
 	if (live->finder && finder_file_count(live->finder) <= live->most_binaries)
 		return read_file(live, fd);
 	finder_free(take(live->finder));
@@ -205,7 +212,7 @@ static struct tacho_error *take_file(void *context, struct finished_file file)
 struct tacho_error *live_run(struct live *live, const struct record_options *options,
 			     struct record_summary *summary)
 {
-	struct consumer consumer = { begin, take_file, live, live->stop };
+	struct consumer consumer = { begin, take_file, live, live->stop, live->end_file };
 	struct record_options in_memory = *options;
 
 	in_memory.output = NULL;
@@ -229,6 +236,7 @@ void live_set_history(struct live *live, enum history history)
 void live_zero(struct live *live)
 {
 	live->wants_zero = true;
+	doorbell_ring(live->end_file);
 }
 
 void live_stop(struct live *live)

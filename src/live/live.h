@@ -35,7 +35,7 @@ struct tacho_error *live_run(struct live *live, const struct record_options *opt
 /* Any thread may call the rest. */
 
 void live_set_history(struct live *live, enum history history);
-/* The next tally will have nothing of those before it. */
+/* Brings a tally at once, which has none of the samples so far. */
 void live_zero(struct live *live);
 /* Makes live_run() return, as the end of a duration does. */
 void live_stop(struct live *live);

@@ -196,6 +196,14 @@ static bool copy_event(struct tally *tally, const struct merged_event *from, siz
 		array_add(&profile->sections, (struct section){ .event = &event->described }));
 }
 
+bool tally_add_events(struct tally *tally, const struct profile *more)
+{
+	for (size_t i = tally->source.events.count; i < more->section_of.count; i++)
+		if (!copy_event(tally, more->source->events.items[i], more->section_of.items[i]))
+			return false;
+	return true;
+}
+
 static bool copy_profile(struct copier *copier)
 {
 	const struct profile *from = copier->from;
@@ -203,11 +211,8 @@ static bool copy_profile(struct copier *copier)
 	struct sample_source *source = &to->source;
 	scoped_memory uint32_t *places = calloc(from->places.count + 1, sizeof(*places));
 
-	if (!places)
+	if (!places || !tally_add_events(to, from))
 		return false;
-	for (size_t i = source->events.count; i < from->section_of.count; i++)
-		if (!copy_event(to, from->source->events.items[i], from->section_of.items[i]))
-			return false;
 	copier->places = places;
 	source->totals.all = (struct sample_totals){ 0 };
 	for (size_t i = 0; i < from->sections.count; i++) {

@@ -34,5 +34,7 @@ static inline void tally_release(struct tally **tally)
 
 /* `more` must have the events and the keys of those before it. False when out of memory. */
 bool tally_add(struct tally *tally, const struct profile *more);
+/* The same without its samples. */
+bool tally_add_events(struct tally *tally, const struct profile *more);
 /* The same with less of each stack. The seed decides which lone samples are forgotten. */
 bool tally_add_faded(struct tally *tally, const struct profile *more, uint64_t seed);

@@ -172,6 +172,7 @@ static struct tacho_error *wait_and_obey(struct recording *recording)
 		{ .fd = recording->control.fd, .events = POLLIN },
 		{ .fd = recording->hotplug, .events = POLLIN },
 		{ .fd = consumer ? consumer->stop : -1, .events = POLLIN },
+		{ .fd = consumer ? consumer->end_file : -1, .events = POLLIN },
 	};
 	uint64_t deadline =
 		MIN(MIN(recording->enable_at, recording->switch_at),
@@ -192,6 +193,10 @@ static struct tacho_error *wait_and_obey(struct recording *recording)
 		welcome_cpus(recording);
 	if (polled[4].revents)
 		recording->end_at = 0;
+	if (polled[5].revents) {
+		doorbell_clear(polled[5].fd);
+		recording->pipeline.wants_switch = true;
+	}
 	return NULL;
 }
 

@@ -71,7 +71,8 @@ struct consumer {
 	 */
 	struct tacho_error *(*take_file)(void *context, struct finished_file file);
 	void *context;
-	int stop; /* a descriptor that ends the recording when it is readable */
+	int stop;     /* a descriptor that ends the recording when it is readable */
+	int end_file; /* a doorbell that ends the present file */
 };
 
 #define DELAY_FOR_EVER UINT64_MAX

@@ -284,6 +284,21 @@ def test_browser(tacho, programs, terminal):
     assert tacho.files() == []
 
 
+def test_zeroing_forgets_the_samples_that_were_not_yet_shown(tacho, programs, terminal):
+    puppet = start_puppet(tacho, programs)
+    terminal.start("top", "-p", puppet.pid, *FAULTS, *NEVER, "--no-decay", "-n")
+    terminal.wait_for("page-faults:u: ")
+    puppet.do(second=3)
+    os.kill(terminal.pid, signal.SIGUSR2)
+    terminal.wait_for(counted("second", 3))
+    puppet.do(first=64)
+    terminal.press("z")
+    terminal.wait_for("page-faults:u: 0 samples")
+    puppet.do(second=2)
+    os.kill(terminal.pid, signal.SIGUSR2)
+    assert " first " not in terminal.wait_for(counted("second", 2))
+
+
 def test_a_fault_in_a_background_thread_restores_the_terminal(tacho, programs, terminal):
     """The sanitizers would report any fault but SIGILL."""
     terminal.start("top", "-p", start_puppet(tacho, programs).pid, *FAULTS, *NEVER)
