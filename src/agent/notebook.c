@@ -7,6 +7,7 @@
 
 #include "agent/state.h"
 #include "base/clock.h"
+#include "base/safe_path.h"
 #include "base/scoped.h"
 #include "recorder/capture_agent.h"
 
@@ -123,14 +124,17 @@ static bool is_same_file(const char *one, const char *other)
 static struct tacho_error *move_dump(struct notebook *notebook, const char *path)
 {
 	const char *stamped = buffer_string(&notebook->output.last_path);
+	scoped_safe_path from = { 0 };
+	scoped_safe_path to = { 0 };
 
 	if (is_same_file(path, notebook->options.output))
 		return error_advise(
 			error_new(EINVAL, "cannot move the samples to %s, where sampling goes on",
 				  path),
 			"they are in %s", stamped);
-	if (rename(stamped, path))
-		return error_advise(error_os(errno, "cannot move the samples to %s", path),
+	if (!safe_path_find(&from, stamped) || !safe_path_find(&to, path) ||
+	    renameat(from.directory, from.name, to.directory, to.name))
+		return error_advise(safe_path_error(errno, "move the samples to", path, ""),
 				    "they are in %s", stamped);
 	notice(&notebook->notices, "moved it to %s", path);
 	return NULL;
@@ -152,8 +156,10 @@ static void date_exactly(const char *path)
 {
 	struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
 				    timespec_of(clock_ns(CLOCK_REALTIME)) };
+	scoped_safe_path place = { 0 };
 
-	utimensat(AT_FDCWD, path, times, 0);
+	if (safe_path_find_target(&place, path))
+		utimensat(place.directory, place.name, times, AT_SYMLINK_NOFOLLOW);
 }
 
 static void mention_totals(struct notebook *notebook, const struct record_summary *summary)

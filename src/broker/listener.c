@@ -1,11 +1,10 @@
 /* The broker's socket in the file system. */
 #include "broker/listener.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
+#include "base/safe_path.h"
 #include "base/scoped.h"
 #include "event/broker_wire.h"
 
@@ -14,44 +13,6 @@
 #endif
 
 #define SOCKET_KIND (SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK)
-
-enum {
-	DEEPEST_LINK = 8
-};
-
-static struct tacho_error *enter(char *path, int depth);
-
-static struct tacho_error *follow(int link, const char *name, uid_t owner, int depth)
-{
-	char target[PATH_MAX] = "";
-
-	if (owner != 0 && owner != geteuid())
-		return error_advise(
-			error_new(EPERM, "'%s' is a symbolic link of user %u", name, owner),
-			"put the socket where no other user can write, such as /run");
-	if (depth == DEEPEST_LINK || readlinkat(link, "", target, sizeof(target) - 1) < 0)
-		return error_os(depth == DEEPEST_LINK ? ELOOP : errno, "cannot follow '%s'", name);
-	return enter(target, depth + 1);
-}
-
-/* One name at a time, so that none can be swapped between its check and its use. */
-static struct tacho_error *enter(char *path, int depth)
-{
-	if (*path == '/' && chdir("/"))
-		return error_os(errno, "cannot enter /");
-	for (const char *name; (name = strsep(&path, "/"));) {
-		scoped_fd entry = open(*name ? name : ".", O_PATH | O_NOFOLLOW | O_CLOEXEC);
-		struct stat status;
-
-		if (entry < 0 || fstat(entry, &status) ||
-		    (!S_ISLNK(status.st_mode) && fchdir(entry)))
-			return error_advise(error_os(errno, "cannot enter '%s'", name),
-					    "create the socket's directory first");
-		if (S_ISLNK(status.st_mode))
-			TRY(follow(entry, name, status.st_uid, depth));
-	}
-	return NULL;
-}
 
 /* Removes only a socket of our own on which nothing listens. */
 static struct tacho_error *make_way(const struct sockaddr_un *address)
@@ -98,12 +59,15 @@ static struct tacho_error *listen_here(struct listener *listener)
 
 struct tacho_error *listener_open(struct listener *listener, const char *path)
 {
-	struct sockaddr_un directory;
+	struct sockaddr_un address;
+	scoped_safe_path place = { 0 };
 
-	TRY(broker_address(path, &directory));
+	TRY(broker_address(path, &address));
 	listener->name = file_base_name(path);
-	directory.sun_path[listener->name - path] = '\0';
-	struct tacho_error *error = enter(directory.sun_path, 0) ?: listen_here(listener);
+	if (!safe_path_find(&place, path) || fchdir(place.directory))
+		return safe_path_error(errno, "listen on", path,
+				       "create the socket's directory first");
+	struct tacho_error *error = listen_here(listener);
 
 	return error ? error_wrap(error, "cannot listen on %s", path) : NULL;
 }

@@ -1,9 +1,11 @@
 /* tacho flame */
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/safe_path.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/messages.h"
@@ -16,6 +18,7 @@
 #include "export/columns.h"
 #include "flame/page.h"
 #include "flame/svg.h"
+#include "recording/destination.h"
 
 enum {
 	OPTION_PAGE = FIRST_OWN_OPTION,
@@ -42,8 +45,11 @@ static void remove_scratch(struct settings *settings)
 {
 	if (!settings->scratch)
 		return;
-	unlink(buffer_string(&settings->recording));
-	rmdir(settings->scratch);
+	scoped_safe_path place = { 0 };
+
+	recording_remove(buffer_string(&settings->recording));
+	if (safe_path_find(&place, settings->scratch))
+		unlinkat(place.directory, place.name, AT_REMOVEDIR);
 	free(take(settings->scratch));
 }
 
@@ -120,14 +126,20 @@ static struct tacho_error *choose_recording(struct settings *settings)
 		return buffer_error(&settings->recording);
 	}
 	parent = parent && *parent ? parent : "/tmp";
-	buffer_printf(&settings->recording, "%s/tacho-XXXXXX", parent);
-	scoped_memory char *directory = strdup(buffer_string(&settings->recording));
+	scoped_fd at = safe_path_open_directory(AT_FDCWD, parent);
+	scoped_memory char *name = NULL;
+	scoped_fd made =
+		at < 0 ? -1 : safe_path_create_unique(at, "tacho", O_PATH | O_DIRECTORY, &name);
+	char *directory;
 
-	if (!directory || !mkdtemp(directory))
-		return error_advise(error_os(errno, "cannot record into %s", parent),
-				    "set TMPDIR, or name a file with --save");
-	settings->scratch = take(directory);
-	settings->recording.size = 0;
+	if (made < 0)
+		return safe_path_error(errno, "record into", parent,
+				       "set TMPDIR, or name a file with --save");
+	if (asprintf(&directory, "%s/%s", parent, name) < 0) {
+		unlinkat(at, name, AT_REMOVEDIR);
+		return error_no_memory();
+	}
+	settings->scratch = directory;
 	buffer_printf(&settings->recording, "%s/perf.data", settings->scratch);
 	return buffer_error(&settings->recording);
 }

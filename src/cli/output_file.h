@@ -1,12 +1,14 @@
 /* A result that goes to a file, which appears whole or not at all. */
 #pragma once
 
+#include "base/safe_path.h"
 #include "export/sink.h"
 
 /* A zeroed one can be released. */
 struct output_file {
 	struct sink sink;
 	const char *path;
+	struct safe_path place;
 	bool is_draft; /* or else the path is written in place */
 };
 

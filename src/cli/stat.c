@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/safe_path.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/arguments.h"
@@ -207,11 +208,12 @@ static struct tacho_error *open_output(struct settings *settings)
 		return error_advise(
 			error_new(EEXIST, "%s is a recording, and would be destroyed", path),
 			"name another file with -o");
-	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_APPEND, 0666);
+	int fd = safe_path_open(path, O_WRONLY | O_CREAT | O_APPEND);
 
 	if (fd < 0)
-		return error_advise(error_os(errno, "cannot write %s", path),
-				    "use -o to name a file in a directory that you can write to");
+		return safe_path_error(
+			errno, "write", path,
+			"use -o to name a file in a directory that you can write to");
 	settings->appends |= is_same_file(fd, STDOUT_FILENO) || is_same_file(fd, STDERR_FILENO);
 	settings->printer.sink = (struct sink){ .fd = fd, .name = path };
 	return NULL;

@@ -70,22 +70,29 @@ static bool runs_since(uint32_t pid, uint64_t moment)
 	return started && started <= moment;
 }
 
-/* Anyone can write to /tmp, and pids are used again. */
-static const char *distrust(const struct generated_names *names, const struct perf_map *map,
-			    uint32_t pid, int fd)
+/* A recording does not say who ran a process, so its owner stands in. */
+static const char *distrust_owner(const struct recording_file *file, uid_t owner)
+{
+	struct stat recording;
+
+	if (!owner || owner == geteuid() ||
+	    (fstat(file->head.fd, &recording) == 0 && owner == recording.st_uid))
+		return NULL;
+	return "it belongs neither to you, the recording's owner nor root";
+}
+
+/* Pids are used again. */
+static const char *distrust_time(const struct generated_names *names, const struct perf_map *map,
+				 uint32_t pid, int fd)
 {
 	const struct recording_file *file = names->file;
 	uint64_t end = provenance_latest_moment(file, file->description.last_sample_time);
 	uint64_t start = map->first_mapped ? provenance_latest_moment(file, map->first_mapped)
 					   : clock_convert(0, CLOCK_BOOTTIME, CLOCK_REALTIME);
 	struct statx status;
-	struct stat recording;
 
 	if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status))
 		return "it cannot be read";
-	if (status.stx_uid && status.stx_uid != geteuid() &&
-	    (fstat(file->head.fd, &recording) || status.stx_uid != recording.st_uid))
-		return "it belongs neither to you, the recording's owner nor root";
 	uint64_t written = (uint64_t)status.stx_mtime.tv_sec * SECOND;
 
 	if (written + SLACK < start)
@@ -118,8 +125,12 @@ static struct tacho_error *read_map(struct generated_names *names, struct perf_m
 
 	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode))
 		return buffer_error(&path);
-	const char *problem = symfs ? NULL : distrust(names, map, pid, fd);
+	/* Anyone can write to /tmp. Only root doubts the tree that it was told to use. */
+	const char *problem =
+		symfs && geteuid() ? NULL : distrust_owner(names->file, status.st_uid);
 
+	if (!problem && !symfs)
+		problem = distrust_time(names, map, pid, fd);
 	if (problem && names->refusals++ < MOST_MENTIONED)
 		notice(names->shared->notices, "%s is not used: %s", buffer_string(&path), problem);
 	return problem || (jit_map_read(&reader, fd, &status, sink) &&

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/numbers.h"
+#include "base/safe_path.h"
 #include "base/scoped.h"
 #include "base/text.h"
 
@@ -21,16 +22,20 @@ static struct tacho_error *open_end(const char *name, bool is_fifo, int *fd)
 	if (is_fifo && stat(name, &status) == 0 && !S_ISFIFO(status.st_mode))
 		return error_advise(error_new(EINVAL, "%s is no FIFO", name),
 				    "make one with mkfifo");
+	if (is_fifo) {
+		/* For writing too, so that it is not hung up between one writer and the next. */
+		*fd = safe_path_open(name, O_RDWR | O_NONBLOCK);
+		return *fd < 0 ? safe_path_error(errno, "use the FIFO", name,
+						 "make it with mkfifo, for --control")
+			       : NULL;
+	}
 	long number = strtol(name, &end, 10);
 
-	/* For writing too, so that it is not hung up between one writer and the next. */
-	*fd = is_fifo ? open(name, O_RDWR | O_NONBLOCK | O_CLOEXEC)
-		      : fcntl(*end || end == name || number != (int)number ? -1 : (int)number,
-			      F_DUPFD_CLOEXEC, 3);
+	*fd = fcntl(*end || end == name || number != (int)number ? -1 : (int)number,
+		    F_DUPFD_CLOEXEC, 3);
 	if (*fd < 0)
 		return error_advise(error_os(errno, "cannot use '%s' for --control", name),
-				    is_fifo ? "make it with mkfifo"
-					    : "give a descriptor that is open");
+				    "give a descriptor that is open");
 	return NULL;
 }
 

@@ -15,14 +15,14 @@
 
 struct tacho_error *write_error(const char *path, int errnum)
 {
-	struct tacho_error *error = error_os(errnum, "cannot write %s", path);
+	const char *remedy = "use -o to name a file in a directory that you can write to";
 
 	if (errnum == EPIPE)
-		return error_advise(error, "keep its reader running, or use -o to name a file");
+		remedy = "keep its reader running, or use -o to name a file";
 	if (errnum == ENOSPC || errnum == EDQUOT || errnum == EFBIG)
-		return error_advise(error, "free some space, record to another disk with -o, or "
-					   "write less with -z or a lower -F");
-	return error_advise(error, "use -o to name a file in a directory that you can write to");
+		remedy = "free some space, record to another disk with -o, or write less with -z "
+			 "or a lower -F";
+	return safe_path_error(errnum, "write", path, remedy);
 }
 
 struct tacho_error *destination_error(const struct destination *destination, int errnum)
@@ -30,44 +30,45 @@ struct tacho_error *destination_error(const struct destination *destination, int
 	return write_error(destination->path, errnum);
 }
 
-/* The room was checked on opening. */
+/* A name that is too long is cut to one that still is. */
 struct sibling {
-	char path[PATH_MAX];
+	char name[NAME_MAX + 2];
 };
 
-static struct sibling sibling(const struct destination *destination, const char *suffix)
+static struct sibling sibling(const struct safe_path *place, const char *suffix)
 {
 	struct sibling result;
 
-	snprintf(result.path, sizeof(result.path), "%s%s", destination->path, suffix);
+	snprintf(result.name, sizeof(result.name), "%s%s", place->name, suffix);
 	return result;
 }
 
-static int obstacle_in_directory(const char *path)
+static bool look_at(int parent, const char *name, struct stat *status)
 {
-	const char *name = file_base_name(path);
+	return fstatat(parent, name, status, AT_SYMLINK_NOFOLLOW) == 0;
+}
 
+static int obstacle_in_directory(int parent, const char *name)
+{
 	if (same_string(name, ".") || same_string(name, ".."))
 		return EISDIR;
-	return directory_check(path) ?: access(path, W_OK | X_OK) ? errno : 0;
+	return directory_check(parent, name) ?: faccessat(parent, name, W_OK | X_OK, 0) ? errno : 0;
 }
 
 /* Finds out now what would make publishing fail, when the workload is running already. */
-static int obstacle_to_replacing(const char *path)
+static int obstacle_to_replacing(int parent, const char *name)
 {
 	struct stat file, directory;
-	char parent[PATH_MAX];
 
-	if (lstat(path, &file))
+	if (!look_at(parent, name, &file))
 		return errno == ENOENT ? 0 : errno;
-	int obstacle = S_ISDIR(file.st_mode) ? obstacle_in_directory(path) : 0;
+	int obstacle = S_ISDIR(file.st_mode) ? obstacle_in_directory(parent, name) : 0;
 
 	if (obstacle)
 		return obstacle;
-	snprintf(parent, sizeof(parent), "%.*s.", (int)(file_base_name(path) - path), path);
 	uid_t user = geteuid();
 
-	if (user && file.st_uid != user && stat(parent, &directory) == 0 &&
+	if (user && file.st_uid != user && fstat(parent, &directory) == 0 &&
 	    (directory.st_mode & S_ISVTX) && directory.st_uid != user)
 		return EPERM;
 	return 0;
@@ -75,8 +76,10 @@ static int obstacle_to_replacing(const char *path)
 
 static struct tacho_error *check_replaceable(const struct destination *destination)
 {
+	const struct safe_path *place = &destination->place;
 	const char *path = destination->path;
-	int obstacle = obstacle_to_replacing(path);
+	int obstacle = obstacle_to_replacing(place->directory, place->name);
+	struct stat status;
 
 	if (obstacle == ENOTEMPTY || obstacle == EISDIR)
 		return error_advise(error_new(EISDIR,
@@ -86,8 +89,8 @@ static struct tacho_error *check_replaceable(const struct destination *destinati
 				    "use -o to give the recording a name of its own");
 	if (obstacle)
 		return destination_error(destination, obstacle);
-	if (access(path, F_OK) == 0)
-		obstacle = obstacle_to_replacing(sibling(destination, OLD_SUFFIX).path);
+	if (look_at(place->directory, place->name, &status))
+		obstacle = obstacle_to_replacing(place->directory, sibling(place, OLD_SUFFIX).name);
 	if (obstacle)
 		return error_advise(
 			error_os(obstacle, "cannot move %s to %s" OLD_SUFFIX, path, path),
@@ -121,7 +124,7 @@ static struct tacho_error *open_device(struct destination *destination, const st
 		return error_advise(error_new(ESPIPE, "cannot write %s: it is not a regular file",
 					      destination->path),
 				    "use -o to name a file");
-	destination->fd = open(destination->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	destination->fd = safe_path_open(destination->path, O_WRONLY);
 	return destination->fd < 0 ? destination_error(destination, errno) : NULL;
 }
 
@@ -131,36 +134,14 @@ static void drop_final_slashes(char *path)
 		path[--length] = '\0';
 }
 
-/* The recording replaces what a link leads to, not the link. Another user's link could be a trap.
- */
-static struct tacho_error *follow_links(struct destination *destination)
+static struct tacho_error *set_path(struct destination *destination, const char *path)
 {
-	enum {
-		MOST_LINKS = 40
-	};
-	struct stat status;
+	char *copy = strdup(path);
 
-	for (int links = 0; lstat(destination->path, &status) == 0 && S_ISLNK(status.st_mode);
-	     links++) {
-		const char *link = destination->path;
-		char target[PATH_MAX] = "", *path;
-
-		if (status.st_uid && status.st_uid != geteuid())
-			return error_advise(
-				error_new(EPERM,
-					  "cannot write %s: it is another user's symbolic link",
-					  link),
-				"use -o to name the file itself");
-		if (links == MOST_LINKS || readlink(link, target, sizeof(target) - 1) < 0)
-			return destination_error(destination, links == MOST_LINKS ? ELOOP : errno);
-		if (asprintf(&path, "%.*s%s",
-			     *target == '/' ? 0 : (int)(file_base_name(link) - link), link,
-			     target) < 0)
-			return error_no_memory();
-		free(destination->path);
-		destination->path = path;
-		drop_final_slashes(path);
-	}
+	if (!copy)
+		return error_no_memory();
+	free(destination->path);
+	destination->path = copy;
 	return NULL;
 }
 
@@ -168,15 +149,12 @@ int destination_create(const struct destination *destination, const char *name)
 {
 	if (destination->is_stream)
 		return fcntl(destination->fd, F_DUPFD_CLOEXEC, 0);
-	return openat(destination->directory_fd, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	return openat(destination->directory_fd, name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+		      0600);
 }
 
 static bool fill_directory(struct destination *destination)
 {
-	destination->directory_fd =
-		open(destination->temporary_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (destination->directory_fd < 0)
-		return false;
 	destination->fd = destination_create(destination, DIRECTORY_HEAD);
 	if (destination->fd < 0)
 		return false;
@@ -189,18 +167,16 @@ static bool fill_directory(struct destination *destination)
 
 static struct tacho_error *open_temporary(struct destination *destination)
 {
-	scoped_memory char *temporary = strdup(sibling(destination, ".XXXXXX").path);
+	const struct safe_path *place = &destination->place;
 	bool is_directory = destination->form == FORM_DIRECTORY;
+	int *fd = is_directory ? &destination->directory_fd : &destination->fd;
 
-	if (!temporary)
-		return error_no_memory();
-	if (!is_directory)
-		destination->fd = mkostemp(temporary, O_CLOEXEC);
-	if (is_directory ? !mkdtemp(temporary) : destination->fd < 0)
+	*fd = safe_path_create_unique(place->directory, place->name,
+				      is_directory ? O_PATH | O_DIRECTORY : O_RDWR,
+				      &destination->temporary_name);
+	if (*fd < 0 || (is_directory && !fill_directory(destination)))
 		return destination_error(destination, errno);
-	destination->temporary_path = take(temporary);
-	return !is_directory || fill_directory(destination) ? NULL
-							    : destination_error(destination, errno);
+	return NULL;
 }
 
 struct tacho_error *destination_open(struct destination *destination, const char *path,
@@ -227,7 +203,10 @@ struct tacho_error *destination_open(struct destination *destination, const char
 		return open_device(destination, &status);
 	if (exists || form == FORM_DIRECTORY)
 		drop_final_slashes(destination->path);
-	TRY(follow_links(destination));
+	/* The recording replaces what a link leads to, not the link. */
+	if (!safe_path_find_target(&destination->place, destination->path))
+		return destination_error(destination, errno);
+	TRY(set_path(destination, destination->place.path));
 	path = destination->path;
 	if (!*path || strlen(path) + sizeof(OLD_SUFFIX JOURNAL_SUFFIX) > PATH_MAX)
 		return destination_error(destination, *path ? ENAMETOOLONG : ENOENT);
@@ -236,80 +215,86 @@ struct tacho_error *destination_open(struct destination *destination, const char
 }
 
 /* A file of the user's may happen to have the name. */
-static void remove_if_journal(const char *path)
+static void remove_if_journal(int parent, const char *name)
 {
-	if (file_starts_with(path, BLOCK_MAGIC))
-		unlink(path);
+	if (entry_starts_with(parent, name, BLOCK_MAGIC))
+		unlinkat(parent, name, 0);
 }
 
 void recording_remove(const char *path)
 {
-	scoped_buffer journal = { 0 };
+	scoped_safe_path place = { 0 };
 
-	if (!file_starts_with(path, FILE_MAGIC)) {
-		directory_remove(path);
+	if (!safe_path_find(&place, path))
+		return;
+	if (!entry_starts_with(place.directory, place.name, FILE_MAGIC)) {
+		directory_remove(place.directory, place.name);
 		return;
 	}
-	unlink(path);
-	buffer_printf(&journal, "%s" JOURNAL_SUFFIX, path);
-	remove_if_journal(buffer_string(&journal));
+	unlinkat(place.directory, place.name, 0);
+	remove_if_journal(place.directory, sibling(&place, JOURNAL_SUFFIX).name);
 }
 
 static struct tacho_error *make_way(const struct destination *destination)
 {
-	struct sibling journal = sibling(destination, JOURNAL_SUFFIX);
-	struct sibling old = sibling(destination, OLD_SUFFIX);
-	struct sibling old_journal = sibling(destination, OLD_SUFFIX JOURNAL_SUFFIX);
+	const struct safe_path *place = &destination->place;
+	struct sibling journal = sibling(place, JOURNAL_SUFFIX);
+	struct sibling old = sibling(place, OLD_SUFFIX);
+	struct sibling old_journal = sibling(place, OLD_SUFFIX JOURNAL_SUFFIX);
+	int parent = place->directory;
 	struct stat status;
 
-	if (stat(destination->path, &status))
-		return NULL;
+	if (!look_at(parent, place->name, &status))
+		return errno == ENOENT ? NULL : destination_error(destination, errno);
 	if (S_ISREG(status.st_mode) && !status.st_size) {
-		unlink(destination->path);
+		unlinkat(parent, place->name, 0);
 		return NULL;
 	}
 	TRY(check_replaceable(destination));
 	/* Renaming replaces only a file, and only with a file. */
-	directory_remove(old.path);
+	directory_remove(parent, old.name);
 	if (S_ISDIR(status.st_mode))
-		unlink(old.path);
-	if (rename(destination->path, old.path))
+		unlinkat(parent, old.name, 0);
+	if (renameat(parent, place->name, parent, old.name))
 		return destination_error(destination, errno);
-	remove_if_journal(old_journal.path);
-	if (file_starts_with(journal.path, BLOCK_MAGIC) && access(old_journal.path, F_OK) != 0)
-		rename(journal.path, old_journal.path);
+	remove_if_journal(parent, old_journal.name);
+	if (entry_starts_with(parent, journal.name, BLOCK_MAGIC) &&
+	    !look_at(parent, old_journal.name, &status))
+		renameat(parent, journal.name, parent, old_journal.name);
 	return NULL;
 }
 
 struct tacho_error *destination_publish(struct destination *destination)
 {
-	struct sibling journal = sibling(destination, JOURNAL_SUFFIX);
+	const struct safe_path *place = &destination->place;
 
-	if (!destination->temporary_path)
+	if (!destination->temporary_name)
 		return NULL;
+	struct sibling journal = sibling(place, JOURNAL_SUFFIX);
+
 	TRY(make_way(destination));
-	if (rename(destination->temporary_path, destination->path))
+	if (renameat(place->directory, destination->temporary_name, place->directory, place->name))
 		return destination_error(destination, errno);
-	free(take(destination->temporary_path));
-	remove_if_journal(journal.path);
+	free(take(destination->temporary_name));
+	remove_if_journal(place->directory, journal.name);
 	/* Without a journal, only the names of a recorder that is killed are lost. */
 	if (destination->form == FORM_FILE && !destination->is_finished)
-		destination->journal_fd =
-			open(journal.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		destination->journal_fd = openat(place->directory, journal.name,
+						 O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	return NULL;
 }
 
-static bool rename_to_unused(const char *from, const char *to)
+static bool rename_to_unused(int parent, const char *from, const char *to)
 {
 	struct stat status;
 
-	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+	if (renameat2(parent, from, parent, to, RENAME_NOREPLACE) == 0)
 		return true;
 	/* Some file systems, such as NFS, lack the flag. */
 	if (errno != EINVAL && errno != ENOSYS)
 		return false;
-	if (lstat(to, &status))
-		return rename(from, to) == 0;
+	if (!look_at(parent, to, &status))
+		return errno == ENOENT && renameat(parent, from, parent, to) == 0;
 	errno = EEXIST;
 	return false;
 }
@@ -318,30 +303,33 @@ struct tacho_error *destination_rename(struct destination *destination, const ch
 {
 	if (destination->is_stream)
 		return NULL;
-	scoped_memory char *path = strdup(new_path);
+	if (!rename_to_unused(destination->place.directory,
+			      destination->temporary_name ?: file_base_name(destination->path),
+			      file_base_name(new_path)))
+		return write_error(new_path, errno);
+	free(take(destination->temporary_name));
+	return set_path(destination, new_path);
+}
 
-	if (!path)
-		return error_no_memory();
-	if (!rename_to_unused(destination->temporary_path ?: destination->path, path))
-		return write_error(path, errno);
-	free(take(destination->temporary_path));
-	free(destination->path);
-	destination->path = take(path);
-	return NULL;
+static void remove_own_journal(const struct destination *destination)
+{
+	const struct safe_path *place = &destination->place;
+	struct sibling journal = sibling(place, JOURNAL_SUFFIX);
+	struct stat ours, there;
+
+	/* Another recorder may have taken over the path since. */
+	if (fstat(destination->journal_fd, &ours) == 0 &&
+	    look_at(place->directory, journal.name, &there) && ours.st_ino == there.st_ino)
+		unlinkat(place->directory, journal.name, 0);
 }
 
 void destination_remove_journal(struct destination *destination)
 {
-	struct sibling journal = sibling(destination, JOURNAL_SUFFIX);
-	struct stat ours, there;
-
 	destination->is_finished = true;
 	if (destination->directory_fd >= 0)
 		unlinkat(destination->directory_fd, DIRECTORY_JOURNAL, 0);
-	/* Another recorder may have taken over the path since. */
-	else if (destination->journal_fd >= 0 && fstat(destination->journal_fd, &ours) == 0 &&
-		 lstat(journal.path, &there) == 0 && ours.st_ino == there.st_ino)
-		unlink(journal.path);
+	else if (destination->journal_fd >= 0)
+		remove_own_journal(destination);
 	fd_release(&destination->journal_fd);
 }
 
@@ -349,12 +337,17 @@ void destination_close(struct destination *destination)
 {
 	if (!destination->path)
 		return;
+	const char *temporary = destination->temporary_name;
+	int parent = destination->place.directory;
+
 	/* First, as removing a directory takes descriptors, and their lack may be why it goes. */
 	fd_release(&destination->directory_fd);
 	fd_release(&destination->fd);
 	fd_release(&destination->journal_fd);
-	if (destination->temporary_path && remove(destination->temporary_path))
-		directory_remove(destination->temporary_path);
-	free(take(destination->temporary_path));
+	if (temporary &&
+	    unlinkat(parent, temporary, destination->form == FORM_DIRECTORY ? AT_REMOVEDIR : 0))
+		directory_remove(parent, temporary);
+	safe_path_deinit(&destination->place);
+	free(take(destination->temporary_name));
 	free(take(destination->path));
 }

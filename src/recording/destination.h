@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "base/safe_path.h"
 #include "recording/format.h"
 
 struct destination {
@@ -17,7 +17,8 @@ struct destination {
 	int journal_fd;	  /* -1 if there is no journal */
 	int directory_fd; /* -1 but for a directory */
 	char *path;
-	char *temporary_path; /* NULL once published, and for a stream */
+	struct safe_path place; /* where it was opened, unless it is a stream */
+	char *temporary_name;	/* NULL once published, and for a stream */
 };
 
 /*
@@ -30,7 +31,10 @@ struct tacho_error *destination_open(struct destination *destination, const char
 int destination_create(const struct destination *destination, const char *name);
 /* Moves an earlier recording to PATH.old, takes its place and starts the journal. */
 struct tacho_error *destination_publish(struct destination *destination);
-/* For a finished recording, published or not. Fails with EEXIST rather than overwrite. */
+/*
+ * Moves a finished recording, published or not, within its directory. Fails with EEXIST rather than
+ * overwrite.
+ */
 struct tacho_error *destination_rename(struct destination *destination, const char *new_path);
 void destination_remove_journal(struct destination *destination);
 /* Removes the recording unless it was published or renamed. Accepts one that failed to open. */

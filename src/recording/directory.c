@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/safe_path.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "recording/format.h"
@@ -37,17 +37,17 @@ static void entries_deinit(struct entries *entries)
 	free(entries->items);
 }
 
-static struct entries entries_of(const char *path)
+static struct entries entries_of(int at, const char *path)
 {
 	struct entries entries = { 0 };
 
-	entries.count = scandir(path, &entries.items, is_not_dots, versionsort);
+	entries.count = scandirat(at, path, &entries.items, is_not_dots, versionsort);
 	return entries;
 }
 
 bool directory_list_parts(const char *path, struct name_list *parts)
 {
-	scoped(entries_deinit) struct entries entries = entries_of(path);
+	scoped(entries_deinit) struct entries entries = entries_of(AT_FDCWD, path);
 
 	for (int i = 0; i < entries.count; i++)
 		if (is_part(entries.items[i]->d_name))
@@ -56,46 +56,60 @@ bool directory_list_parts(const char *path, struct name_list *parts)
 }
 
 /* Files of the user's may happen to have the names. */
-static bool is_ours(const char *directory, const char *name)
+static bool is_ours(int directory, const char *name)
 {
-	scoped_buffer buffer = { 0 };
 	struct stat status;
 
-	buffer_printf(&buffer, "%s/%s", directory, name);
-	const char *path = buffer_string(&buffer);
-
-	if (lstat(path, &status) || !S_ISREG(status.st_mode))
+	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) || !S_ISREG(status.st_mode))
 		return false;
 	if (same_string(name, DIRECTORY_HEAD))
-		return !status.st_size || file_starts_with(path, FILE_MAGIC);
+		return !status.st_size || entry_starts_with(directory, name, FILE_MAGIC);
 	if (same_string(name, DIRECTORY_JOURNAL))
-		return !status.st_size || file_starts_with(path, BLOCK_MAGIC);
+		return !status.st_size || entry_starts_with(directory, name, BLOCK_MAGIC);
 	return is_part(name);
 }
 
-int directory_check(const char *path)
+static int check_entries(int directory, const struct entries *entries)
 {
-	scoped(entries_deinit) struct entries entries = entries_of(path);
 	bool has_head = false;
 
-	if (entries.count <= 0)
-		return entries.count ? errno : EISDIR;
-	for (int i = 0; i < entries.count; i++) {
-		if (!is_ours(path, entries.items[i]->d_name))
+	if (entries->count <= 0)
+		return entries->count ? errno : EISDIR;
+	for (int i = 0; i < entries->count; i++) {
+		if (!is_ours(directory, entries->items[i]->d_name))
 			return ENOTEMPTY;
-		has_head |= same_string(entries.items[i]->d_name, DIRECTORY_HEAD);
+		has_head |= same_string(entries->items[i]->d_name, DIRECTORY_HEAD);
 	}
 	return has_head ? 0 : ENOTEMPTY;
 }
 
-void directory_remove(const char *path)
+static int directory_open(int parent, const char *name)
 {
-	scoped_fd fd = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	scoped(entries_deinit) struct entries entries = entries_of(path);
+	return openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
 
-	if (fd < 0 || directory_check(path))
+int directory_check(int parent, const char *name)
+{
+	scoped_fd fd = directory_open(parent, name);
+
+	if (fd < 0)
+		return errno;
+	scoped(entries_deinit) struct entries entries = entries_of(fd, ".");
+
+	return check_entries(fd, &entries);
+}
+
+void directory_remove(int parent, const char *name)
+{
+	scoped_fd fd = directory_open(parent, name);
+
+	if (fd < 0)
+		return;
+	scoped(entries_deinit) struct entries entries = entries_of(fd, ".");
+
+	if (check_entries(fd, &entries))
 		return;
 	for (int i = 0; i < entries.count; i++)
 		unlinkat(fd, entries.items[i]->d_name, 0);
-	rmdir(path);
+	unlinkat(parent, name, AT_REMOVEDIR);
 }

@@ -12,6 +12,6 @@
 bool directory_list_parts(const char *path, struct name_list *parts);
 /* 0 if it holds a recording and nothing else, ENOTEMPTY or EISDIR (if empty) if not, or an errno.
  */
-int directory_check(const char *path);
+int directory_check(int parent, const char *name);
 /* Leaves alone a directory that fails the check. */
-void directory_remove(const char *path);
+void directory_remove(int parent, const char *name);

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "base/safe_path.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "recording/gzip.h"
@@ -173,13 +174,12 @@ struct source_position source_position(const struct record_source *source, uint6
 
 static int create_nameless_file(const char *directory)
 {
-	scoped_buffer path = { 0 };
-
-	buffer_printf(&path, "%s/tacho-XXXXXX%c", directory, 0);
-	int fd = path.failed ? -1 : mkostemp((char *)path.bytes, O_CLOEXEC);
+	scoped_fd parent = safe_path_open_directory(AT_FDCWD, directory);
+	scoped_memory char *name = NULL;
+	int fd = parent < 0 ? -1 : safe_path_create_unique(parent, "tacho", O_RDWR, &name);
 
 	if (fd >= 0)
-		unlink((char *)path.bytes);
+		unlinkat(parent, name, 0);
 	return fd;
 }
 

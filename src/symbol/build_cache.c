@@ -15,6 +15,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/safe_path.h"
 #include "base/scoped.h"
 
 #define DEFAULT_LIMIT (2048 * MIB)
@@ -43,17 +44,11 @@ static int open_own_directory(int parent, const char *name, bool creates)
 		       : -1;
 }
 
-/* Follows only the links of this user and of root. */
 static int open_step(int parent, const char *name, bool creates)
 {
-	struct stat status;
+	int fd = safe_path_open_directory(parent, name);
 
-	if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW))
-		return open_own_directory(parent, name, creates);
-	bool may_follow = S_ISLNK(status.st_mode) && (!status.st_uid || status.st_uid == geteuid());
-
-	return openat(parent, name,
-		      O_PATH | O_DIRECTORY | O_CLOEXEC | (may_follow ? 0 : O_NOFOLLOW));
+	return fd < 0 && errno == ENOENT ? open_own_directory(parent, name, creates) : fd;
 }
 
 static int open_cache(bool creates)

@@ -2,9 +2,11 @@
 #include "symbol/debuginfod.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/safe_path.h"
 #include "base/scoped.h"
 
 enum {
@@ -102,10 +104,9 @@ void debuginfod_deinit(struct debuginfod *debuginfod)
 }
 
 /* As debuginfod-find(1) describes it. */
-static void add_cached_path(struct buffer *out, const struct build_id *id, bool wants_debug_file)
+static void add_cache(struct buffer *out)
 {
 	const char *own = getenv("DEBUGINFOD_CACHE_PATH"), *base = getenv("XDG_CACHE_HOME");
-	char text[BUILD_ID_TEXT_SIZE];
 
 	if (own)
 		buffer_text(out, own);
@@ -113,6 +114,46 @@ static void add_cached_path(struct buffer *out, const struct build_id *id, bool 
 		buffer_printf(out, "%s/debuginfod_client", base);
 	else
 		buffer_printf(out, "%s/.cache/debuginfod_client", getenv("HOME") ?: "");
+}
+
+static bool is_only_roots(const char *directory)
+{
+	scoped_buffer path = { 0 };
+	struct stat status;
+
+	for (const char *end = directory; *end;) {
+		end = strchrnul(end + 1, '/');
+		path.size = 0;
+		buffer_add(&path, directory, (size_t)(end - directory));
+		scoped_fd fd = safe_path_open_directory(AT_FDCWD, buffer_string(&path));
+
+		if (fd < 0)
+			return errno == ENOENT;
+		if (path.failed || fstat(fd, &status) || status.st_uid)
+			return false;
+	}
+	return true;
+}
+
+/*
+ * The library follows any link in its cache, and under sudo that may be another user's. It prefers
+ * one of an older name in HOME.
+ */
+static bool may_write_cache(void)
+{
+	scoped_buffer cache = { 0 };
+
+	add_cache(&cache);
+	return geteuid() ||
+	       (is_only_roots(buffer_string(&cache)) && !cache.failed &&
+		(getenv("DEBUGINFOD_CACHE_PATH") || is_only_roots(getenv("HOME") ?: "")));
+}
+
+static void add_cached_path(struct buffer *out, const struct build_id *id, bool wants_debug_file)
+{
+	char text[BUILD_ID_TEXT_SIZE];
+
+	add_cache(out);
 	build_id_format(id, text);
 	buffer_printf(out, "/%s/%s", text, wants_debug_file ? "debuginfo" : "executable");
 }
@@ -157,6 +198,13 @@ int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id,
 
 	if (!urls || !urls[strspn(urls, " ")] || !id->size || debuginfod->is_unavailable)
 		return -1;
+	if (!debuginfod->session && !may_write_cache()) {
+		debuginfod->is_unavailable = true;
+		notice(debuginfod->notices, "nothing is downloaded, since the cache would be in "
+					    "another user's directory; "
+					    "use `sudo -H`, or set DEBUGINFOD_CACHE_PATH");
+		return -1;
+	}
 	struct debuginfod_session *session = debuginfod->session =
 		debuginfod->session ?: start_session(debuginfod);
 

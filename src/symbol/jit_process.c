@@ -16,6 +16,8 @@
 /* Files are stamped by a clock that moves only with the kernel's tick. */
 #define FILE_TIME_LAG (20 * MILLISECOND)
 
+#define FOREIGN "it belongs neither to the process's user nor to root"
+
 /* A rank puts a child above its parent, then a dump above a map, then later above earlier. */
 enum {
 	RANK_DUMP_BIT = 40,
@@ -234,6 +236,8 @@ const char *jit_process_dump_problem(const struct jit_process *process)
 {
 	if (process->dump_errno)
 		return reason_for(process->dump_errno);
+	if (process->is_dump_foreign)
+		return FOREIGN;
 	return process->dump.is_damaged ? "it is damaged" : NULL;
 }
 
@@ -276,6 +280,13 @@ static bool is_of_successor(const struct jit_process *process, const struct stat
 	return time && age_of(status) < minus(clock_ns(process->clock), time);
 }
 
+static bool is_foreign(struct jit_process *process, const struct stat *status)
+{
+	if (status->st_uid && status->st_uid != process->user)
+		update_user(process);
+	return status->st_uid && status->st_uid != process->user;
+}
+
 /* Anyone can write to /tmp. */
 static const char *distrust(struct jit_process *process, const struct stat *status)
 {
@@ -286,11 +297,7 @@ static const char *distrust(struct jit_process *process, const struct stat *stat
 	if (minus(age_of(status), FILE_TIME_LAG) >
 	    minus(clock_ns(process->clock), process->started))
 		return "it is left over from an earlier process";
-	if (status->st_uid && status->st_uid != process->user)
-		update_user(process);
-	if (status->st_uid && status->st_uid != process->user)
-		return "it belongs neither to the process's user nor to root";
-	return NULL;
+	return is_foreign(process, status) ? FOREIGN : NULL;
 }
 
 /* Opens the file that now has the map's name, unless that is the one with `open_inode`. */
@@ -358,6 +365,10 @@ static bool read_dump(struct jit_process *process, bool may_be_last)
 
 	if (fd < 0 || fstat(fd, &status) || is_of_successor(process, &status) ||
 	    ((uint64_t)status.st_size == process->dump_size && !may_be_last))
+		return true;
+	/* Once it is trusted, the process may still change its user. */
+	process->is_dump_foreign = !process->dump_size && is_foreign(process, &status);
+	if (process->is_dump_foreign)
 		return true;
 	process->dump_size = (uint64_t)status.st_size;
 	return jit_dump_read(&process->dump, fd, process->dump_size,

@@ -46,7 +46,7 @@ struct jit_process {
 	struct jit_dump dump;
 	uint64_t dump_size;
 	const char *map_problem; /* why the map is not used; NULL if it is, or there is none */
-	bool was_mentioned;
+	bool is_dump_foreign, was_mentioned;
 };
 
 struct jit_origin {

@@ -70,7 +70,7 @@ def assert_refused(tacho, line, status, cause, remedy, **options):
     ("-D -2", "-D cannot be '-2'", "number"),
     ("-D -1", "never start", "--control"),
     ("--control pipe:x", "--control cannot be", "fifo:"),
-    ("--control fifo:missing", "cannot use 'missing'", "mkfifo"),
+    ("--control fifo:missing", "cannot use the FIFO missing", "mkfifo"),
     ("--control fifo:perf.data", "no FIFO", "mkfifo"),
     ("--control fd:99", "cannot use '99'", "descriptor"),
     ("--max-size big", "--max-size cannot be 'big'", "100M"),

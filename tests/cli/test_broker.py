@@ -460,7 +460,7 @@ def test_only_roots_links_are_followed(tacho):
     os.lchown(tacho.directory / "theirs", NOBODY.pw_uid, -1)
     for name in "theirs", "via":
         assert_one_message(tacho.run("broker", f"--socket={name}/socket", status=1),
-                           "'theirs' is a symbolic link of user")
+                           "another user's symbolic link")
     process = tacho.start("broker", "--socket=ours/socket", "--allow-uid=0")
     assert b"listening on ours/socket" in process.stderr.readline()
     assert is_granted(tacho.directory / "real/socket")
@@ -471,7 +471,7 @@ def test_only_roots_links_are_followed(tacho):
     ("--socket=s --allow-uid=0 1", 2, "unexpected argument"),
     ("--socket=s --allow-event=cycles", 2, "needs no --allow-event"),
     ("--socket=s --allow-event=r1234:u", 2, "has modifiers"),
-    ("--socket=missing/s", 1, "cannot enter 'missing'"),
+    ("--socket=missing/s", 1, "cannot listen on missing/s: No such"),
     ("--socket=" + "s" * 108, 1, "cannot be the broker's socket")])
 def test_bad_options(tacho, flags, status, cause):
     assert_one_message(tacho.run("broker", *flags.split(), status=status), cause)

@@ -137,6 +137,14 @@ def test_map_is_ignored_with_the_reason(tacho, jit, change, reason):
     assert recording.notices.count(reason) == 1 and ADVICE not in recording.notices
 
 
+@needs_root
+def test_strangers_dump_is_ignored(tacho, jit):
+    recording = tacho.record(jit, "load", A, "wrong", *run(A), flags=FLAGS,
+                             environment={"DUMP_OWNER": "65534"})
+    assert leaves(recording.stacks) == {"[anon]"}
+    assert recording.notices.count("belongs neither") == 1
+
+
 def test_missing_map_is_mentioned_once(tacho, jit):
     recording = tacho.record(jit, *run(A), *run(B), "fork", *run(A), *run(B), flags=FLAGS)
     assert leaves(recording.stacks) == {"[anon]"}

@@ -5,7 +5,7 @@
  *   run ADDRESS MS      runs the loop there
  *   map TEXT            appends to its perf map
  *   sh COMMAND          with $MAP set to the path of that map
- *   load ADDRESS NAME   these two add a record to its jitdump
+ *   load ADDRESS NAME   these two add a record to its jitdump, which it gives to $DUMP_OWNER
  *   move FROM TO
  *   fork                the child takes the remaining steps
  *   memfd               replaces the memory with a file in memory
@@ -85,6 +85,8 @@ static void add_to_dump(uint32_t kind, uint64_t first, uint64_t second, const ch
 	sprintf(path, "jit-%u.dump", pid);
 	if (access(path, F_OK)) {
 		append(path, header, sizeof(header));
+		if (getenv("DUMP_OWNER") && chown(path, atoi(getenv("DUMP_OWNER")), -1))
+			exit(4);
 		if (mmap(NULL, SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE, open(path, O_RDONLY), 0) ==
 		    MAP_FAILED)
 			exit(4);
