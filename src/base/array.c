@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/setback.h"
+
 bool array_grow(void *items, size_t *capacity, size_t width)
 {
 	size_t larger = *capacity ? 2 * *capacity : 8;
@@ -10,8 +12,10 @@ bool array_grow(void *items, size_t *capacity, size_t width)
 
 	memcpy(&memory, items, sizeof(memory));
 	memory = reallocarray(memory, larger, width);
-	if (!memory)
+	if (!memory) {
+		setback_note();
 		return false;
+	}
 	memcpy(items, &memory, sizeof(memory));
 	*capacity = larger;
 	return true;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "base/setback.h"
 
 void buffer_deinit(struct buffer *buffer)
 {
@@ -24,6 +25,7 @@ bool buffer_grow(struct buffer *buffer, size_t room)
 			buffer->capacity = capacity;
 			return true;
 		}
+		setback_note();
 	}
 	buffer->failed = true;
 	return false;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/scoped.h"
+#include "base/setback.h"
 
 bool file_read_at(int fd, void *out, size_t size, uint64_t offset)
 {
@@ -52,7 +53,7 @@ bool file_read_all(const char *path, struct buffer *out)
 	return false;
 }
 
-int file_open_regular(const char *path)
+static int open_if_regular(const char *path)
 {
 	struct stat status;
 
@@ -63,6 +64,15 @@ int file_open_regular(const char *path)
 		return -1;
 	}
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+int file_open_regular(const char *path)
+{
+	int fd = open_if_regular(path);
+
+	if (fd < 0)
+		setback_note();
+	return fd;
 }
 
 bool file_starts_with(const char *path, const char *magic)

@@ -230,5 +230,7 @@ struct tacho_error *arguments_first_conflict(const struct conflict *conflicts, s
 
 int arguments_fail(const struct arguments *arguments, struct tacho_error *error)
 {
-	return fail(error, arguments->command->runs_workload ? EXIT_OWN_FAILURE : EXIT_USAGE);
+	if (arguments->command->runs_workload)
+		return fail(error, EXIT_OWN_FAILURE);
+	return fail(error, error && tacho_error_errno(error) == ENOMEM ? EXIT_FAILURE : EXIT_USAGE);
 }

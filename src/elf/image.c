@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/setback.h"
 #include "base/text.h"
 
 #if defined(__x86_64__)
@@ -21,7 +22,11 @@ bool elf_is_unchanged(const struct elf_image *elf)
 
 	if (elf->memory)
 		return true;
-	if (fstat(elf->fd, &now) || now.st_size != then->st_size)
+	if (fstat(elf->fd, &now)) {
+		setback_note();
+		return false;
+	}
+	if (now.st_size != then->st_size)
 		return false;
 	bool same_mtime = timespec_ns(now.st_mtim) == timespec_ns(then->st_mtim);
 
@@ -69,15 +74,19 @@ bool elf_read(const struct elf_image *elf, uint64_t file_offset, void *out, size
 		return read_loaded(elf, file_offset, out, size);
 	if (!within(elf, file_offset, size))
 		return false;
-	if (!elf->memory)
-		return file_read_at(elf->fd, out, size, file_offset);
-	memcpy(out, elf->memory + file_offset, size);
+	if (elf->memory) {
+		memcpy(out, elf->memory + file_offset, size);
+	} else if (!file_read_at(elf->fd, out, size, file_offset)) {
+		setback_note();
+		return false;
+	}
 	return true;
 }
 
 void *elf_load(const struct elf_image *elf, uint64_t file_offset, uint64_t size)
 {
-	scoped_memory uint8_t *copy = within(elf, file_offset, size) ? malloc(size + 1) : NULL;
+	scoped_memory uint8_t *copy =
+		within(elf, file_offset, size) ? setback_if_null(malloc(size + 1)) : NULL;
 
 	if (!copy || !elf_read(elf, file_offset, copy, size) || !elf_is_unchanged(elf))
 		return NULL;
@@ -201,22 +210,25 @@ static bool read_headers(struct elf_image *elf)
 
 struct elf_image *elf_open(int fd)
 {
-	scoped(elf_release) struct elf_image *elf = fd >= 0 ? calloc(1, sizeof(*elf)) : NULL;
+	scoped(elf_release) struct elf_image *elf =
+		fd >= 0 ? setback_if_null(calloc(1, sizeof(*elf))) : NULL;
 
 	if (!elf) {
 		fd_release(&fd);
 		return NULL;
 	}
 	elf->fd = fd;
-	if (fstat(fd, &elf->status))
+	if (fstat(fd, &elf->status)) {
+		setback_note();
 		return NULL;
+	}
 	elf->size = (uint64_t)elf->status.st_size;
 	return read_headers(elf) ? take(elf) : NULL;
 }
 
 struct elf_image *elf_open_memory(const void *bytes, size_t size)
 {
-	scoped(elf_release) struct elf_image *elf = malloc(sizeof(*elf) + size);
+	scoped(elf_release) struct elf_image *elf = setback_if_null(malloc(sizeof(*elf) + size));
 
 	if (!elf)
 		return NULL;

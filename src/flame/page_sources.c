@@ -1,5 +1,6 @@
 /* The source files that a page names, and the text of their hot lines. */
 #include "base/scoped.h"
+#include "base/setback.h"
 #include "flame/page.h"
 
 enum {
@@ -105,9 +106,12 @@ static void add_text(const struct place *first, const struct hot_line *lines, si
 	scoped_buffer text = { 0 };
 	uint64_t next = 1;
 
-	tacho_error_free(error);
-	if (error)
+	if (error) {
+		errno = tacho_error_errno(error);
+		setback_note();
+		tacho_error_free(error);
 		return;
+	}
 	buffer_printf(out, ",\"isChanged\":%s,\"lines\":{",
 		      is_newer_than_binary(&file, first->file) ? "true" : "false");
 	for (const struct hot_line *hot = lines; hot < lines + count; hot++)

@@ -182,9 +182,17 @@ struct tacho_error *workload_start(struct workload *workload)
 	scoped_fd gate = fd_take(&workload->gate);
 	int errnum;
 
+	/* If it was killed at the gate, its status tells. */
+	if (send(gate, "", 1, MSG_NOSIGNAL) != 1 && errno != EPIPE) {
+		errnum = errno;
+		fd_release(&gate);
+		reap(workload, 0);
+		workload->exit_status = 0;
+		return error_advise(error_os(errnum, "cannot start %s", workload->name),
+				    "try again");
+	}
 	/* A successful exec closes the other end. */
-	if (send(gate, "", 1, MSG_NOSIGNAL) != 1 ||
-	    TEMP_FAILURE_RETRY(read(gate, &errnum, sizeof(errnum))) != sizeof(errnum))
+	if (TEMP_FAILURE_RETRY(read(gate, &errnum, sizeof(errnum))) != sizeof(errnum))
 		return NULL;
 	reap(workload, 0);
 	workload->exit_status = errnum == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;

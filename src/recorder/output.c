@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/scoped.h"
+#include "base/setback.h"
 #include "recorder/kernel_maps.h"
 #include "recorder/replay.h"
 #include "recording/compress.h"
@@ -214,6 +215,7 @@ struct tacho_error *output_finish(struct output *output, uint64_t sideband_lost,
 	output->description->first_sample_time = piece->counts.first_time;
 	output->description->last_sample_time = piece->counts.last_time;
 	TRY(writer_finish(&piece->writer));
+	setback_mention(output->options->notices);
 	namer_restart(&output->namer, NULL, NULL);
 	if (consumer)
 		TRY(consumer->take_file(consumer->context,

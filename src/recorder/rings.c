@@ -24,7 +24,13 @@ static struct tacho_error *open_set(struct ring_set *rings, const struct cpus *c
 	owner->attr.wakeup_watermark = (uint32_t)wakeup_bytes;
 	for (int cpu = -1, fd; (cpu = cpus_next(cpus, cpu)) >= 0;) {
 		TRY(event_open(owner, NULL, (struct event_place){ 0, cpu, -1, -1 }, &fd));
-		TRY(ring_set_add(rings, fd, (struct tacho_place){ -1, cpu }, size, false));
+		size_t before = rings->count;
+		struct tacho_error *error =
+			ring_set_add(rings, fd, (struct tacho_place){ -1, cpu }, size, false);
+
+		if (rings->count == before)
+			close(fd);
+		TRY(error);
 	}
 	return NULL;
 }

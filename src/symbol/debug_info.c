@@ -5,6 +5,7 @@
 
 #include "base/intern.h"
 #include "base/scoped.h"
+#include "base/setback.h"
 #include "symbol/dwarf_lines.h"
 #include "symbol/dwarf_name.h"
 #include "symbol/dwarf_scopes.h"
@@ -24,7 +25,7 @@ struct debug_info {
 
 struct debug_info *debug_info_open(const struct debug_sources *sources)
 {
-	struct debug_info *info = calloc(1, sizeof(*info));
+	struct debug_info *info = setback_if_null(calloc(1, sizeof(*info)));
 	struct section_part parts[DWARF_SECTION_COUNT];
 
 	if (!info)
@@ -138,10 +139,13 @@ static void open_line_table(struct dwarf_unit *unit, struct line_table *out)
 	if (!dwarf_unit_root(unit, &out->root))
 		return;
 	out->directory = dwarf_entry_string(&out->root, DW_AT_comp_dir);
+	errno = 0;
 	if (!dwarf_lines_prepare(unit,
 				 dwarf_entry_number(&out->root, DW_AT_stmt_list, UINT64_MAX)) ||
-	    dwarf_getsrcfiles(&out->root.die, &out->files, NULL))
+	    dwarf_getsrcfiles(&out->root.die, &out->files, NULL)) {
+		setback_note();
 		out->files = NULL;
+	}
 }
 
 static const char *keep_text(struct debug_info *info)

@@ -7,6 +7,7 @@
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/setback.h"
 #include "base/text.h"
 
 /* The demanglers take stack in proportion to the input, and their output can be exponential. */
@@ -53,7 +54,7 @@ static bool binds_too_many_lifetimes(const char *name)
 	for (const char *at = name; starts_with(name, "_R") && (at = strchr(at + 1, 'G'));) {
 		if (!strchr("FD", at[-1]) || strnlen(at, 4) < 4 || memchr(at, '_', 4))
 			continue;
-		probe = probe ?: strdup(name);
+		probe = probe ?: setback_if_null(strdup(name));
 		if (!probe)
 			return true;
 		probe[at - name] = 'H';
@@ -80,7 +81,7 @@ void demangle(const char *symbol, struct buffer *out)
 	size_t length = stem_length(symbol);
 
 	if (length <= LONGEST_MANGLED && (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))) {
-		scoped_memory char *name = strndup(symbol, length);
+		scoped_memory char *name = setback_if_null(strndup(symbol, length));
 
 		out->failed |= !name;
 		/* Rust first, as its older names are also valid C++. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
+#include "base/setback.h"
 #include "symbol/dwarf_scopes.h"
 
 static const char *const section_names[DWARF_SECTION_COUNT] = {
@@ -93,7 +94,7 @@ static bool point_at_parts(struct dwarf_file *file)
 struct dwarf_file *dwarf_file_open(const struct section_part parts[DWARF_SECTION_COUNT],
 				   const char *suffix, struct dwarf_file *supplement)
 {
-	struct dwarf_file *file = calloc(1, sizeof(*file));
+	struct dwarf_file *file = setback_if_null(calloc(1, sizeof(*file)));
 
 	if (!file)
 		return NULL;
@@ -101,10 +102,12 @@ struct dwarf_file *dwarf_file_open(const struct section_part parts[DWARF_SECTION
 	file->supplement = supplement;
 	draw_outline(file, suffix);
 	elf_version(EV_CURRENT);
+	errno = 0;
 	file->elf = elf_memory((char *)&file->outline, sizeof(file->outline));
 	if (file->elf && point_at_parts(file))
 		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	if (!file->dwarf) {
+		setback_note();
 		dwarf_file_close(file);
 		return NULL;
 	}
@@ -164,7 +167,7 @@ static bool add_unit(struct dwarf_file *file)
 		return false;
 	/* Nothing says how long they are, and real ones are far shorter. */
 	section_part_fetch(&file->parts[DWARF_ABBREV], abbreviations, 128 * KIB);
-	struct dwarf_unit *copy = malloc(sizeof(*copy));
+	struct dwarf_unit *copy = setback_if_null(malloc(sizeof(*copy)));
 
 	if (!copy || !array_add(&file->units, copy)) {
 		free(copy);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/setback.h"
 
 struct split_file {
 	struct elf_image *elf; /* of a .dwo, only until it is read */
@@ -39,7 +40,7 @@ static struct split_file *open_file(struct split_files *files, struct buffer *pa
 {
 	scoped(elf_release) struct elf_image *elf =
 		elf_open(file_open_regular(buffer_string(path)));
-	struct split_file *file = elf ? calloc(1, sizeof(*file)) : NULL;
+	struct split_file *file = elf ? setback_if_null(calloc(1, sizeof(*file))) : NULL;
 
 	path->size = 0;
 	if (!file || !array_add(&files->opened, file)) {

@@ -2,6 +2,7 @@
 #include "symbol/finder.h"
 
 #include "base/scoped.h"
+#include "base/setback.h"
 #include "symbol/debug_file.h"
 #include "symbol/search.h"
 
@@ -58,6 +59,7 @@ void finder_free(struct finder *finder)
 {
 	if (!finder)
 		return;
+	setback_mention(finder->notices);
 	map_each(slot, &finder->files) {
 		struct known_file *file = slot->value.pointer;
 

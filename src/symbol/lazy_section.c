@@ -7,6 +7,7 @@
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/setback.h"
 
 #define CHUNK (16 * KIB)
 
@@ -65,6 +66,12 @@ static bool read_header(struct lazy_section *section, bool is_old_style, Elf64_C
 	return true;
 }
 
+static void *allocate_for_zlib(void *context, unsigned count, unsigned size)
+{
+	(void)context;
+	return setback_if_null(reallocarray(NULL, count, size));
+}
+
 static bool start_expanding(struct lazy_section *section, bool is_old_style)
 {
 	Elf64_Chdr header;
@@ -73,13 +80,15 @@ static bool start_expanding(struct lazy_section *section, bool is_old_style)
 	if (!read_header(section, is_old_style, &header) ||
 	    header.ch_size / 1024 > section->stored_size)
 		return false;
-	struct expander *expander = section->expander = calloc(1, sizeof(*expander));
+	struct expander *expander = section->expander =
+		setback_if_null(calloc(1, sizeof(*expander)));
 
 	section->size = header.ch_size;
 	if (!expander)
 		return false;
+	expander->zlib.zalloc = allocate_for_zlib;
 	if (header.ch_type == COMPRESSED_BY_ZSTD)
-		expander->zstd = ZSTD_createDStream();
+		expander->zstd = setback_if_null(ZSTD_createDStream());
 	return expander->zstd ||
 	       (header.ch_type == ELFCOMPRESS_ZLIB && inflateInit(&expander->zlib) == Z_OK);
 }
@@ -100,9 +109,10 @@ void lazy_section_open(struct lazy_section *section, const struct elf_image *elf
 	bool is_plain = current && !(header->sh_flags & SHF_COMPRESSED);
 
 	if (is_plain)
-		section->has_chunk = calloc(section->size / CHUNK + 1, sizeof(bool));
+		section->has_chunk =
+			setback_if_null(calloc(section->size / CHUNK + 1, sizeof(bool)));
 	if (section->has_chunk || (!is_plain && start_expanding(section, !current)))
-		section->bytes = calloc(section->size + 1, 1);
+		section->bytes = setback_if_null(calloc(section->size + 1, 1));
 	if (!section->bytes)
 		lazy_section_deinit(section);
 }
