@@ -12,8 +12,8 @@ compile = if command -v ninja >/dev/null; then export CMAKE_GENERATOR=Ninja; fi;
 	if [ -e $(BUILD)/Makefile ]; then quiet=-s; else quiet=$$(ninja -h 2>&1 | grep -o -e --quiet); fi && \
 	cmake --build $(BUILD) --parallel $(JOBS) -- $$quiet $(2)
 
-.PHONY: all setup demo test test-guests test-packages fuzz bench lint format install package \
-	clean with-tests
+.PHONY: all setup demo test test-guests test-packages fuzz bench soak lint format install \
+	package clean with-tests
 
 all:
 	@command -v cmake >/dev/null || { echo "cmake is missing: run 'make setup'" >&2; exit 1; }
@@ -59,6 +59,9 @@ fuzz:
 
 bench: with-tests
 	$(PYTHON) bench/run.py $(BUILD) $(BENCH_FLAGS)
+
+soak: all
+	$(PYTHON) bench/soak.py $(BUILD) $(SOAK_FLAGS)
 
 lint: with-tests
 	@tools/setup lint

@@ -48,6 +48,11 @@ def peak_megabytes(command: Command) -> float:
         return int(report.read()) * 1024 / 1e6
 
 
+def resident_megabytes(pid: int) -> float:
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGESIZE") / 1e6
+
+
 def interleaved(runs: int, *measures: Callable[[], float]) -> list[float]:
     """The median of each measure. They take turns at going first, so drift hits all alike."""
     results: list[list[float]] = [[] for _ in measures]

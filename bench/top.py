@@ -5,16 +5,11 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import Setting, row
+from harness import Setting, resident_megabytes, row
 
 # Until as many samples decay as come.
 SETTLING_SECONDS = 60
 MEASURED_SECONDS = 30
-
-
-def resident_megabytes(pid: int) -> float:
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGESIZE") / 1e6
 
 
 def cpu_with_ended_threads(pid: int) -> float:
