@@ -9,10 +9,12 @@
 #include "base/scoped.h"
 #include "base/setback.h"
 #include "base/text.h"
+#include "symbol/demangle_cost.h"
 
 /* The demanglers take stack in proportion to the input, and their output can be exponential. */
 #define LONGEST_MANGLED (16 * KIB)
 #define LONGEST_DEMANGLED (256 * KIB)
+#define CXX_OPTIONS (DMGL_ANSI | DMGL_NO_RECURSE_LIMIT)
 
 struct sink {
 	struct buffer *out;
@@ -87,8 +89,8 @@ void demangle(const char *symbol, struct buffer *out)
 		/* Rust first, as its older names are also valid C++. */
 		if (name && !binds_too_many_lifetimes(name) &&
 		    (try_with(rust_demangle_callback, name, 0, out) ||
-		     try_with(cplus_demangle_v3_callback, name, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
-			      out)))
+		     (!demangling_is_too_costly(name, CXX_OPTIONS) &&
+		      try_with(cplus_demangle_v3_callback, name, CXX_OPTIONS, out))))
 			return;
 	}
 	buffer_add(out, symbol, length ?: strlen(symbol));

@@ -1,4 +1,7 @@
 /* Demangling, and the limits that keep a hostile name harmless. */
+#include <sys/resource.h>
+
+#include "base/scoped.h"
 #include "support/check.h"
 #include "symbol/demangle.h"
 
@@ -96,6 +99,40 @@ TEST(countless_lifetimes_are_given_up)
 	assert_demangles("_RNvC1a12CFGBuilder_x", "a::CFGBuilder_x");
 }
 
+TEST(exponential_work_without_output_is_not_begun)
+{
+	scoped_buffer pack = { 0 };
+	scoped_buffer conversion = { 0 };
+
+	buffer_text(&pack, "_Z1fIDp1QI1PIiiE");
+	for (const char *digit = "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+		buffer_printf(&pack, "S1_IS%c_S%c_E", *digit, *digit);
+	buffer_text(&pack, "EEvv");
+	assert_demangles(buffer_string(&pack), buffer_string(&pack));
+	buffer_text(&conversion, "_ZN1Acv");
+	for (int i = 0; i < 60; i++)
+		buffer_text(&conversion, "T_I");
+	buffer_char(&conversion, 'i');
+	buffer_fill(&conversion, 'E', 61);
+	assert_demangles(buffer_string(&conversion), buffer_string(&conversion));
+}
+
+TEST(the_longest_name_that_is_demangled)
+{
+	for (size_t length = 16 * KIB; length <= 16 * KIB + 1; length++) {
+		scoped_buffer symbol = { 0 };
+		const size_t frame = strlen("_Z16376v");
+
+		buffer_printf(&symbol, "_Z%zu", length - frame);
+		buffer_fill(&symbol, 'x', length - frame);
+		scoped_memory char *name = strdup(strchr(buffer_string(&symbol), 'x'));
+
+		buffer_char(&symbol, 'v');
+		assert_demangles(buffer_string(&symbol),
+				 length == 16 * KIB ? name : buffer_string(&symbol));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -105,8 +142,12 @@ int main(void)
 		cmocka_unit_test(a_name_of_several_kilobytes),
 		cmocka_unit_test(deep_nesting_does_not_overflow_the_stack),
 		cmocka_unit_test(exponential_output_is_given_up),
+		cmocka_unit_test(exponential_work_without_output_is_not_begun),
+		cmocka_unit_test(the_longest_name_that_is_demangled),
 		cmocka_unit_test(countless_lifetimes_are_given_up),
 	};
 
+	/* A name that is not given up would take days. */
+	setrlimit(RLIMIT_CPU, &(struct rlimit){ 20, 20 });
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
