@@ -18,6 +18,8 @@ static const struct {
 			       "Restore the .dwo or dwz files." },
 	[DEBUG_NO_INFO] = { "No debug information for", "Compile with -g, or use debuginfod." },
 	[DEBUG_NO_SYMBOLS] = { "No symbols for", "Keep it unstripped, or use debuginfod." },
+	[DEBUG_UNUSABLE] = { "Debug information is damaged, or expands too far, in",
+			     "Build it again, without compression." },
 	[DEBUG_OTHER_BUILD] = { "No debug information for the recorded build of",
 				"It has been replaced: record again, or point --symfs at that "
 				"build." },

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "input/pattern_cost.h"
 
 enum verdict {
 	IS_JUDGED = 1,
@@ -35,6 +36,7 @@ struct tacho_error *pattern_set(struct pattern *pattern, const char *text)
 	char reason[128];
 
 	pattern_deinit(pattern);
+	TRY(pattern_check_cost(text));
 	int status = regcomp(&pattern->compiled, text, REG_EXTENDED | REG_NOSUB);
 
 	pattern->is_set = !status;

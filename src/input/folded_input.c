@@ -9,6 +9,7 @@
 #include "recording/names.h"
 
 #define NAME_REMEDY "if a name ends in a number, put a tab before the count"
+#define LONGEST_LOOK_AHEAD (16 * MIB)
 
 enum {
 	LINES_TO_JUDGE_BY = 100,
@@ -148,6 +149,7 @@ static struct tacho_error *add_frame(struct text_profile *profile, struct span n
 	}
 	if (frame.is_inlined && !profile->shared->wants_inlined)
 		return NULL;
+	TRY(text_profile_check_depth(profile));
 	return array_add(&profile->frames, frame) ? NULL : error_no_memory();
 }
 
@@ -220,7 +222,8 @@ static struct tacho_error *refuse_differences(struct line_reader *lines)
 	uint64_t first = 0;
 
 	lines->is_looking_ahead = true;
-	for (size_t seen = 0; seen < LINES_TO_JUDGE_BY && !lines->is_at_end;) {
+	for (size_t seen = 0;
+	     seen < LINES_TO_JUDGE_BY && !lines->is_at_end && lines->next < LONGEST_LOOK_AHEAD;) {
 		TRY(line_reader_next(lines));
 		if (folded_is_comment(lines->line) || (first && lines->is_unfinished))
 			continue;

@@ -134,6 +134,11 @@ struct tacho_error *line_reader_next(struct line_reader *reader)
 		size_t size = reader->text.size - reader->next;
 		const char *end = memchr(start + searched, reader->line_break, size - searched);
 
+		if ((end ? (size_t)(end - start) : size) > LONGEST_LINE)
+			return error_advise(
+				line_error(reader, "is longer than %zu MiB", LONGEST_LINE / MIB),
+				"give folded stacks, `perf script` text or a file of `tacho "
+				"record`");
 		if (end || reader->is_drained) {
 			size = reader->is_damaged && !end ? 0 : size;
 			reader->is_at_end = !size;
@@ -143,11 +148,6 @@ struct tacho_error *line_reader_next(struct line_reader *reader)
 			reader->line = without_padding((struct span){ start, end ?: start + size });
 			return NULL;
 		}
-		if (size > LONGEST_LINE)
-			return error_advise(
-				line_error(reader, "is longer than %zu MiB", LONGEST_LINE / MIB),
-				"give folded stacks, `perf script` text or a file of `tacho "
-				"record`");
 		searched = size;
 		TRY(read_more(reader));
 	}

@@ -10,8 +10,7 @@
 #define LONGEST_LOOK_AHEAD (16 * MIB)
 
 enum {
-	MOST_EVENTS = 4096,
-	MOST_FRAMES = 1 << 20
+	MOST_EVENTS = 4096
 };
 
 /* The sample that is being read. */
@@ -169,8 +168,7 @@ static struct tacho_error *continue_stack(struct script_input *input)
 	}
 	if (draft->has_gap && !draft->is_double_spaced)
 		return refuse_line(input, "is a frame, but no line before it starts a sample");
-	if (input->profile.frames.count >= MOST_FRAMES)
-		return refuse_line(input, "makes a stack deeper than any real one");
+	TRY(text_profile_check_depth(&input->profile));
 	draft->has_stack = true;
 	draft->has_gap = false;
 	return NULL;
@@ -368,7 +366,9 @@ static struct tacho_error *find_event(struct script_input *input, size_t *out)
 	}
 	*out = description->events.count;
 	if (*out == MOST_EVENTS)
-		return refuse_line(input, "follows more kinds of event than a recording has");
+		return error_advise(line_error(&input->profile.lines,
+					       "follows more than %d kinds of event", MOST_EVENTS),
+				    "print fewer at a time, or give tacho the perf.data itself");
 	return array_add(&description->events,
 			 (struct described_event){ .attr = attr_of(draft), .name = name })
 		       ? NULL

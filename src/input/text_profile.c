@@ -3,6 +3,10 @@
 
 #include "base/text.h"
 
+enum {
+	MOST_FRAMES = 65536
+};
+
 struct tacho_error *text_profile_init(struct text_profile *profile, struct line_reader *lines,
 				      struct shared_names *shared)
 {
@@ -112,6 +116,15 @@ void text_profile_end(struct text_profile *profile)
 		notice(profile->shared->notices,
 		       "%s is damaged or cut short: nothing after line %lu can be unpacked",
 		       profile->input.path, lines->number);
+}
+
+struct tacho_error *text_profile_check_depth(const struct text_profile *profile)
+{
+	if (profile->frames.count < MOST_FRAMES)
+		return NULL;
+	return error_advise(
+		line_error(&profile->lines, "makes a stack of more than %d frames", MOST_FRAMES),
+		"remove that stack, or the frames of its recursion");
 }
 
 struct tacho_error *text_profile_check_line(const struct text_profile *profile)

@@ -59,5 +59,7 @@ const struct function *text_profile_function(struct text_profile *profile, enum 
 struct tacho_error *text_profile_give(struct text_profile *profile, struct named_sample *out);
 /* After the last sample. */
 void text_profile_end(struct text_profile *profile);
+/* Refuses a stack that has no room for one more frame. */
+struct tacho_error *text_profile_check_depth(const struct text_profile *profile);
 /* Refuses a line with zero bytes, which would cut names short. */
 struct tacho_error *text_profile_check_line(const struct text_profile *profile);

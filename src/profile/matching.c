@@ -212,7 +212,8 @@ static bool lacks_names_of(const struct build *build, const struct build *other)
 		return false;
 	enum debug_state state = known_file_debug_state(other->known);
 
-	return state == DEBUG_PRESENT || state == DEBUG_INCOMPLETE || state == DEBUG_NO_INFO;
+	return state == DEBUG_PRESENT || state == DEBUG_INCOMPLETE || state == DEBUG_NO_INFO ||
+	       state == DEBUG_UNUSABLE;
 }
 
 static void pair(struct build *old, struct build *new)

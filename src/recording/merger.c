@@ -6,8 +6,11 @@
 /* Batches that wait beyond this are dropped, and read again when their time comes. */
 #define MOST_BYTES_HELD (8 * MIB)
 #define MORE_FOR_EACH_LANE (256 * KIB)
+/* Compressed ones cannot be dropped. Beyond this, they must be in proportion to the file. */
+#define HELD_WITHOUT_QUESTION (256 * MIB)
 
 enum {
+	MOST_HELD_FOR_EACH_BYTE = 1024,
 	MOST_SPARE_QUEUES = 32,
 	LANE_SHIFT = 40
 };
@@ -127,6 +130,26 @@ static uint64_t first_rank_of(const struct merger *merger, const struct lane *la
 	return (uint64_t)(lane - merger->lanes) << LANE_SHIFT;
 }
 
+static struct tacho_error *check_bytes_held(const struct merger *merger)
+{
+	uint64_t stored = 0;
+
+	if (merger->bytes_held <= HELD_WITHOUT_QUESTION)
+		return NULL;
+	for (const struct lane *lane = merger->lanes; lane < merger->lanes + merger->lane_count;
+	     lane++)
+		stored += source_position(&lane->stream.source, record_stream_offset(&lane->stream))
+				  .done;
+	if (merger->bytes_held / MOST_HELD_FOR_EACH_BYTE <= stored)
+		return NULL;
+	return error_advise(error_new(E2BIG,
+				      "cannot read %s: ordering its records takes more than %zu "
+				      "MiB, and %d times their stored size",
+				      merger->lanes->file->path, HELD_WITHOUT_QUESTION / MIB,
+				      MOST_HELD_FOR_EACH_BYTE),
+			    "record again without compression, or with a smaller -m");
+}
+
 static struct tacho_error *read_batch(struct merger *merger)
 {
 	struct lane *lane = merger->laggard;
@@ -155,7 +178,7 @@ static struct tacho_error *read_batch(struct merger *merger)
 		batch = NULL;
 		sift_up(merger);
 	}
-	return error;
+	return error ?: check_bytes_held(merger);
 }
 
 static struct tacho_error *read_again(struct merger *merger, const struct ranked_batch *ranked)

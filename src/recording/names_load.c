@@ -15,6 +15,10 @@ static struct tacho_error *unpack_block(struct cursor *blocks, struct buffer *en
 	struct cursor stored;
 
 	TRY(block_take(blocks, &header, &stored));
+	if ((header.flags & BLOCK_COMPRESSED) &&
+	    entries->size + header.plain_size > MOST_COMPRESSED_NAMES)
+		return error_new(EBADMSG, "they expand to more than %zu MiB",
+				 MOST_COMPRESSED_NAMES / MIB);
 	if (header.flags & BLOCK_COMPRESSED)
 		return expander_feed(&expander, stored, header.plain_size, entries);
 	buffer_add(entries, stored.at, stored.left);

@@ -3,10 +3,13 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "base/numbers.h"
 
 #define JOURNAL_SUFFIX ".names"
 #define OLD_SUFFIX ".old"
 #define BLOCK_MAGIC "TCHO"
+/* Names beyond this are stored plain, so a reader need not expand more. */
+#define MOST_COMPRESSED_NAMES (64 * MIB)
 
 struct block_header {
 	char magic[4];

@@ -372,16 +372,16 @@ struct tacho_error *writer_end_round(struct writer *writer)
 static struct tacho_error *add_trailer(struct writer *writer, struct buffer *out)
 {
 	const struct buffer *names = &writer->names, *stored = names;
+	bool compresses = writer->compressor && names->size <= MOST_COMPRESSED_NAMES;
 	size_t start = out->size;
 
-	if (writer->compressor) {
+	if (compresses) {
 		stored = &writer->scratch;
 		writer->scratch.size = 0;
 		TRY(writer->compressor->pack_whole(writer->compressor, names->bytes, names->size,
 						   &writer->scratch));
 	}
-	block_add(out, writer->compressor ? BLOCK_COMPRESSED : 0, stored->bytes, stored->size,
-		  names->size);
+	block_add(out, compresses ? BLOCK_COMPRESSED : 0, stored->bytes, stored->size, names->size);
 	footer_add(out, out->size - start);
 	return buffer_error(out);
 }
@@ -419,6 +419,9 @@ static struct tacho_error *write_tail(struct writer *writer)
 
 struct tacho_error *writer_finish(struct writer *writer)
 {
+	/* A file without a byte of data would pass for an unfinished one. */
+	if (writer->destination.form == FORM_FILE && !writer->data_size && !writer->records.size)
+		encode_finished_round(&writer->records);
 	TRY(writer_end_round(writer));
 	if (writer->destination.form == FORM_PIPE) {
 		writer->file_size = data_end(writer);

@@ -62,6 +62,14 @@ void debug_info_close(struct debug_info *info)
 	free(info);
 }
 
+bool debug_info_has_refused_section(const struct debug_info *info)
+{
+	for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
+		if (info->sections.of[i].is_refused || info->supplement_sections.of[i].is_refused)
+			return true;
+	return false;
+}
+
 bool debug_info_lacks_split_units(const struct debug_info *info)
 {
 	return info->split.missing;

@@ -34,5 +34,6 @@ void debug_info_close(struct debug_info *info);
  */
 struct tacho_error *debug_info_find(struct debug_info *info, uint64_t elf_address, bool wants_lines,
 				    struct source_places *out);
+bool debug_info_has_refused_section(const struct debug_info *info);
 /* Whether an address so far was in a unit whose .dwo file is missing. */
 bool debug_info_lacks_split_units(const struct debug_info *info);

@@ -31,7 +31,7 @@ struct elf_image *debug_section_unpack_symbols(const struct elf_image *elf)
 	lzma_ret status = lzma_stream_decoder(&stream, LARGEST_UNPACKED, 0);
 
 	stream.next_in = packed;
-	while (status == LZMA_OK && image.size < LARGEST_UNPACKED &&
+	while (status == LZMA_OK && image.size <= LARGEST_UNPACKED &&
 	       (stream.next_out = buffer_reserve(&image, step))) {
 		stream.avail_out = step;
 		status = lzma_code(&stream, LZMA_FINISH);

@@ -278,6 +278,16 @@ struct tacho_error *known_file_find_source(struct known_file *file, uint64_t fil
 	return NULL;
 }
 
+static bool has_unusable_packed_symbols(struct binary *binary)
+{
+	const struct elf_image *elf = binary->code.elf;
+
+	if (!elf || elf_section_of_type(elf, SHT_SYMTAB) || !elf_section(elf, ".gnu_debugdata"))
+		return false;
+	binary_read_symbols(binary);
+	return !binary->debug;
+}
+
 enum debug_state known_file_debug_state(struct known_file *file)
 {
 	if (!open_binary(file))
@@ -285,15 +295,16 @@ enum debug_state known_file_debug_state(struct known_file *file)
 	const struct binary *binary = file->binary;
 
 	open_debug_info(file);
-	if (file->info)
+	if (file->info && !debug_info_has_refused_section(file->info))
 		return (file->needs_supplement && !file->supplement) ||
 				       debug_info_lacks_split_units(file->info)
 			       ? DEBUG_INCOMPLETE
 			       : DEBUG_PRESENT;
+	if (image_with_dwarf(file) || has_unusable_packed_symbols(file->binary))
+		return DEBUG_UNUSABLE;
 	if (binary->code.elf)
 		return binary->debug || binary->code.go.count ||
-				       elf_section_of_type(binary->code.elf, SHT_SYMTAB) ||
-				       elf_section(binary->code.elf, ".gnu_debugdata")
+				       elf_section_of_type(binary->code.elf, SHT_SYMTAB)
 			       ? DEBUG_NO_INFO
 			       : DEBUG_NO_SYMBOLS;
 	scoped(elf_release) struct elf_image *other =

@@ -61,6 +61,7 @@ enum debug_state {
 	DEBUG_INCOMPLETE,  /* a .dwo file, or the file that dwz shares, is missing */
 	DEBUG_NO_INFO,	   /* it has symbols, and no lines or inlined functions */
 	DEBUG_NO_SYMBOLS,  /* it is stripped, and names only what it exports */
+	DEBUG_UNUSABLE,	   /* what it has is damaged, or expands too far */
 	DEBUG_OTHER_BUILD, /* the file at its path is not the one that was recorded */
 	DEBUG_NO_BINARY,
 };

@@ -78,7 +78,7 @@ static bool start_expanding(struct lazy_section *section, bool is_old_style)
 
 	/* Real sections shrink far less, so a larger claim is not worth the memory. */
 	if (!read_header(section, is_old_style, &header) ||
-	    header.ch_size / 1024 > section->stored_size)
+	    header.ch_size > 1024 * section->stored_size)
 		return false;
 	struct expander *expander = section->expander =
 		setback_if_null(calloc(1, sizeof(*expander)));
@@ -111,10 +111,13 @@ void lazy_section_open(struct lazy_section *section, const struct elf_image *elf
 	if (is_plain)
 		section->has_chunk =
 			setback_if_null(calloc(section->size / CHUNK + 1, sizeof(bool)));
-	if (section->has_chunk || (!is_plain && start_expanding(section, !current)))
+	bool is_refused = !is_plain && !start_expanding(section, !current);
+
+	if (is_plain ? section->has_chunk != NULL : !is_refused)
 		section->bytes = setback_if_null(calloc(section->size + 1, 1));
 	if (!section->bytes)
 		lazy_section_deinit(section);
+	section->is_refused = is_refused;
 }
 
 /* False if it got nowhere. */

@@ -15,6 +15,7 @@ struct lazy_section {
 	bool *has_chunk;	   /* if it is plain */
 	struct expander *expander; /* if it is compressed, until that ends */
 	size_t expanded;
+	bool is_refused; /* and so empty: it is compressed in an unknown way, or too well */
 };
 
 /* Leaves it empty if the image has no such section. The image must outlive it. */

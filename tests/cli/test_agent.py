@@ -94,10 +94,16 @@ def test_kernel_names_through_a_broker(tacho, unprivileged, programs):
 
 
 @pytest.mark.parametrize("flags, depth, rounds", [(CLOCK, 900, 20), (TIMER, 900, 250),
-                                                  (CLOCK[:-2], 5000, 60)])
+                                                  (CLOCK[:-2], 6990, 60)])
 def test_deep_stacks_are_exact(unprivileged, programs, flags, depth, rounds):
     stacks = unprivileged.record(programs.workload("deep"), depth, rounds, flags=flags).stacks
     assert_whole(stacks, "main", *["descend"] * depth, "leaf")
+
+
+def test_more_than_7000_frames_are_marked(unprivileged, programs):
+    recording = unprivileged.record(programs.workload("deep"), 7010, 60, flags=CLOCK[:-2])
+    assert recording.stacks.paths_to("leaf") == {("[truncated]", *["descend"] * 6999, "leaf")}
+    assert "deeper than 7,000 frames" in recording.notices
 
 
 @pytest.mark.parametrize("flags", [CLOCK[:-2], TIMER], ids=["agent", "timer"])

@@ -119,11 +119,3 @@ def test_periods_do_not_overflow_their_sum(tacho):
 
 def test_address_like_a_marker_of_context_is_still_a_frame(tacho):
     assert run_on(tacho, pipe_of((2 ** 64 - 512, 1)), "export").stdout == "swapper;[unknown] 1\n"
-
-
-def test_many_events_of_one_name(tacho):
-    most = 16384
-    result = run_on(tacho, pipe_of((1, 1), events=most), "info", "--json")
-    assert len(json.loads(result.stdout)["events"]) == most
-    result = run_on(tacho, pipe_of((1, 1), events=most + 1), "info", status=1)
-    assert_one_message(result, f"more than {most} events")

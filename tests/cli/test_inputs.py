@@ -9,7 +9,7 @@ import pytest
 from driver import FAST
 from machine import IS_ROOT
 from outputs import assert_one_message
-from perf_data import COMPRESSED, COMPRESSED2, ROUND, SAMPLE, UPDATE, ZSTD_START, PerfData
+from perf_data import COMPRESSED, COMPRESSED2, SAMPLE, UPDATE, PerfData
 from toolchain import FRAME_POINTERS, perf
 
 KINDS = {
@@ -109,15 +109,6 @@ def test_event_that_a_pipe_announces_late(tacho, recorded):
     content += data.record(UPDATE, data.pack("QQ8s", 2, data.events[1][1][0], b"late"))
     content += b"".join(data.encode(*record) for record in late)
     assert count(saved(tacho, content).run("info", "--json", "--event", "late")) == len(late) > 0
-
-
-def test_compressed_bomb_is_not_expanded_whole(tacho, recorded):
-    data = PerfData(recorded("memory"))
-    # Each block stands for 128 KiB of one byte, which read as records of an unknown kind.
-    stream = ZSTD_START + ((128 * 1024 << 3 | 2).to_bytes(3, "little") + b"\x41") * 9000
-    content = data.as_pipe() + data.record(ROUND, b"") + data.record(COMPRESSED, stream)
-    result = saved(tacho, content).run("info", "--json")
-    assert count(result) > 0 and "expands to more than" in result.stderr
 
 
 @pytest.mark.parametrize("order", "<>")

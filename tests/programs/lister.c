@@ -12,6 +12,7 @@ static struct tacho_error *list(const char *path)
 		[DEBUG_PRESENT] = "present",	     [DEBUG_INCOMPLETE] = "incomplete",
 		[DEBUG_NO_INFO] = "no info",	     [DEBUG_NO_SYMBOLS] = "no symbols",
 		[DEBUG_OTHER_BUILD] = "other build", [DEBUG_NO_BINARY] = "no binary",
+		[DEBUG_UNUSABLE] = "unusable",
 	};
 	const struct notices silence = { 0 };
 	struct source_options options = { .paths = &path,

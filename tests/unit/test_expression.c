@@ -3,6 +3,7 @@
 
 #include "base/scoped.h"
 #include "support/check.h"
+#include "unwind/cfi_row.h"
 #include "unwind/expression.h"
 
 enum {
@@ -133,7 +134,7 @@ TEST(registers_memory_and_the_cfa)
 
 TEST(malformed_or_endless)
 {
-	uint8_t pushes[200];
+	uint8_t pushes[33];
 	uint64_t top;
 
 	assert_ends(MALFORMED, DW_OP_nop);
@@ -150,6 +151,30 @@ TEST(malformed_or_endless)
 	memset(pushes, DW_OP_lit1, sizeof(pushes));
 	assert_int_equal(evaluate(pushes, 32, NULL, &top), EVALUATED);
 	assert_int_equal(evaluate(pushes, sizeof(pushes), NULL, &top), MALFORMED);
+}
+
+TEST(the_most_steps)
+{
+	uint8_t code[513];
+	uint64_t top;
+
+	memset(code, DW_OP_nop, sizeof(code));
+	code[0] = DW_OP_lit1;
+	assert_int_equal(evaluate(code, 512, NULL, &top), EVALUATED);
+	assert_int_equal(evaluate(code, 513, NULL, &top), MALFORMED);
+}
+
+TEST(the_most_remembered_states)
+{
+	uint8_t program[9];
+	struct cfi_entry entry = { .end = 1, .initial_program = cursor_over(program, 0) };
+	struct cfi_row row;
+
+	memset(program, DW_CFA_remember_state, sizeof(program));
+	entry.program = cursor_over(program, 8);
+	assert_true(cfi_row_at(&entry, 0, &row));
+	entry.program = cursor_over(program, 9);
+	assert_false(cfi_row_at(&entry, 0, &row));
 }
 
 TEST(random_bytes_are_survived)
@@ -179,6 +204,8 @@ int main(void)
 		cmocka_unit_test(branches),
 		cmocka_unit_test(registers_memory_and_the_cfa),
 		cmocka_unit_test(malformed_or_endless),
+		cmocka_unit_test(the_most_steps),
+		cmocka_unit_test(the_most_remembered_states),
 		cmocka_unit_test(random_bytes_are_survived),
 	};
 

@@ -100,6 +100,19 @@ TEST(map_is_read_however_it_is_spelled_and_cut)
 	}
 }
 
+TEST(overlong_line_of_a_map_is_cut)
+{
+	scoped_buffer text = { 0 };
+	READING(reading);
+
+	buffer_text(&text, "100 10 ");
+	buffer_fill(&text, 'x', MIB);
+	buffer_text(&text, "\n200 10 next\n");
+	write_map(&reading, 0, buffer_string(&text), text.size);
+	assert_int_equal(strlen(name_at(&reading, 0x100, 0)), 64 * KIB - strlen("100 10 "));
+	assert_string_equal(name_at(&reading, 0x200, 0), "next");
+}
+
 TEST(rewritten_map_is_read_again_in_the_same_memory)
 {
 	static const char *const texts[] = { "100 10 one\n", "100 10 rather longer\n",
@@ -182,6 +195,21 @@ TEST(cut_dump_gives_what_is_whole_and_later_the_rest)
 	}
 }
 
+TEST(overlong_name_in_a_dump_is_passed_over)
+{
+	scoped_buffer name = { 0 };
+	scoped_buffer bytes = { 0 };
+	READING(reading);
+
+	make_dump(&bytes, 0, 0, 0);
+	buffer_fill(&name, 'x', 65 * KIB);
+	add_record(&bytes, 0, 0, 0x300, 0x10, buffer_string(&name), 0);
+	add_record(&bytes, 0, 0, 0x400, 0x10, buffer_string(&name) + 2 * KIB, 0);
+	read_dump(&reading, &bytes, bytes.size, CLOCK_MONOTONIC);
+	assert_string_equal(name_at(&reading, 0x300, 0), "");
+	assert_int_equal(strlen(name_at(&reading, 0x400, 0)), 63 * KIB);
+}
+
 TEST(dump_is_converted_to_the_clock_of_the_recording)
 {
 	uint64_t now = clock_ns(CLOCK_REALTIME);
@@ -230,8 +258,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(table_agrees_with_a_plain_search),
 		cmocka_unit_test(map_is_read_however_it_is_spelled_and_cut),
+		cmocka_unit_test(overlong_line_of_a_map_is_cut),
 		cmocka_unit_test(rewritten_map_is_read_again_in_the_same_memory),
 		cmocka_unit_test(cut_dump_gives_what_is_whole_and_later_the_rest),
+		cmocka_unit_test(overlong_name_in_a_dump_is_passed_over),
 		cmocka_unit_test(dump_is_converted_to_the_clock_of_the_recording),
 		cmocka_unit_test(on_a_foreign_clock_the_newest_wins),
 		cmocka_unit_test(damage_spares_the_records_before_it),
