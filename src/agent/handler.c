@@ -59,7 +59,8 @@ static void emit(const struct visit *visit, struct tacho_record *record)
 
 	record->pid = (uint32_t)agent.pid;
 	record->tid = (uint32_t)visit->thread->tid;
-	record->cpu = (uint32_t)sched_getcpu();
+	/* The thread may have moved between the event and its signal. */
+	record->cpu = (uint32_t)(agent.plan.cpu >= 0 ? agent.plan.cpu : sched_getcpu());
 	record->sample.transaction = labels_current();
 	/* After all that was announced for it. */
 	record->time = clock_ns(CLOCK_MONOTONIC);

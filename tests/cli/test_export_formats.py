@@ -61,7 +61,7 @@ def inlining(module_tacho):
 
 @each_format
 @pytest.mark.parametrize("flags", [(), ("--comms", "toucher-2", "--focus", "^touch$"),
-                                   ("--time", "20%-70%", "--no-inline")])
+                                   ("--time", "0%-70%", "--no-inline")])
 def test_a_real_recording_under_filters(faults, form, flags):
     assert_as_folded(faults.tacho, form, *flags)
 

@@ -61,15 +61,16 @@ def test_big_endian(tacho, recorded, kind):
 
 @pytest.mark.parametrize("kind", ["stacks", "group", "memory"])
 def test_perf_agrees_with_the_conversion(tacho, recorded, kind):
-    def shown(content):
-        more = ",cpu,addr,data_src,weight" if kind == "memory" else ",dso"
+    def shown(content, more=",cpu,addr,data_src,weight" if kind == "memory" else ",dso"):
         return perf(saved(tacho, content), "script", "--force", "--no-inline", "-i", "perf.data",
                     "-F", "comm,pid,tid,time,period,event,ip" + more).split("\n")
 
     big, expected = PerfData(recorded(kind), ">"), shown(recorded(kind))
     assert shown(big.as_file()) == expected
     if kind == "memory":
-        assert shown(big.as_pipe()) == expected
+        # In a foreign pipe, perf reads the CPU's number from the wrong half of its word.
+        more = ",addr,data_src,weight"
+        assert shown(big.as_pipe(), more) == shown(recorded(kind), more)
 
 
 @pytest.mark.parametrize("form", ["as_file", "as_pipe"])
