@@ -8,6 +8,7 @@ enum {
 	OPTION_INPUT = 1000,
 	OPTION_COMMS,
 	OPTION_CPU,
+	OPTION_DSOS,
 	/* A command's own option ids start here. */
 	FIRST_OWN_OPTION = 2000
 };

@@ -89,6 +89,7 @@ static const struct option options[] = {
 	{ OPTION_DELTATIME, 0, "deltatime", VALUE_NONE, NULL, "times since the previous sample" },
 	{ OPTION_HIDE_STACKS, 'G', "hide-call-graph", VALUE_NONE, NULL,
 	  "one line for each sample" },
+	{ OPTION_DSOS, 0, "dsos", VALUE_REQUIRED, "FILES", "only these binaries" },
 	{ OPTION_MAX_STACK, 0, "max-stack", VALUE_REQUIRED, "N",
 	  "only the innermost N frames (default: all)" },
 	{ OPTION_HEADER, 0, "header", VALUE_NONE, NULL, "start with comments on the recording" },
@@ -108,7 +109,8 @@ const struct command command_script = {
 	.options = options,
 	.shared_options = reading_options,
 	.flags_of_perf =
-		" -a --all-cpus -D --dump-raw-trace -f --force -g --gen-script -I --show-info -k "
+		" -a --all-cpus -d -D --dump-raw-trace -f --force -g --gen-script -I --show-info "
+		"-k "
 		"--vmlinux -l --list -L --Latency -s --script -v --verbose --addr-range "
 		"--call-ret-trace --call-trace --debug-mode --demangle --demangle-kernel "
 		"--dlarg --dlfilter --dump-unsorted-raw-trace --full-source-path "
