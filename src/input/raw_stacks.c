@@ -158,15 +158,14 @@ static void *work(void *argument)
 struct tacho_error *raw_stacks_new(const struct arch *arch, struct raw_stacks **out)
 {
 	struct raw_stacks *stacks = *out = malloc(sizeof(*stacks));
+	unsigned cpus = thread_usable_cpus();
 
 	if (!stacks)
 		return error_no_memory();
-	*stacks = (struct raw_stacks){
-		.worker_count = arch ? MIN(thread_usable_cpus(), 1U + MOST_WORKERS) : 1,
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.has_work = PTHREAD_COND_INITIALIZER,
-		.has_result = PTHREAD_COND_INITIALIZER
-	};
+	*stacks = (struct raw_stacks){ .worker_count = arch ? MIN(cpus, 1U + MOST_WORKERS) : 1,
+				       .lock = PTHREAD_MUTEX_INITIALIZER,
+				       .has_work = PTHREAD_COND_INITIALIZER,
+				       .has_result = PTHREAD_COND_INITIALIZER };
 	stacks->parcel_count = PARCELS_EACH * stacks->worker_count;
 	for (size_t i = 0; i < stacks->worker_count; i++) {
 		struct worker *worker = &stacks->workers[i];

@@ -181,8 +181,10 @@ static struct tacho_error *wait_and_obey(struct recording *recording)
 	while (now() < deadline && output_work_ahead(&recording->output) &&
 	       poll(polled, COUNT_OF(polled), 0) == 0)
 		;
-	poll(polled, COUNT_OF(polled),
-	     (int)((minus(deadline, now()) + MILLISECOND - 1) / MILLISECOND));
+	int timeout_ms = (int)((minus(deadline, now()) + MILLISECOND - 1) / MILLISECOND);
+
+	if (poll(polled, COUNT_OF(polled), timeout_ms) < 0 && errno != EINTR)
+		return error_os(errno, "cannot wait for samples");
 	if (polled[0].revents)
 		doorbell_clear(polled[0].fd);
 	if (polled[1].revents)

@@ -333,20 +333,34 @@ void destination_remove_journal(struct destination *destination)
 	fd_release(&destination->journal_fd);
 }
 
+/* It needs neither memory nor descriptors, whose lack may be why it goes. */
+static void discard_temporary(const struct destination *destination)
+{
+	int directory = destination->directory_fd;
+
+	if (directory >= 0) {
+		char part[32];
+		unsigned number = 0;
+
+		unlinkat(directory, DIRECTORY_HEAD, 0);
+		unlinkat(directory, DIRECTORY_JOURNAL, 0);
+		do
+			snprintf(part, sizeof(part), PART_PREFIX "%u", number++);
+		while (unlinkat(directory, part, 0) == 0);
+	}
+	unlinkat(destination->place.directory, destination->temporary_name,
+		 directory >= 0 ? AT_REMOVEDIR : 0);
+}
+
 void destination_close(struct destination *destination)
 {
 	if (!destination->path)
 		return;
-	const char *temporary = destination->temporary_name;
-	int parent = destination->place.directory;
-
-	/* First, as removing a directory takes descriptors, and their lack may be why it goes. */
-	fd_release(&destination->directory_fd);
 	fd_release(&destination->fd);
 	fd_release(&destination->journal_fd);
-	if (temporary &&
-	    unlinkat(parent, temporary, destination->form == FORM_DIRECTORY ? AT_REMOVEDIR : 0))
-		directory_remove(parent, temporary);
+	if (destination->temporary_name)
+		discard_temporary(destination);
+	fd_release(&destination->directory_fd);
 	safe_path_deinit(&destination->place);
 	free(take(destination->temporary_name));
 	free(take(destination->path));

@@ -17,7 +17,7 @@ from toolchain import LIBRARY, run_tool
 pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer has its own allocator")
 
 TRIES_ALL = bool(os.environ.get("TACHO_ALL_FAULTS"))
-RECORD = ("record", "-e", "page-faults:u", "-c", "1", "--call-graph", "dwarf,4096", "-m", "256")
+RECORD = ("record", "-e", "page-faults:u", "-c", "1", "--call-graph", "dwarf,4096", "-m", "128")
 TOUCHES = re.compile(r"(?m)^toucher;_start;.*;main;outer;touch 20$")
 PATIENCE = 30
 
@@ -29,6 +29,8 @@ class Injector:
         self.tacho = tacho
         self.library = programs.build("faults.c", *LIBRARY)
         self.log = tacho.directory.with_suffix(".faults")
+        self.log.touch()
+        tacho.own(self.log)
 
     def run(self, arguments, **fault):
         process = self.tacho.start(*arguments, environment={
@@ -81,11 +83,6 @@ class Injector:
         assert injected > share / 2
 
 
-@pytest.fixture
-def injector(tacho, programs):
-    return Injector(tacho, programs)
-
-
 @pytest.fixture(scope="module")
 def toucher(programs):
     return programs.build("toucher.c", "-g", "-gz", "-static")
@@ -103,9 +100,10 @@ def empty(directory):
         (shutil.rmtree if path.is_dir() else os.unlink)(path)
 
 
-@pytest.mark.parametrize("flags, share", [((), 50), (("--threads", "-z"), 15)],
-                         ids=["file", "directory"])
-def test_record(tacho, injector, toucher, earlier, flags, share):
+@pytest.mark.parametrize("user, flags, share", [
+    ("tacho", (), 60), ("unprivileged", ("--threads", "-z"), 30)], ids=["file", "directory"])
+def test_record(request, programs, toucher, earlier, user, flags, share):
+    tacho = request.getfixturevalue(user)
     path, old = tacho.directory / "perf.data", tacho.directory / "perf.data.old"
     before = earlier.read_bytes()
 
@@ -126,14 +124,14 @@ def test_record(tacho, injector, toucher, earlier, flags, share):
             assert has_owned_up or TOUCHES.search(stacks.stdout) or stacks.stderr, (
                 f"silently wrong: {stacks.stdout[-150:]}")
 
-    injector.sweep((*RECORD, *flags, "--", toucher), share, 125, prepare, check)
+    Injector(tacho, programs).sweep((*RECORD, *flags, "--", toucher), share, 125, prepare, check)
 
 
 @pytest.mark.parametrize("arguments, share", [
     ("report --stdio -i perf.data", 40), ("script -i perf.data", 10),
     ("export --format pprof -o out -i perf.data", 10), ("flame -o out -i perf.data", 10),
     ("export -i raw.data", 10)], ids=["report", "script", "export", "flame", "raw"])
-def test_reading(tacho, injector, earlier, arguments, share):
+def test_reading(tacho, programs, earlier, arguments, share):
     out = tacho.directory / "out"
     first = {}
 
@@ -146,4 +144,4 @@ def test_reading(tacho, injector, earlier, arguments, share):
         assert has_owned_up or result == first.setdefault("result", result), "silently wrong"
 
     *words, name = arguments.split()
-    injector.sweep((*words, earlier.with_name(name)), share, 1, prepare, check)
+    Injector(tacho, programs).sweep((*words, earlier.with_name(name)), share, 1, prepare, check)
