@@ -24,6 +24,11 @@ PATIENCE = 30
 Run = namedtuple("Run", "status stdout stderr sites has_failed is_lasting left")
 
 
+def warnings(run):
+    return {re.sub(r"\d+", "N", line) for line in run.stderr.splitlines()
+            if not re.match(r"tacho: [\d,]+ samples?, 0 lost", line)}
+
+
 class Injector:
     def __init__(self, tacho, programs):
         self.tacho = tacho
@@ -74,7 +79,7 @@ class Injector:
                 if run.status:
                     assert re.search(r"(?m)^tacho: \S.*\n", run.stderr), f"unclear: {run.stderr}"
                 assert not run.left, f"leaves {set(map(self.describe, run.left))}"
-                check(run, run.status or run.stderr.count("\n") > sound.stderr.count("\n"))
+                check(run, run.status or warnings(run) - warnings(sound))
             except AssertionError as problem:
                 problems.append(f"{self.describe(fault['FAULT_SITE'])} {fault}\n    "
                                 + str(problem).split("\nassert")[0])
