@@ -26,7 +26,7 @@ static bool is_trusted(uid_t owner)
 {
 	struct stat root;
 
-	return !owner || owner == geteuid() || (stat("/", &root) == 0 && root.st_uid == owner);
+	return geteuid() || !owner || (stat("/", &root) == 0 && root.st_uid == owner);
 }
 
 enum entry_kind {

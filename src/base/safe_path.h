@@ -1,6 +1,6 @@
 /*
- * Where a file is written. Another user's symbolic link could steer the writing, so none is
- * followed, in any part of a path. Each function fails with errno set, for safe_path_error().
+ * Where a file is written. Another user's symbolic link could steer the writing, so root
+ * follows none, in any part of a path. Each function fails with errno set, for safe_path_error().
  */
 #pragma once
 

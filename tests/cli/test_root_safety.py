@@ -52,6 +52,12 @@ def test_output_is_refused(tacho, vault, command, status):
         assert_one_message(tacho.run(*command.format(path).split(), status=status), REFUSAL)
 
 
+def test_an_ordinary_user_follows_a_colleagues_link(loner):
+    plant(loner.directory / "shared", ".")
+    loner.run(*RECORD.split(), "-o", "shared/out", "true")
+    assert "out" in loner.files()
+
+
 @pytest.mark.parametrize("fifos", ["to-fifo", "to-vault/fifo", "vault/fifo,to-fifo"])
 def test_control_fifo_is_refused(tacho, vault, fifos):
     assert_one_message(tacho.run(*RECORD.split(), f"--control=fifo:{fifos}", "true", status=125),
