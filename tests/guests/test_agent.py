@@ -51,7 +51,7 @@ def test_cycles_through_the_broker_at_level_3(arm64):
 
 
 def test_the_clock_through_the_broker_at_level_3(x86):
-    recording = record_through_broker(x86, 120)
+    recording = record_through_broker(x86, 600)
     assert recording.export("--weight period").count == recording.stacks.count * (10**9 // 999)
 
 

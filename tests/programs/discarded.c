@@ -3,6 +3,8 @@ static volatile long sink;
 
 #define TIMES_8(code) code code code code code code code code
 
+void unused(void);
+
 void unused(void)
 {
 	TIMES_8(TIMES_8(TIMES_8(TIMES_8(sink++;))))

@@ -4,6 +4,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifndef PARSE
+#define PARSE 1
+#endif
+
 static size_t page;
 
 __attribute__((noipa)) static volatile char *fresh(size_t pages)
@@ -22,18 +26,18 @@ __attribute__((always_inline)) static inline void fill(volatile char *memory, si
 		memory[i * page] = 1; // in fill
 }
 
-__attribute__((noipa)) void parse(volatile char *memory)
+__attribute__((noipa)) static void parse(volatile char *memory)
 {
 	fill(memory, PARSE); // in parse
 }
 
-__attribute__((noipa)) void steady(volatile char *memory)
+__attribute__((noipa)) static void steady(volatile char *memory)
 {
 	for (size_t i = 0; i < 300; i++)
 		memory[i * page] = 1; // in steady
 }
 
-__attribute__((noipa)) void EXTRA(volatile char *memory)
+__attribute__((noipa)) static void EXTRA(volatile char *memory)
 {
 	for (size_t i = 0; i < 200; i++)
 		memory[i * page] = 1;

@@ -6,7 +6,9 @@
  * FAULT_SITE  fails the first time that it is reached
  * FAULT_LASTS if set, so does every later call of that function, from anywhere
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
@@ -279,7 +281,7 @@ static void turn_off(void)
 
 __attribute__((constructor)) static void start(void)
 {
-	int fd = open(getenv("FAULT_LOG"), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	int fd = open(getenv("FAULT_LOG") ?: "/dev/null", O_WRONLY | O_CREAT | O_TRUNC, 0600);
 	void *frame;
 
 	if (dup3(fd, LOG_FD, O_CLOEXEC) < 0)

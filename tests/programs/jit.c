@@ -85,7 +85,9 @@ static void add_to_dump(uint32_t kind, uint64_t first, uint64_t second, const ch
 	sprintf(path, "jit-%u.dump", pid);
 	if (access(path, F_OK)) {
 		append(path, header, sizeof(header));
-		if (getenv("DUMP_OWNER") && chown(path, atoi(getenv("DUMP_OWNER")), -1))
+		const char *owner = getenv("DUMP_OWNER");
+
+		if (owner && chown(path, atoi(owner), -1))
 			exit(4);
 		if (mmap(NULL, SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE, open(path, O_RDONLY), 0) ==
 		    MAP_FAILED)
