@@ -166,7 +166,7 @@ TEST(the_most_steps)
 
 TEST(the_most_remembered_states)
 {
-	uint8_t program[9];
+	uint8_t program[9] = { 0 };
 	struct cfi_entry entry = { .end = 1, .initial_program = cursor_over(program, 0) };
 	struct cfi_row row;
 
