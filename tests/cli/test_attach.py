@@ -6,6 +6,7 @@ import signal
 import subprocess
 import termios
 import time
+from contextlib import suppress
 from pathlib import Path
 from resource import RLIMIT_MEMLOCK, RLIMIT_NOFILE
 
@@ -163,6 +164,12 @@ def test_node_that_compiled_its_code_before(unprivileged, flag):
     assert whole.count >= ENOUGH_SAMPLES and "[anon]" not in whole.functions, stacks
 
 
+def open_paths(pid):
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            yield os.readlink(link)
+
+
 @needs_root
 @pytest.mark.parametrize("identity", [BUILD_ID, NO_BUILD_ID], ids=["build_id", "inode"])
 @pytest.mark.parametrize("attaches", [False, True], ids=["launched", "attached"])
@@ -183,6 +190,8 @@ def test_container_has_its_own_file_at_the_path(tacho, programs, identity, attac
         puppet = Puppet(session.process)
     assert puppet.pid == 1
     puppet.do(first=20, child=21)
+    # The file goes with the container, which on a busy machine can end before tacho has had a turn.
+    wait_until(lambda: str(decoy) in open_paths(session.process.pid))
     stacks = session.finish().stacks
     assert touches(stacks) == {"server first": 20, "server second": 21}
     assert_whole(stacks, "main", "serve", "obey", "fault", "first")
