@@ -10,7 +10,8 @@
 #include "symbol/jit_process.h"
 
 enum {
-	CACHE_BITS = CACHE_SIZE_BITS(14)
+	FIRST_CACHE_BITS = CACHE_SIZE_BITS(14),
+	MOST_CACHE_BITS = FIRST_CACHE_BITS + 3
 };
 
 struct cached_frame {
@@ -45,7 +46,8 @@ struct tacho_error *resolver_init(struct resolver *resolver, const struct record
 						   &(struct identity){ .path = KERNEL_PATH }, 0),
 		.kernel = { .file = file, .shared = shared },
 		.generated = { .file = file, .shared = shared },
-		.cache = calloc(BIT(CACHE_BITS), sizeof(*resolver->cache)),
+		.cache = calloc(BIT(FIRST_CACHE_BITS), sizeof(*resolver->cache)),
+		.cache_bits = FIRST_CACHE_BITS,
 	};
 	process_table_init(&resolver->processes);
 	return resolver->cache ? simpleperf_symbols_load(file, &resolver->simpleperf)
@@ -328,9 +330,24 @@ static struct tacho_error *name_generated(struct resolver *resolver, uint32_t pi
 				     frame);
 }
 
+/* A large program has more hot addresses than are worth setting up room for every time. */
+static struct tacho_error *grow_cache(struct resolver *resolver)
+{
+	struct cached_frame *cache = calloc(BIT(MOST_CACHE_BITS), sizeof(*cache));
+
+	if (!cache)
+		return error_no_memory();
+	free(resolver->cache);
+	resolver->cache = cache;
+	resolver->cache_bits = MOST_CACHE_BITS;
+	return NULL;
+}
+
 struct tacho_error *resolver_name(struct resolver *resolver, const struct view *view,
 				  const struct callchain_frame *raw, struct frame_list *frames)
 {
+	if (resolver->misses == 2 * BIT(MOST_CACHE_BITS) && resolver->cache_bits < MOST_CACHE_BITS)
+		TRY(grow_cache(resolver));
 	if (!array_add(frames, (struct frame){ 0 }))
 		return error_no_memory();
 	struct frame *out = &frames->items[frames->count - 1];
@@ -338,7 +355,7 @@ struct tacho_error *resolver_name(struct resolver *resolver, const struct view *
 	uint64_t stamp = in_kernel ? kernel_stamp(resolver) : view->stamp,
 		 back = raw->address - raw->lookup_address;
 	struct cached_frame *slot =
-		&resolver->cache[hash_slot(stamp ^ raw->lookup_address, CACHE_BITS)];
+		&resolver->cache[hash_slot(stamp ^ raw->lookup_address, resolver->cache_bits)];
 
 	if (raw->address == CALLCHAIN_TRUNCATED) {
 		*out = (struct frame){ .path = "[truncated]",
@@ -354,6 +371,7 @@ struct tacho_error *resolver_name(struct resolver *resolver, const struct view *
 		    !(view = views_find(&resolver->kernel_views, KERNEL_PID, UINT64_MAX - 1)))
 			return error_no_memory();
 		TRY(name_slowly(resolver, view, in_kernel, raw->lookup_address, slot));
+		resolver->misses++;
 		slot->stamp = stamp;
 		slot->lookup_address = raw->lookup_address;
 	}

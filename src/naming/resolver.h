@@ -25,6 +25,8 @@ struct resolver {
 	struct simpleperf_symbols simpleperf;
 	uint64_t records_followed, loaded_stamp;
 	struct cached_frame *cache;
+	unsigned cache_bits;
+	uint64_t misses;
 	struct buffer text;
 	uint64_t time;			   /* of the sample */
 	const struct jit_table *jit_names; /* of its process; NULL until they are needed */
