@@ -75,13 +75,19 @@ int file_open_regular(const char *path)
 	return fd;
 }
 
-bool file_starts_with(const char *path, const char *magic)
+bool fd_starts_with(int fd, const char *magic)
 {
-	scoped_fd fd = file_open_regular(path);
 	char start[16];
 	size_t size = strnlen(magic, sizeof(start));
 
 	return fd >= 0 && file_read_at(fd, start, size, 0) && memcmp(start, magic, size) == 0;
+}
+
+bool file_starts_with(const char *path, const char *magic)
+{
+	scoped_fd fd = file_open_regular(path);
+
+	return fd_starts_with(fd, magic);
 }
 
 const char *file_base_name(const char *path)

@@ -12,5 +12,7 @@ bool file_read_all(const char *path, struct buffer *out);
 int file_open_regular(const char *path);
 /* Whether it is a regular file that starts with `magic`, a text of at most 16 bytes. */
 bool file_starts_with(const char *path, const char *magic);
+/* The same for one that is open, or -1. */
+bool fd_starts_with(int fd, const char *magic);
 /* What follows the last slash. */
 const char *file_base_name(const char *path);

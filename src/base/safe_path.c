@@ -207,15 +207,13 @@ int safe_path_create_unique(int directory, const char *stem, int flags, char **n
 bool entry_starts_with(int directory, const char *name, const char *magic)
 {
 	struct stat status;
-	char start[16];
-	size_t size = strnlen(magic, sizeof(start));
 
 	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) || !S_ISREG(status.st_mode))
 		return false;
 	scoped_fd fd =
 		openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
-	return fd >= 0 && file_read_at(fd, start, size, 0) && memcmp(start, magic, size) == 0;
+	return fd_starts_with(fd, magic);
 }
 
 struct tacho_error *safe_path_error(int errnum, const char *verb, const char *path,

@@ -330,6 +330,11 @@ static struct tacho_error *name_generated(struct resolver *resolver, uint32_t pi
 				     frame);
 }
 
+static struct cached_frame *slot_for(struct resolver *resolver, uint64_t stamp, uint64_t address)
+{
+	return &resolver->cache[hash_slot(stamp ^ address, resolver->cache_bits)];
+}
+
 /* A large program has more hot addresses than are worth setting up room for every time. */
 static struct tacho_error *grow_cache(struct resolver *resolver)
 {
@@ -346,16 +351,13 @@ static struct tacho_error *grow_cache(struct resolver *resolver)
 struct tacho_error *resolver_name(struct resolver *resolver, const struct view *view,
 				  const struct callchain_frame *raw, struct frame_list *frames)
 {
-	if (resolver->misses == 2 * BIT(MOST_CACHE_BITS) && resolver->cache_bits < MOST_CACHE_BITS)
-		TRY(grow_cache(resolver));
 	if (!array_add(frames, (struct frame){ 0 }))
 		return error_no_memory();
 	struct frame *out = &frames->items[frames->count - 1];
 	bool in_kernel = raw->context == PERF_CONTEXT_KERNEL;
 	uint64_t stamp = in_kernel ? kernel_stamp(resolver) : view->stamp,
 		 back = raw->address - raw->lookup_address;
-	struct cached_frame *slot =
-		&resolver->cache[hash_slot(stamp ^ raw->lookup_address, resolver->cache_bits)];
+	struct cached_frame *slot = slot_for(resolver, stamp, raw->lookup_address);
 
 	if (raw->address == CALLCHAIN_TRUNCATED) {
 		*out = (struct frame){ .path = "[truncated]",
@@ -370,8 +372,11 @@ struct tacho_error *resolver_name(struct resolver *resolver, const struct view *
 		if (in_kernel &&
 		    !(view = views_find(&resolver->kernel_views, KERNEL_PID, UINT64_MAX - 1)))
 			return error_no_memory();
+		if (++resolver->misses == 2 * BIT(MOST_CACHE_BITS)) {
+			TRY(grow_cache(resolver));
+			slot = slot_for(resolver, stamp, raw->lookup_address);
+		}
 		TRY(name_slowly(resolver, view, in_kernel, raw->lookup_address, slot));
-		resolver->misses++;
 		slot->stamp = stamp;
 		slot->lookup_address = raw->lookup_address;
 	}

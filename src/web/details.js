@@ -93,22 +93,12 @@ class Details {
     });
     const count =
       tallies.length > rows.length ? `${rows.length} of ${tallies.length}` : rows.length || 'none';
-    return element(
-      'table',
-      {},
-      element(
-        'thead',
-        {},
-        element(
-          'tr',
-          {},
-          element('th', {className: 'number'}, 'Total'),
-          ...(scope.old ? [element('th', {className: 'change'}, 'Change')] : []),
-          element('th', {}, `${title} (${count})`),
-        ),
-      ),
-      element('tbody', {}, ...rows),
-    );
+    const headings = [
+      element('th', {className: 'number'}, 'Total'),
+      ...(scope.old ? [element('th', {className: 'change'}, 'Change')] : []),
+      element('th', {}, `${title} (${count})`),
+    ];
+    return headedTable(headings, rows);
   }
 }
 
@@ -152,30 +142,29 @@ function sourceTables(lines, scope) {
           element('td', {className: 'code', title: text}, text),
         );
       });
-    return element(
-      'table',
-      {},
+    const headings = [
+      element('th', {className: 'number'}, 'Self'),
+      element('th', {className: 'number'}, 'Total'),
+      element('th', {className: 'line'}, 'Line'),
       element(
-        'thead',
-        {},
-        element(
-          'tr',
-          {},
-          element('th', {className: 'number'}, 'Self'),
-          element('th', {className: 'number'}, 'Total'),
-          element('th', {className: 'line'}, 'Line'),
-          element(
-            'th',
-            {title: source.path},
-            baseName(source.path),
-            source.lines ? '' : ' (text not included)',
-            source.isChanged
-              ? element('span', {className: 'warning'}, ' changed since the build')
-              : '',
-          ),
-        ),
+        'th',
+        {title: source.path},
+        baseName(source.path),
+        source.lines ? '' : ' (text not included)',
+        source.isChanged
+          ? element('span', {className: 'warning'}, ' changed since the build')
+          : '',
       ),
-      element('tbody', {}, ...rows),
-    );
+    ];
+    return headedTable(headings, rows);
   });
+}
+
+/**
+ * @param {HTMLElement[]} headings
+ * @param {HTMLElement[]} rows
+ */
+function headedTable(headings, rows) {
+  const head = element('thead', {}, element('tr', {}, ...headings));
+  return element('table', {}, head, element('tbody', {}, ...rows));
 }

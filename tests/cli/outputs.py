@@ -156,3 +156,8 @@ def assert_one_message(result, cause, remedy=""):
     match = re.fullmatch(r"tacho: (.+)\n +(\S.+)\n", result.stderr)
     assert match, result.stderr
     assert cause in match[1] and remedy in match[2], result.stderr
+
+
+def flags_in_help(text):
+    pairs = re.findall(r"^ {2,6}(-\w)?(?:, )?(--[\w-]+)?", text, re.M)
+    return {flag for pair in pairs for flag in pair if flag}

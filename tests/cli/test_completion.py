@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from machine import REPOSITORY, tool
+from outputs import flags_in_help
 
 SCRIPTS = REPOSITORY / "completions"
 
@@ -13,11 +14,6 @@ SCRIPTS = REPOSITORY / "completions"
 def answer(tacho, *words):
     kind, *lines = tacho.output("--complete", *words).splitlines()
     return kind, [line.split("\t")[0] for line in lines]
-
-
-def flags_in_help(tacho, command):
-    pairs = re.findall(r"^ {2,6}(-\w)?(?:, )?(--[\w-]+)?", tacho.output(command, "--help"), re.M)
-    return {flag for pair in pairs for flag in pair if flag}
 
 
 def test_completion_and_manual_have_the_flags_of_help(tacho):
@@ -32,7 +28,7 @@ def test_completion_and_manual_have_the_flags_of_help(tacho):
         if not command:
             assert re.findall(r"tacho-(\w+)\(1\)", shown.stdout) == commands
             continue
-        flags = flags_in_help(tacho, command)
+        flags = flags_in_help(tacho.output(command, "--help"))
         assert set(answer(tacho, command, "-")[1]) == flags - {"-h"}
         assert flags <= set(re.findall(r"--?\w[\w-]*", shown.stdout))
         assert tacho.output(command, "--help").splitlines()[-1] in shown.stdout

@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from outputs import flags_in_help
+
 FLAGS = {
     "record": "-e -F -c -g --call-graph -m -z -o -q --no-realtime",
     "top": "-p -a -e -F -d -E -z -K -U --stdio --duration --off-cpu --comms",
@@ -41,8 +43,7 @@ def test_no_arguments_is_a_usage_error(tacho):
 def test_command(tacho, command):
     text = tacho.output(command, "--help")
     assert_fits_and_has_examples(text, f"tacho {command}")
-    listed = re.findall(r"^ {2,6}(-\w)?(?:, )?(--[\w-]+)?", text, re.M)
-    assert set(FLAGS[command].split()) <= {flag for pair in listed for flag in pair}
+    assert set(FLAGS[command].split()) <= flags_in_help(text)
     assert tacho.output(command, "-h") == tacho.output("help", command) == text
     assert tacho.files() == []
 
