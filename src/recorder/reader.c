@@ -230,10 +230,24 @@ static struct tacho_error *read_until_stopped(struct reader *reader)
 	return hand_on(reader);
 }
 
+/*
+ * A thread's first allocation, and the first write to a mapping, take the lock of the address
+ * space. A thread that was preempted may hold that for milliseconds, in which a ring would
+ * overflow.
+ */
+static void warm_up(struct reader *reader)
+{
+	buffer_reserve(&reader->backlog.records, 1);
+	*(volatile uint64_t *)&reader->converter.walker.cache->front->key = 0;
+	array_each(ring, &reader->rings)
+		ring_release(*ring);
+}
+
 static void *run(void *argument)
 {
 	struct reader *reader = argument;
 
+	warm_up(reader);
 	/* It may be refused, and the reader works without. */
 	if (!reader->setup.realtime ||
 	    pthread_setschedparam(pthread_self(), SCHED_FIFO,

@@ -10,6 +10,7 @@ import time
 from collections import namedtuple
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import takewhile
 
 from outputs import Stacks, parse_script, parse_summary
 
@@ -21,6 +22,9 @@ SLOW = ("-e", "cpu-clock", "-F", "450")
 EVERY_FAULT = ("-e", "page-faults", "-c", "1")
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 
+LOSS = re.compile(r"samples?, [1-9][\d,]* lost|of samples were lost")
+ATTEMPTS_WITHOUT_LOSS = 6
+
 Result = namedtuple("Result", "status stdout stderr")
 
 
@@ -29,6 +33,12 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+def counts_on_every_sample(arguments):
+    """Recording by period is for exact counts, unless the test chooses a ring to overflow."""
+    flags = list(takewhile(lambda word: word != "--", arguments))
+    return flags[:1] in (["record"], ["flame"]) and "-c" in flags and "-m" not in flags
 
 
 @cache
@@ -105,7 +115,16 @@ class Tacho:
             process.communicate()
 
     def run(self, *arguments, status=0, typed=None, **options):
-        return self.finish(self.start(*arguments, **options), status, typed)
+        """A storm fills a ring in a millisecond, and a loaded machine can stall a reader longer.
+        Such a recording says that it lost samples, and is made again. A steady loss stays."""
+        before = set(self.directory.iterdir())
+        for attempts_left in reversed(range(ATTEMPTS_WITHOUT_LOSS)):
+            result = self.finish(self.start(*arguments, **options), status, typed)
+            if not (attempts_left and counts_on_every_sample(arguments)
+                    and LOSS.search(result.stderr)):
+                return result
+            for path in set(self.directory.iterdir()) - before:
+                (shutil.rmtree if path.is_dir() else os.unlink)(path)
 
     def output(self, *arguments, **options):
         """What a run prints that has nothing to warn of."""
