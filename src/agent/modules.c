@@ -2,6 +2,7 @@
 #include "agent/modules.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <stdatomic.h>
 #include <sys/auxv.h>
@@ -110,6 +111,18 @@ static uint64_t view_object(uint64_t address, struct elf_image *elf)
 	       1;
 }
 
+/* The program, the vDSO and the C library, through which nearly every walk passes. */
+static bool is_permanent(const struct maps_entry *entry)
+{
+	const uint64_t inside[] = { getauxval(AT_ENTRY), getauxval(AT_SYSINFO_EHDR),
+				    (uintptr_t)gnu_get_libc_version };
+
+	for (size_t i = 0; i < COUNT_OF(inside); i++)
+		if (entry->start <= inside[i] && inside[i] < entry->end)
+			return true;
+	return false;
+}
+
 struct search {
 	struct modules *modules;
 	uint64_t address, fingerprint;
@@ -135,6 +148,7 @@ static void fill_in(struct search *search, const struct maps_entry *entry)
 		}
 	}
 	module->fingerprint = search->fingerprint;
+	module->is_permanent = search->fingerprint && is_permanent(entry);
 	module->region =
 		(struct code_region){ entry->start, entry->end,
 				      module->code.is_generated ? entry->start : entry->file_offset,
@@ -208,12 +222,15 @@ static const struct code_region *discover(void *context, uint64_t address)
 			module = &modules->items[i];
 	if (module && module->checked_in == modules->walk)
 		return &module->region;
-	struct search search = { .modules = modules, .address = address };
+	bool is_announced = module && module->announced_in == announced.epoch;
 
-	search.fingerprint = view_object(address, &search.elf);
-	if (!module || module->fingerprint != search.fingerprint ||
-	    module->announced_in != announced.epoch)
-		module = learn(&search, module);
+	if (!is_announced || !module->is_permanent) {
+		struct search search = { .modules = modules, .address = address };
+
+		search.fingerprint = view_object(address, &search.elf);
+		if (!is_announced || module->fingerprint != search.fingerprint)
+			module = learn(&search, module);
+	}
 	if (!module)
 		return NULL;
 	module->checked_in = modules->walk;

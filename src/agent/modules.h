@@ -18,6 +18,7 @@ struct module {
 	uint64_t fingerprint;  /* 0 unless the loader knows it */
 	uint64_t checked_in;   /* the number of a walk */
 	uint64_t announced_in; /* an epoch */
+	bool is_permanent;     /* it cannot be unloaded, and needs no check */
 	struct code code;
 	struct elf_image elf;
 };

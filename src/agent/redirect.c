@@ -24,8 +24,15 @@ struct work {
 	bool failed;
 };
 
+struct pages {
+	uintptr_t start;
+	size_t size;
+	int protection;
+};
+
 struct object {
 	const struct dl_phdr_info *info;
+	struct pages unprotected;
 	Elf64_Sym *symbols;
 	const char *names;
 	const uint32_t *hash;
@@ -33,43 +40,55 @@ struct object {
 	size_t relocations_size, call_relocations_size, relative_count;
 };
 
-static bool holds(const struct dl_phdr_info *info, const Elf64_Phdr *segment, uintptr_t address)
+/* Empty outside the object. Of what is read-only after relocation, only whole pages are protected.
+ */
+static struct pages pages_around(const struct dl_phdr_info *info, uintptr_t address)
 {
-	return address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz;
-}
-
-/* -1 outside the object. The loader protects only the whole pages of what is read-only after
- * relocation. */
-static int protection_at(const struct dl_phdr_info *info, uintptr_t address, uintptr_t page_size)
-{
-	int protection = -1;
+	uintptr_t within_page = (uintptr_t)getpagesize() - 1;
+	struct pages pages = { 0 };
 
 	for (const Elf64_Phdr *segment = info->dlpi_phdr;
 	     segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
-		if (!holds(info, segment, address))
+		uintptr_t start = info->dlpi_addr + segment->p_vaddr,
+			  end = start + segment->p_memsz;
+
+		if (address < start || address >= end)
 			continue;
-		if (segment->p_type == PT_GNU_RELRO &&
-		    holds(info, segment, address | (page_size - 1)))
-			return PROT_READ;
+		start &= ~within_page;
+		if (segment->p_type == PT_GNU_RELRO && address < (end & ~within_page))
+			return (struct pages){ start, (end & ~within_page) - start, PROT_READ };
 		if (segment->p_type == PT_LOAD)
-			protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
-				     (segment->p_flags & PF_X ? PROT_EXEC : 0);
+			pages = (struct pages){ start, end - start,
+						PROT_READ |
+							(segment->p_flags & PF_W ? PROT_WRITE : 0) |
+							(segment->p_flags & PF_X ? PROT_EXEC : 0) };
 	}
-	return protection;
+	return pages;
 }
 
-static bool overwrite(const struct object *object, uint64_t *word, uint64_t value)
+static void protect_again(struct object *object)
 {
-	uintptr_t page_size = (uintptr_t)getpagesize();
-	int protection = protection_at(object->info, (uintptr_t)word, page_size);
-	void *page = (void *)((uintptr_t)word & ~(page_size - 1));
-	bool is_protected = !(protection & PROT_WRITE);
+	const struct pages *pages = &object->unprotected;
 
-	if (protection < 0 || (is_protected && mprotect(page, page_size, protection | PROT_WRITE)))
+	if (pages->size)
+		mprotect((void *)pages->start, pages->size, pages->protection);
+	object->unprotected = (struct pages){ 0 };
+}
+
+/* The pages stay writable for the next word, since changing their protection is what takes time. */
+static bool overwrite(struct object *object, uint64_t *word, uint64_t value)
+{
+	struct pages pages = pages_around(object->info, (uintptr_t)word);
+
+	if (!pages.size)
 		return false;
+	if (!(pages.protection & PROT_WRITE) && pages.start != object->unprotected.start) {
+		protect_again(object);
+		if (mprotect((void *)pages.start, pages.size, pages.protection | PROT_WRITE))
+			return false;
+		object->unprotected = pages;
+	}
 	__atomic_store_n(word, value, __ATOMIC_RELEASE);
-	if (is_protected)
-		mprotect(page, page_size, protection);
 	return true;
 }
 
@@ -109,8 +128,8 @@ static void note_entry(struct object *object, const Elf64_Dyn *entry)
 	}
 }
 
-static void rewrite_slots(struct work *work, const struct object *object,
-			  const Elf64_Rela *relocations, size_t first, size_t size)
+static void rewrite_slots(struct work *work, struct object *object, const Elf64_Rela *relocations,
+			  size_t first, size_t size)
 {
 	for (size_t i = first; relocations && i < size / sizeof(*relocations); i++) {
 		if (!IS_FUNCTION_SLOT(ELF64_R_TYPE(relocations[i].r_info)))
@@ -128,7 +147,7 @@ static void rewrite_slots(struct work *work, const struct object *object,
 }
 
 /* Every version of the name. Gives whether the object defines it. */
-static bool rewrite_definition(struct work *work, const struct object *object,
+static bool rewrite_definition(struct work *work, struct object *object,
 			       const struct redirection *redirection)
 {
 	const uint32_t bucket_count = object->hash[0], first_symbol = object->hash[1];
@@ -162,7 +181,7 @@ static int visit_object(struct dl_phdr_info *info, __attribute__((unused)) size_
 	struct work *work = context;
 	struct object object = { .info = info };
 
-	if (protection_at(info, (uintptr_t)visit_object, 1) >= 0)
+	if (pages_around(info, (uintptr_t)visit_object).size)
 		return 0;
 	for (const Elf64_Phdr *segment = info->dlpi_phdr;
 	     segment < info->dlpi_phdr + info->dlpi_phnum; segment++)
@@ -179,6 +198,7 @@ static int visit_object(struct dl_phdr_info *info, __attribute__((unused)) size_
 	rewrite_slots(work, &object, object.relocations, object.relative_count,
 		      object.relocations_size);
 	rewrite_slots(work, &object, object.call_relocations, 0, object.call_relocations_size);
+	protect_again(&object);
 	return 0;
 }
 

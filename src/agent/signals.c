@@ -42,7 +42,9 @@ static unsigned bit_of(const struct taken_signal *signal)
 
 static struct taken_signal *find_taken(int number)
 {
-	each_taken(signal) if (signal->number == number) return signal;
+	each_taken(signal)
+		if (signal->number == number)
+			return signal;
 	return NULL;
 }
 
@@ -158,8 +160,12 @@ static int install(const struct taken_signal *signal)
 /* The program's handlers are sampled too, but not on an alternate stack, which may be tiny. */
 static void adjust_mask(struct sigaction *action)
 {
-	each_taken(signal)(action->sa_flags & SA_ONSTACK ? sigaddset : sigdelset)(&action->sa_mask,
-										  signal->number);
+	each_taken(signal) {
+		if (action->sa_flags & SA_ONSTACK)
+			sigaddset(&action->sa_mask, signal->number);
+		else
+			sigdelset(&action->sa_mask, signal->number);
+	}
 }
 
 static void adjust_present_handlers(void)
@@ -228,8 +234,7 @@ void signals_unblock_here(unsigned inherited)
 	pthread_sigmask(SIG_BLOCK, NULL, &before);
 	believed_blocked = inherited;
 	blocked_with_them = others_in(&before);
-	each_taken(signal)
-	{
+	each_taken(signal) {
 		sigaddset(&ours, signal->number);
 		believed_blocked |= sigismember(&before, signal->number) ? bit_of(signal) : 0;
 	}
@@ -239,8 +244,7 @@ void signals_unblock_here(unsigned inherited)
 void signals_hand_back(void)
 {
 	believed_blocked = signals_believed_blocked();
-	each_taken(signal)
-	{
+	each_taken(signal) {
 		sigset_t alone;
 
 		sigemptyset(&alone);
@@ -256,7 +260,8 @@ void signals_hand_back(void)
 
 void signals_take_again(void)
 {
-	each_taken(signal) install(signal);
+	each_taken(signal)
+		install(signal);
 	signals_unblock_here(believed_blocked);
 }
 
@@ -312,7 +317,9 @@ static int change_mask_and_belief(int how, const sigset_t *set, unsigned named, 
 			  : how == SIG_UNBLOCK ? others_in(&real) & ~others_in(set)
 					       : others_in(set);
 
-	each_taken(signal) if (how != SIG_UNBLOCK) sigdelset(&copy, signal->number);
+	each_taken(signal)
+		if (how != SIG_UNBLOCK)
+			sigdelset(&copy, signal->number);
 	/* First, since a signal that was put back comes as soon as it is unblocked. */
 	blocked_with_them = others & others_in(&real);
 	believed_blocked = how == SIG_BLOCK	? before | named
@@ -321,8 +328,9 @@ static int change_mask_and_belief(int how, const sigset_t *set, unsigned named, 
 	int errnum = pthread_sigmask(how, &copy, old);
 
 	blocked_with_them = others;
-	each_taken(signal) if (!errnum && old && (before & bit_of(signal)))
-		sigaddset(old, signal->number);
+	each_taken(signal)
+		if (!errnum && old && (before & bit_of(signal)))
+			sigaddset(old, signal->number);
 	return errnum;
 }
 
@@ -332,7 +340,9 @@ int hooked_pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 	unsigned named = 0;
 	sigset_t none;
 
-	each_taken(signal) if (set && sigismember(set, signal->number)) named |= bit_of(signal);
+	each_taken(signal)
+		if (set && sigismember(set, signal->number))
+			named |= bit_of(signal);
 	/* A child of vfork() must leave its parent's belief alone, and has no samples to miss. */
 	if ((!named && !believed_blocked) || (set && (!is_valid || owner != getpid())))
 		return pthread_sigmask(how, set, old);

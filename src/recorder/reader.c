@@ -247,7 +247,8 @@ static void *run(void *argument)
 {
 	struct reader *reader = argument;
 
-	warm_up(reader);
+	if (reader->setup.pinned)
+		warm_up(reader);
 	/* It may be refused, and the reader works without. */
 	if (!reader->setup.realtime ||
 	    pthread_setschedparam(pthread_self(), SCHED_FIFO,
