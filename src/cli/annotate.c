@@ -25,30 +25,12 @@ struct settings {
 	struct annotation_options annotation;
 };
 
-static struct tacho_error *apply_choice(const struct arguments *arguments,
-					struct annotation_options *options)
-{
-	static const char *const styles[] = { "att", "intel", NULL };
-	static const char *const types[] = { "local-period", "local-hits", "global-period",
-					     "global-hits", NULL };
-	bool is_style = arguments->option->id == OPTION_STYLE;
-	int choice;
-
-	TRY(arguments_choice(arguments, is_style ? styles : types, &choice));
-	if (is_style) {
-		options->wants_intel = choice;
-	} else {
-		options->shares_are_global = starts_with(types[choice], "global");
-		options->shares_are_of_samples = strstr(types[choice], "hits");
-	}
-	return NULL;
-}
-
 static struct tacho_error *apply(const struct arguments *arguments, void *context)
 {
 	struct settings *settings = context;
 	struct annotation_options *options = &settings->annotation;
 	uint64_t number;
+	int choice;
 
 	switch (arguments->option->id) {
 	case OPTION_SYMBOL:
@@ -69,8 +51,14 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 		options->shows_counts = true;
 		break;
 	case OPTION_PERCENT_TYPE:
+		TRY(arguments_choice(arguments, &choice));
+		options->shares_are_global = starts_with(arguments->value, "global");
+		options->shares_are_of_samples = strstr(arguments->value, "hits");
+		break;
 	case OPTION_STYLE:
-		return apply_choice(arguments, options);
+		TRY(arguments_choice(arguments, &choice));
+		options->wants_intel = same_string(arguments->value, "intel");
+		break;
 	case OPTION_SOURCE_PATH:
 		options->search.directory = arguments->value;
 		break;
@@ -178,23 +166,25 @@ static int run(struct arguments *arguments)
 }
 
 static const struct option options[] = {
-	{ OPTION_SYMBOL, 's', "symbol", VALUE_REQUIRED, "FUNCTION", "the same as the operand" },
-	{ OPTION_ALL, 0, "all", VALUE_NONE, NULL, "show the cold parts of a long function too" },
-	{ OPTION_SOURCE, 0, "source", VALUE_NONE, NULL, "show source lines (the default)" },
-	{ OPTION_NO_SOURCE, 0, "no-source", VALUE_NONE, NULL, "show only instructions" },
-	{ OPTION_NO_ASM, 0, "no-asm", VALUE_NONE, NULL, "show only source lines" },
-	{ OPTION_COUNTS, 'n', "show-nr-samples", VALUE_NONE, NULL, "add numbers of samples" },
+	{ OPTION_SYMBOL, 's', "symbol", VALUE_REQUIRED, "FUNCTION",
+	  .help = "the same as the operand" },
+	{ OPTION_ALL, 0, "all", .help = "show the cold parts of a long function too" },
+	{ OPTION_SOURCE, 0, "source", .help = "show source lines (the default)" },
+	{ OPTION_NO_SOURCE, 0, "no-source", .help = "show only instructions" },
+	{ OPTION_NO_ASM, 0, "no-asm", .help = "show only source lines" },
+	{ OPTION_COUNTS, 'n', "show-nr-samples", .help = "add numbers of samples" },
 	{ OPTION_PERCENT_TYPE, 0, "percent-type", VALUE_REQUIRED, "TYPE",
-	  "local-period (the default), local-hits, global-period or global-hits" },
+	  "local-period (the default), local-hits, global-period or global-hits",
+	  CHOICES("local-period", "local-hits", "global-period", "global-hits") },
 	{ OPTION_STYLE, 'M', "disassembler-style", VALUE_REQUIRED, "STYLE",
-	  "att (the default) or intel, for x86-64" },
+	  "att (the default) or intel, for x86-64", CHOICES("att", "intel") },
 	{ OPTION_SOURCE_PATH, 0, "source-path", VALUE_REQUIRED, "DIR",
-	  "look here first for source files, by any ending of their paths" },
+	  .help = "look here first for source files, by any ending of their paths" },
 	{ OPTION_PREFIX, 0, "prefix", VALUE_REQUIRED, "DIR",
-	  "put this before the absolute paths of source files" },
+	  .help = "put this before the absolute paths of source files" },
 	{ OPTION_PREFIX_STRIP, 0, "prefix-strip", VALUE_REQUIRED, "N",
-	  "with --prefix, first drop N directories from each" },
-	{ OPTION_STDIO, 0, "stdio", VALUE_NONE, NULL, "print text (the default)" },
+	  .help = "with --prefix, first drop N directories from each" },
+	{ OPTION_STDIO, 0, "stdio", .help = "print text (the default)" },
 	{ 0 },
 };
 
@@ -209,13 +199,12 @@ const struct command command_annotate = {
 		    "  tacho annotate -i server.data --source-path ~/src/server Cache::find\n",
 	.options = options,
 	.shared_options = reading_options,
-	.flags_of_perf =
-		" -D --dump-raw-trace -f --force -k --vmlinux -l --print-line -m --modules -P "
-		"--full-paths -q --quiet -v --verbose --addr2line --asm-raw --code-with-type "
-		"--data-type --demangle --no-demangle --demangle-kernel --group --gtk "
-		"--ignore-vmlinux --insn-stat --itrace --objdump --percent-limit "
-		"--show-total-period --skip-empty --skip-missing --stdio-color --stdio2 --tui "
-		"--type-stat ",
+	.flags_of_perf = " -D --dump-raw-trace -f --force -k --vmlinux -l --print-line -m "
+			 "--modules -P --full-paths -q --quiet -v --verbose --addr2line --asm-raw "
+			 "--code-with-type --data-type --demangle --no-demangle --demangle-kernel "
+			 "--group --gtk --ignore-vmlinux --insn-stat --itrace --objdump "
+			 "--percent-limit --show-total-period --skip-empty --skip-missing "
+			 "--stdio-color --stdio2 --tui --type-stat ",
 	.takes_operands = true,
 	.run = run,
 };

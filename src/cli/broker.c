@@ -42,7 +42,7 @@ static struct tacho_error *choose(struct arguments *arguments, struct choices *c
 {
 	TRY(arguments_apply(arguments, apply, choices));
 	if (*arguments->rest)
-		return error_advise(error_new(EINVAL, "unexpected argument '%s'", *arguments->rest),
+		return error_advise(arguments_unexpected(arguments),
 				    "repeat --allow-uid or --allow-event for each");
 	if (!choices->broker.socket_path)
 		return error_advise(error_new(EINVAL, "the broker needs a socket"),
@@ -67,15 +67,15 @@ static int run(struct arguments *arguments)
 }
 
 static const struct option options[] = {
-	{ OPTION_SOCKET, 0, "socket", VALUE_REQUIRED, "PATH", "where to listen" },
+	{ OPTION_SOCKET, 0, "socket", VALUE_REQUIRED, "PATH", .help = "where to listen" },
 	{ OPTION_ALLOW_UID, 0, "allow-uid", VALUE_REQUIRED, "UID",
-	  "serve this user, by number or name; may be repeated" },
-	{ OPTION_ALLOW_KERNEL, 0, "allow-kernel", VALUE_NONE, NULL,
-	  "grant kernel samples, stacks and symbols" },
+	  .help = "serve this user, by number or name; may be repeated" },
+	{ OPTION_ALLOW_KERNEL, 0, "allow-kernel",
+	  .help = "grant kernel samples, stacks and symbols" },
 	{ OPTION_ALLOW_EVENT, 0, "allow-event", VALUE_REQUIRED, "EVENT",
-	  "grant this tracepoint, probe or PMU event; may be repeated" },
+	  .help = "grant this tracepoint, probe or PMU event; may be repeated" },
 	{ OPTION_MAX_EVENTS, 0, "max-events", VALUE_REQUIRED, "N",
-	  "the events that a user may have at once (8192)" },
+	  .help = "the events that a user may have at once (8192)" },
 	{ 0 },
 };
 
@@ -89,6 +89,5 @@ const struct command command_broker = {
 	.examples = "  tacho broker --socket /run/tacho.sock --allow-uid 1000\n"
 		    "  tacho broker --socket /run/tacho.sock --allow-uid www-data --allow-kernel\n",
 	.options = options,
-	.takes_operands = true, /* to refuse them without pointing to -i */
 	.run = run,
 };

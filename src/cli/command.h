@@ -23,19 +23,26 @@ struct option {
 	const char *name; /* or NULL */
 	enum option_value value;
 	const char *value_name, *help;
+	/* The words for arguments_choice() and completion. Ends in NULL; may be NULL. */
+	const char *const *choices;
 };
+
+#define CHOICES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Whether an option whose own word holds no value has the following one for that. */
+bool option_takes_next(const struct option *option, const char *next);
 
 struct arguments;
 
 struct command {
 	const char *name, *summary, *usage;
-	const char *description, *examples;		    /* lines of at most 80 columns */
-	const struct option *options;			    /* ends in a zeroed one */
-	const struct option *shared_options, *more_options; /* likewise; may be NULL */
-	const char *left_out; /* of those two tables, by name, each between spaces; may be NULL */
+	const char *description, *examples; /* lines of at most 80 columns */
+	/* Each ends in a zeroed one, and may be NULL. */
+	const struct option *options, *shared_options, *more_options;
+	const char *left_out; /* of those, by name, each between spaces; may be NULL */
 	/* The flags of perf's command of this name that are refused, each between spaces. */
 	const char *flags_of_perf;
-	bool runs_workload;
+	bool passes_on_status; /* its workload's */
 	bool takes_operands;
 	int (*run)(struct arguments *arguments); /* gives the exit status */
 };
@@ -46,6 +53,10 @@ const struct option *command_next_option(const struct command *command,
 
 /* The first that is spelled so, as "-x" or "--name"; NULL if there is none. */
 const struct option *command_find_option(const struct command *command, const char *spelling);
+/* The option's letter, or 0 if an earlier option has taken it. */
+char command_letter_of(const struct command *command, const struct option *option);
+/* Whether it is one of flags_of_perf. */
+bool command_refuses(const struct command *command, const char *spelling);
 
 #define command_each_option(option, command) \
 	for (const struct option *option = NULL; (option = command_next_option(command, option));)

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "base/scoped.h"
-#include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/messages.h"
 #include "compare/metrics.h"
@@ -75,10 +74,8 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 /* Each command is one word, so options may come among them. */
 static struct tacho_error *read_words(struct arguments *arguments, struct settings *settings)
 {
-	for (bool are_options_over = false; *arguments->rest;) {
-		if (!are_options_over)
-			TRY(arguments_apply(arguments, apply, settings));
-		are_options_over |= same_string(arguments->rest[-1], "--");
+	while (*arguments->rest) {
+		TRY(arguments_apply(arguments, apply, settings));
 		if (*arguments->rest && !array_add(&settings->lines, *arguments->rest++))
 			return error_no_memory();
 	}
@@ -162,8 +159,9 @@ static struct tacho_error *compare(struct settings *settings)
 static int run(struct arguments *arguments)
 {
 	struct settings settings = { .rounds = { .warmup = 1, .notices = &stderr_notices } };
-	int status = fail(read_settings(arguments, &settings), EXIT_USAGE)
-			     ?: fail(compare(&settings), EXIT_FAILURE);
+	struct tacho_error *error = read_settings(arguments, &settings);
+	int status =
+		error ? arguments_fail(arguments, error) : fail(compare(&settings), EXIT_FAILURE);
 
 	comparison_deinit(&settings.comparison);
 	free(settings.lines.items);
@@ -172,19 +170,21 @@ static int run(struct arguments *arguments)
 
 static const struct option options[] = {
 	{ OPTION_RUNS, 'r', "runs", VALUE_REQUIRED, "N",
-	  "measured runs of each command (default: as many as take five seconds in all, and at "
-	  "least 5)" },
+	  .help = "measured runs of each command (default: as many as take five seconds in all, "
+		  "and at least 5)" },
 	{ OPTION_WARMUP, 'w', "warmup", VALUE_REQUIRED, "N",
-	  "runs of each command before measuring (default: 1)" },
-	{ OPTION_SHELL, 0, "shell", VALUE_NONE, NULL, "run the commands through sh -c" },
+	  .help = "runs of each command before measuring (default: 1)" },
+	{ OPTION_SHELL, 0, "shell", .help = "run the commands through sh -c" },
 	{ OPTION_EVENT, 'e', "event", VALUE_REQUIRED, "EVENTS",
-	  "what to count, separated by commas (default: the usual events that can be counted "
-	  "here)" },
+	  .help = "what to count, separated by commas (default: the usual events that can be "
+		  "counted here)" },
 	{ OPTION_ON, 0, "on", VALUE_REQUIRED, "METRIC",
-	  "what decides: wall-time (the default), cpu-time, peak-memory or an event" },
+	  "what decides: wall-time (the default), cpu-time, peak-memory or an event",
+	  CHOICES("wall-time", "cpu-time", "peak-memory") },
 	{ OPTION_FAIL_ABOVE, 0, "fail-above", VALUE_REQUIRED, "PERCENT",
-	  "exit with 1 if a command is worse than the first by more than this, with confidence" },
-	{ OPTION_JSON, 0, "json", VALUE_NONE, NULL, "print one JSON object" },
+	  .help = "exit with 1 if a command is worse than the first by more than this, with "
+		  "confidence" },
+	{ OPTION_JSON, 0, "json", .help = "print one JSON object" },
 	{ 0 },
 };
 
@@ -199,6 +199,6 @@ const struct command command_compare = {
 		    "  tacho compare --shell 'sort big | uniq' 'sort -u big'\n"
 		    "  tacho compare --fail-above 2% --on instructions ./old ./new\n",
 	.options = options,
-	.runs_workload = true,
+	.takes_operands = true,
 	.run = run,
 };

@@ -18,7 +18,7 @@ static void offer_options(const struct offers *offers, const struct command *com
 	puts("words");
 	command_each_option(option, command) {
 		snprintf(spelling, sizeof(spelling), "-%c", option->letter);
-		if (option->letter && command_find_option(command, spelling) == option)
+		if (command_letter_of(command, option))
 			offer(offers, spelling, option->help);
 		snprintf(spelling, sizeof(spelling), "--%s", option->name ?: "");
 		if (option->name)
@@ -59,9 +59,7 @@ static bool takes_next(const struct command *command, const char *word, const ch
 	const char *value;
 
 	*option = is_option(word) ? option_with_value(command, word, &value) : NULL;
-	return *option && !value &&
-	       ((*option)->value == VALUE_REQUIRED ||
-		((*option)->value == VALUE_IF_NEXT && *next != '-'));
+	return *option && !value && option_takes_next(*option, next);
 }
 
 static bool takes_command(const struct command *command)

@@ -63,20 +63,12 @@ static void offer_fields(const struct offers *offers)
 		offer(offers, script_field_name(i), "");
 }
 
-static void offer_choices(const struct offers *offers, const char *choices)
-{
-	char choice[32];
-
-	for (int length; sscanf(choices, "%31s%n", choice, &length) == 1; choices += length)
-		offer(offers, choice, "");
-}
-
 /* By the name that the option tables give a value. */
 static const struct value_kind {
 	const char *value_name;
 	const char *option;				  /* NULL for any */
 	void (*offer_items)(const struct offers *offers); /* of a list with commas */
-	const char *choices, *paths;
+	const char *paths;
 } kinds[] = {
 	{ "EVENTS", .offer_items = offer_events },
 	{ "EVENT", .offer_items = offer_events },
@@ -91,17 +83,6 @@ static const struct value_kind {
 	{ "SOCKET", .paths = "files" },
 	{ "COMMAND", .paths = "files" },
 	{ "DIR", .paths = "directories" },
-	{ "MODE", "call-graph", .choices = "dwarf fp none" },
-	{ "ORDER", "call-graph", .choices = "caller callee none" },
-	{ "ENGINE", .choices = "auto kernel agent timer" },
-	{ "CLOCK", .choices = "monotonic monotonic_raw realtime boottime tai" },
-	{ "LAYOUT", .choices = "cpu core package numa" },
-	{ "FORMAT", .choices = "folded pprof firefox speedscope" },
-	{ "UNIT", "weight", .choices = "samples period" },
-	{ "OF", "percentage", .choices = "absolute relative" },
-	{ "STYLE", .choices = "att intel" },
-	{ "TYPE", "percent-type", .choices = "local-period local-hits global-period global-hits" },
-	{ "METRIC", .choices = "wall-time cpu-time peak-memory" },
 };
 
 static const struct value_kind *kind_of(const struct command *command, const struct option *option)
@@ -124,8 +105,8 @@ void offer_values(struct offers *offers, const struct command *command, const st
 		return;
 	}
 	puts("words");
-	if (kind && kind->choices)
-		offer_choices(offers, kind->choices);
+	for (size_t i = 0; option && option->choices && option->choices[i]; i++)
+		offer(offers, option->choices[i], "");
 	if (kind && kind->offer_items) {
 		for (size_t i = offers->kept; offers->word[i]; i++)
 			if (strchr(",{", offers->word[i]))

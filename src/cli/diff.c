@@ -86,12 +86,14 @@ static int run(struct arguments *arguments)
 
 static const struct option options[] = {
 	{ OPTION_PERCENT_LIMIT, 0, "percent-limit", VALUE_REQUIRED, "N",
-	  "show every function with at least N% on either side" },
-	{ OPTION_JSON, 0, "json", VALUE_NONE, NULL, "print one JSON object" },
-	{ OPTION_INPUT, 'i', "input", VALUE_REQUIRED, "FILE", "given twice: OLD, and then NEW" },
+	  .help = "show every function with at least N% on either side" },
+	{ OPTION_JSON, 0, "json", .help = "print one JSON object" },
+	{ OPTION_INPUT, 'i', "input", VALUE_REQUIRED, "FILE",
+	  .help = "given twice: OLD, and then NEW" },
 	/* In perf's diff, -C names threads, and -c is another option altogether. */
-	{ OPTION_COMMS, 'C', "comms", VALUE_REQUIRED, "NAMES", "only threads of these names" },
-	{ OPTION_CPU, 0, "cpu", VALUE_REQUIRED, "CPUS", "only these CPUs, as 0,2-3" },
+	{ OPTION_COMMS, 'C', "comms", VALUE_REQUIRED, "NAMES",
+	  .help = "only threads of these names" },
+	{ OPTION_CPU, 0, "cpu", VALUE_REQUIRED, "CPUS", .help = "only these CPUs, as 0,2-3" },
 	{ 0 },
 };
 
@@ -109,10 +111,9 @@ const struct command command_diff = {
 		    "  tacho diff --json --percent-limit 1\n",
 	.options = options,
 	.shared_options = reading_options,
-	.flags_of_perf =
-		" -b --baseline-only -c --compute -D --dump-raw-trace -f --force -F --formula "
-		"-m --modules -o --order -p --period -q --quiet -s --sort -t "
-		"--field-separator -v --verbose --cycles-hist --stream ",
+	.flags_of_perf = " -b --baseline-only -c --compute -D --dump-raw-trace -f --force -F "
+			 "--formula -m --modules -o --order -p --period -q --quiet -s --sort -t "
+			 "--field-separator -v --verbose --cycles-hist --stream ",
 	.takes_operands = true,
 	.run = run,
 };

@@ -23,17 +23,13 @@ static int run(struct arguments *arguments)
 	struct tacho_error *error = arguments_apply(arguments, NULL, NULL);
 
 	if (!error && *arguments->rest)
-		error = error_advise(
-			error_new(EINVAL, "unexpected argument '%s'", *arguments->rest),
-			"tacho doctor takes none");
+		error = error_advise(arguments_unexpected(arguments), "tacho doctor takes none");
 	if (error)
 		return arguments_fail(arguments, error);
 	error = examine(&sink);
 	buffer_deinit(&sink.text);
 	return fail(error, EXIT_FAILURE);
 }
-
-static const struct option options[] = { { 0 } };
 
 const struct command command_doctor = {
 	.name = "doctor",
@@ -44,7 +40,5 @@ const struct command command_doctor = {
 		"and the smallest remedy. It changes nothing.\n",
 	.examples = "  tacho doctor\n"
 		    "  sudo tacho doctor\n",
-	.options = options,
-	.takes_operands = true, /* to refuse them without pointing to -i */
 	.run = run,
 };

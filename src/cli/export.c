@@ -56,14 +56,13 @@ struct settings {
 
 static struct tacho_error *apply(const struct arguments *arguments, void *context)
 {
-	static const char *const weights[] = { "samples", "period", NULL };
 	struct settings *settings = context;
 
 	switch (arguments->option->id) {
 	case OPTION_FORMAT:
-		return arguments_choice(arguments, format_names, &settings->format);
+		return arguments_choice(arguments, &settings->format);
 	case OPTION_WEIGHT:
-		return arguments_choice(arguments, weights, &settings->weight);
+		return arguments_choice(arguments, &settings->weight);
 	default:
 		settings->output = same_string(arguments->value, "-") ? NULL : arguments->value;
 		return NULL;
@@ -120,19 +119,20 @@ static int run(struct arguments *arguments)
 
 static const struct option options[] = {
 	{ OPTION_FORMAT, 0, "format", VALUE_REQUIRED, "FORMAT",
-	  "folded (the default), pprof, firefox or speedscope" },
+	  "folded (the default), pprof, firefox or speedscope", format_names },
 	{ OPTION_OUTPUT, 'o', "output", VALUE_REQUIRED, "FILE",
-	  "write there, not to standard output" },
+	  .help = "write there, not to standard output" },
 	{ OPTION_WEIGHT, 0, "weight", VALUE_REQUIRED, "UNIT",
 	  "samples, or period: the event's own units, nanoseconds for a clock (default: period if "
-	  "there are waits or for pprof, else samples)" },
+	  "there are waits or for pprof, else samples)",
+	  CHOICES([WEIGHT_SAMPLES] = "samples", [WEIGHT_PERIOD] = "period") },
 	{ 0 },
 };
 
 const struct command command_export = {
 	.name = "export",
 	.summary = "convert a recording for other tools",
-	.usage = "--format FORMAT [OPTIONS]",
+	.usage = "[--format FORMAT] [OPTIONS]",
 	.description =
 		"Converts a recording. Folded stacks, which flame graph tools read, are lines of\n"
 		"\"thread;outermost;...;innermost COUNT\". pprof is for `go tool pprof`, "

@@ -69,12 +69,16 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	settings->opens |= id == OPTION_OPEN;
 	settings->without_source |= id == OPTION_NO_SOURCE;
 	settings->is_quiet |= id == OPTION_SILENT;
-	if (arguments->value)
-		*(id == OPTION_PAGE    ? &settings->output
-		  : id == OPTION_DIFF  ? &settings->old
-		  : id == OPTION_SAVE  ? &settings->saved
-		  : id == OPTION_TITLE ? &settings->title
-				       : &settings->search.directory) = arguments->value;
+	if (id == OPTION_PAGE)
+		settings->output = arguments->value;
+	else if (id == OPTION_DIFF)
+		settings->old = arguments->value;
+	else if (id == OPTION_SAVE)
+		settings->saved = arguments->value;
+	else if (id == OPTION_TITLE)
+		settings->title = arguments->value;
+	else if (id == OPTION_SOURCE_PATH)
+		settings->search.directory = arguments->value;
 	return NULL;
 }
 
@@ -257,19 +261,20 @@ static int run(struct arguments *arguments)
 
 static const struct option options[] = {
 	{ OPTION_INPUT, 'i', "input", VALUE_REQUIRED, "FILE",
-	  "draw a recording or a text profile; several are merged (default: perf.data)" },
+	  .help = "draw a recording or a text profile; several are merged (default: perf.data)" },
 	{ OPTION_PAGE, 'o', "output", VALUE_REQUIRED, "FILE",
-	  "the page (default: flame.html), a picture if it ends in .svg, or - for standard "
-	  "output" },
-	{ OPTION_OPEN, 0, "open", VALUE_NONE, NULL, "open it with BROWSER, or else xdg-open" },
+	  .help = "the page (default: flame.html), a picture if it ends in .svg, or - for standard "
+		  "output" },
+	{ OPTION_OPEN, 0, "open", .help = "open it with BROWSER, or else xdg-open" },
 	{ OPTION_DIFF, 0, "diff", VALUE_REQUIRED, "OLD",
-	  "colour by the change since this recording" },
-	{ OPTION_SAVE, 0, "save", VALUE_REQUIRED, "FILE", "keep the recording too" },
-	{ OPTION_TITLE, 0, "title", VALUE_REQUIRED, "TEXT", "the heading (default: the command)" },
-	{ OPTION_NO_SOURCE, 0, "no-source", VALUE_NONE, NULL, "put no source text into the page" },
+	  .help = "colour by the change since this recording" },
+	{ OPTION_SAVE, 0, "save", VALUE_REQUIRED, "FILE", .help = "keep the recording too" },
+	{ OPTION_TITLE, 0, "title", VALUE_REQUIRED, "TEXT",
+	  .help = "the heading (default: the command)" },
+	{ OPTION_NO_SOURCE, 0, "no-source", .help = "put no source text into the page" },
 	{ OPTION_SOURCE_PATH, 0, "source-path", VALUE_REQUIRED, "DIR",
-	  "look here first for source files, by any ending of their paths" },
-	{ OPTION_SILENT, 'q', "quiet", VALUE_NONE, NULL, "print nothing but errors" },
+	  .help = "look here first for source files, by any ending of their paths" },
+	{ OPTION_SILENT, 'q', "quiet", .help = "print nothing but errors" },
 	{ 0 },
 };
 

@@ -25,8 +25,7 @@ void help_each_option(const struct command *command, void (*visit)(const struct 
 	command_each_option(option, command) {
 		struct option shown = *option;
 
-		if (command_find_option(command, (char[]){ '-', option->letter, '\0' }) != option)
-			shown.letter = 0;
+		shown.letter = command_letter_of(command, option);
 		visit(&shown);
 	}
 	visit(&(struct option){ .letter = 'h', .name = "help", .help = "show this help" });

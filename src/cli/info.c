@@ -25,7 +25,7 @@ static int run(struct arguments *arguments)
 }
 
 static const struct option options[] = {
-	{ FIRST_OWN_OPTION, 0, "json", VALUE_NONE, NULL, "print one JSON object" },
+	{ FIRST_OWN_OPTION, 0, "json", .help = "print one JSON object" },
 	{ 0 },
 };
 

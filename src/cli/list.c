@@ -23,7 +23,7 @@ static struct tacho_error *read_request(struct arguments *arguments, struct requ
 	request->pattern = *arguments->rest ? *arguments->rest++ : "";
 	TRY(arguments_apply(arguments, apply, request));
 	if (*arguments->rest)
-		return error_advise(error_new(EINVAL, "unexpected argument '%s'", *arguments->rest),
+		return error_advise(arguments_unexpected(arguments),
 				    "give one pattern, in quotes if it is a glob");
 	return NULL;
 }
@@ -55,7 +55,7 @@ static int run(struct arguments *arguments)
 }
 
 static const struct option options[] = {
-	{ 1, 'j', "json", VALUE_NONE, NULL, "print a JSON array" },
+	{ 1, 'j', "json", .help = "print a JSON array" },
 	{ 0 },
 };
 

@@ -11,21 +11,6 @@
 #include "cli/manual.h"
 #include "cli/messages.h"
 
-const struct command *const commands[] = { &command_flame,    &command_top,	&command_record,
-					   &command_report,   &command_diff,	&command_script,
-					   &command_annotate, &command_export,	&command_info,
-					   &command_stat,     &command_compare, &command_list,
-					   &command_doctor,   &command_broker,	NULL };
-
-const struct command *command_named(const char *name)
-{
-	const struct command *const *command = commands;
-
-	while (*command && !same_string((*command)->name, name))
-		command++;
-	return *command;
-}
-
 /* Or a recording could become descriptor 2, and get the notices. A workload finds them closed. */
 static void occupy_standard_descriptors(void)
 {

@@ -72,13 +72,14 @@ static struct tacho_error *read_arguments(struct arguments *arguments,
 	const struct reading *reading = invocation->reading;
 
 	for (;;) {
-		TRY(arguments_apply_until_operand(arguments, apply, invocation));
+		TRY(arguments_apply(arguments, apply, invocation));
 		if (!*arguments->rest)
 			break;
 		bool is_operand = arguments->command->takes_operands;
 
 		if (!is_operand && !invocation->follows_input)
-			return arguments_unexpected(arguments);
+			return error_advise(arguments_unexpected(arguments),
+					    "to read a file, write -i %s", *arguments->rest);
 		const char *word = *arguments->rest++;
 
 		if (!is_operand && is_stray(word))

@@ -30,33 +30,34 @@ enum {
 
 const struct option reading_options[] = {
 	{ OPTION_INPUT, 'i', "input", VALUE_REQUIRED, "FILE",
-	  "a recording, folded stacks or `perf script` text; - for stdin; several are merged "
-	  "(default: perf.data)" },
-	{ OPTION_EVENT, 0, "event", VALUE_REQUIRED, "NAME", "only this event" },
-	{ OPTION_COMMS, 'c', "comms", VALUE_REQUIRED, "NAMES", "only threads of these names" },
-	{ OPTION_PID, 0, "pid", VALUE_REQUIRED, "PIDS", "only these processes" },
-	{ OPTION_TID, 0, "tid", VALUE_REQUIRED, "TIDS", "only these threads" },
-	{ OPTION_DSOS, 'd', "dsos", VALUE_REQUIRED, "FILES", "only these binaries" },
-	{ OPTION_SYMBOLS, 'S', "symbols", VALUE_REQUIRED, "NAMES", "only these functions" },
+	  .help = "a recording, folded stacks or `perf script` text; - for stdin; several are "
+		  "merged (default: perf.data)" },
+	{ OPTION_EVENT, 0, "event", VALUE_REQUIRED, "NAME", .help = "only this event" },
+	{ OPTION_COMMS, 'c', "comms", VALUE_REQUIRED, "NAMES",
+	  .help = "only threads of these names" },
+	{ OPTION_PID, 0, "pid", VALUE_REQUIRED, "PIDS", .help = "only these processes" },
+	{ OPTION_TID, 0, "tid", VALUE_REQUIRED, "TIDS", .help = "only these threads" },
+	{ OPTION_DSOS, 'd', "dsos", VALUE_REQUIRED, "FILES", .help = "only these binaries" },
+	{ OPTION_SYMBOLS, 'S', "symbols", VALUE_REQUIRED, "NAMES", .help = "only these functions" },
 	{ OPTION_FOCUS, 0, "focus", VALUE_REQUIRED, "REGEX",
-	  "only stacks with a function that matches" },
+	  .help = "only stacks with a function that matches" },
 	{ OPTION_IGNORE, 0, "ignore", VALUE_REQUIRED, "REGEX",
-	  "no stacks with a function that matches" },
-	{ OPTION_CPU, 'C', "cpu", VALUE_REQUIRED, "CPUS", "only these CPUs, as 0,2-3" },
+	  .help = "no stacks with a function that matches" },
+	{ OPTION_CPU, 'C', "cpu", VALUE_REQUIRED, "CPUS", .help = "only these CPUs, as 0,2-3" },
 	{ OPTION_TIME, 0, "time", VALUE_REQUIRED, "RANGE",
-	  "only this time: START,STOP in seconds, 20%-50%, or 10%/2 for the second tenth" },
+	  .help = "only this time: START,STOP in seconds, 20%-50%, or 10%/2 for the second tenth" },
 	{ OPTION_LABEL, 0, "label", VALUE_REQUIRED, "TEXT",
-	  "only the samples that the program gave this label" },
+	  .help = "only the samples that the program gave this label" },
 	{ OPTION_PERCENTAGE, 0, "percentage", VALUE_REQUIRED, "OF",
-	  "absolute (the default): shares count what was filtered out; or relative" },
-	{ OPTION_INLINE, 0, "inline", VALUE_NONE, NULL, "show inlined functions (the default)" },
-	{ OPTION_NO_INLINE, 0, "no-inline", VALUE_NONE, NULL,
-	  "count inlined functions as their callers" },
+	  "absolute (the default): shares count what was filtered out; or relative",
+	  CHOICES("absolute", "relative") },
+	{ OPTION_INLINE, 0, "inline", .help = "show inlined functions (the default)" },
+	{ OPTION_NO_INLINE, 0, "no-inline", .help = "count inlined functions as their callers" },
 	{ OPTION_SYMFS, 0, "symfs", VALUE_REQUIRED, "DIR",
-	  "look for binaries and debug files under this root" },
+	  .help = "look for binaries and debug files under this root" },
 	{ OPTION_KALLSYMS, 0, "kallsyms", VALUE_REQUIRED, "FILE",
-	  "the recorded kernel's /proc/kallsyms" },
-	{ OPTION_NO_PAGER, 0, "no-pager", VALUE_NONE, NULL, "send long output to no pager" },
+	  .help = "the recorded kernel's /proc/kallsyms" },
+	{ OPTION_NO_PAGER, 0, "no-pager", .help = "send long output to no pager" },
 	{ 0 },
 };
 
@@ -144,7 +145,6 @@ static struct tacho_error *check_path(const struct arguments *arguments, bool wa
 
 static struct tacho_error *apply_filter(struct filter *filter, const struct arguments *arguments)
 {
-	static const char *const percentages[] = { "absolute", "relative", NULL };
 	int choice;
 
 	switch (arguments->option->id) {
@@ -168,12 +168,14 @@ static struct tacho_error *apply_filter(struct filter *filter, const struct argu
 		filter->has_cpus = true;
 		return cpus_parse(arguments->value, &filter->cpus);
 	case OPTION_PERCENTAGE:
-		TRY(arguments_choice(arguments, percentages, &choice));
-		filter->is_relative = choice;
+		TRY(arguments_choice(arguments, &choice));
+		filter->is_relative = same_string(arguments->value, "relative");
+		return NULL;
+	case OPTION_EVENT:
+		filter->event = arguments->value;
 		return NULL;
 	default:
-		*(arguments->option->id == OPTION_EVENT ? &filter->event : &filter->label) =
-			arguments->value;
+		filter->label = arguments->value;
 		return NULL;
 	}
 }

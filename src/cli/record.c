@@ -60,14 +60,14 @@ const struct command command_record = {
 	.shared_options = storing_options,
 	.flags_of_perf =
 		" -B --no-buildid -I --intr-regs -n --no-samples -P --period -r --realtime -R "
-		"--raw-samples -s --stat -S --snapshot -T --timestamp -W --weight --affinity "
-		"--aio --all-cgroups --all-kernel --aux-sample --buildid-all --buildid-mmap "
-		"--clang-opt --clang-path --code-page-size --data-page-size --debuginfod "
-		"--dry-run --exclude-perf --group --kcore --kernel-callchains --mmap-flush "
-		"--namespaces --no-bpf-event --no-buffering --num-thread-synthesize "
-		"--per-thread --phys-data --proc-map-timeout --running-time --sample-identifier "
-		"--strict-freq --synth --tail-synthesize --timestamp-boundary "
-		"--timestamp-filename --transaction --user-regs --vmlinux ",
-	.runs_workload = true,
+		"--raw-samples -s --stat -S --snapshot -T --timestamp -W --weight --affinity --aio "
+		"--all-cgroups --all-kernel --aux-sample --buildid-all --buildid-mmap --clang-opt "
+		"--clang-path --code-page-size --data-page-size --debuginfod --dry-run "
+		"--exclude-perf --group --kcore --kernel-callchains --mmap-flush --namespaces "
+		"--no-bpf-event --no-buffering --num-thread-synthesize --per-thread --phys-data "
+		"--proc-map-timeout --running-time --sample-identifier --strict-freq --synth "
+		"--tail-synthesize --timestamp-boundary --timestamp-filename --transaction "
+		"--user-regs --vmlinux ",
+	.passes_on_status = true,
 	.run = run,
 };

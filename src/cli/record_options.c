@@ -105,10 +105,6 @@ static struct tacho_error *apply_frequency(const struct arguments *arguments, ui
 static struct tacho_error *apply_call_graph(const struct arguments *arguments,
 					    struct record_options *options)
 {
-	static const char *const modes[] = { [STACKS_NONE] = "none",
-					     [STACKS_UNWOUND] = "dwarf",
-					     [STACKS_BY_FRAME_POINTER] = "fp",
-					     NULL };
 	struct arguments part = *arguments;
 	uint64_t copy = 0;
 	int mode = STACKS_UNWOUND;
@@ -117,7 +113,7 @@ static struct tacho_error *apply_call_graph(const struct arguments *arguments,
 		part.value += strlen("dwarf,");
 		TRY(arguments_number(&part, 8, LARGEST_STACK_COPY, &copy));
 	} else {
-		TRY(arguments_choice(arguments, modes, &mode));
+		TRY(arguments_choice(arguments, &mode));
 	}
 	options->stacks = mode;
 	options->stack_copy = align_up(copy, 8);
@@ -165,14 +161,9 @@ static struct tacho_error *apply_switch_output(const struct arguments *arguments
 
 static struct tacho_error *apply_engine(const struct arguments *arguments, enum engine *engine)
 {
-	static const char *const names[] = { [ENGINE_AUTO] = "auto",
-					     [ENGINE_KERNEL] = "kernel",
-					     [ENGINE_AGENT] = "agent",
-					     [ENGINE_TIMER] = "timer",
-					     NULL };
 	int chosen;
 
-	TRY(arguments_choice(arguments, names, &chosen));
+	TRY(arguments_choice(arguments, &chosen));
 	*engine = chosen;
 	return NULL;
 }
@@ -269,7 +260,7 @@ static void apply_plain(const struct arguments *arguments, struct record_setting
 	case OPTION_VERBOSE:
 		options->is_verbose = true;
 		break;
-	default:
+	default: /* OPTION_QUIET */
 		options->notices = NULL;
 	}
 }

@@ -12,7 +12,6 @@
 #include "cli/values.h"
 #include "export/header.h"
 #include "export/record_counts.h"
-#include "export/report_heading.h"
 #include "tui/browser.h"
 
 enum {
@@ -211,8 +210,7 @@ static struct tacho_error *prepare(struct reading_request *request, void *contex
 			  (settings->has_header || settings->is_header_only || settings->is_stats),
 		  "--json does not go with --header, --header-only or --stats",
 		  "`tacho info --json` describes a recording" },
-		{ settings->is_stats &&
-			  (report_is_filtered(&request->filter) || request->filter.event),
+		{ settings->is_stats && filter_is_set(&request->filter),
 		  "--stats counts all records, and takes no filters",
 		  "`tacho info` counts the samples that pass a filter" },
 	};
@@ -309,34 +307,33 @@ static int run(struct arguments *arguments)
 
 static const struct option options[] = {
 	{ OPTION_SORT, 's', "sort", VALUE_REQUIRED, "KEYS",
-	  "a row for each comm, pid, tid, cpu, label, dso, symbol, srcfile or srcline, or several "
-	  "(default: symbol,dso)" },
-	{ OPTION_CHILDREN, 0, "children", VALUE_NONE, NULL, "order the rows by Total" },
-	{ OPTION_NO_CHILDREN, 0, "no-children", VALUE_NONE, NULL, "show Self alone" },
+	  .help = "a row for each comm, pid, tid, cpu, label, dso, symbol, srcfile or srcline, or "
+		  "several (default: symbol,dso)" },
+	{ OPTION_CHILDREN, 0, "children", .help = "order the rows by Total" },
+	{ OPTION_NO_CHILDREN, 0, "no-children", .help = "show Self alone" },
 	{ OPTION_CALL_GRAPH, 'g', "call-graph", VALUE_IF_NEXT, "ORDER",
 	  "add a call tree: caller (from main down), callee (from the hot functions up) or none; "
-	  "perf's other words may follow, as in callee,folded,2,count" },
-	{ OPTION_INVERTED, 'G', "inverted", VALUE_NONE, NULL, "the same as -g caller" },
-	{ OPTION_SAMPLES, 'n', "show-nr-samples", VALUE_NONE, NULL,
-	  "add Self as a number of samples" },
-	{ OPTION_PERIOD, 0, "show-total-period", VALUE_NONE, NULL,
-	  "add Self in the event's units, nanoseconds for a clock" },
+	  "perf's other words may follow, as in callee,folded,2,count",
+	  CHOICES("caller", "callee", "none") },
+	{ OPTION_INVERTED, 'G', "inverted", .help = "the same as -g caller" },
+	{ OPTION_SAMPLES, 'n', "show-nr-samples", .help = "add Self as a number of samples" },
+	{ OPTION_PERIOD, 0, "show-total-period",
+	  .help = "add Self in the event's units, nanoseconds for a clock" },
 	{ OPTION_PERCENT_LIMIT, 0, "percent-limit", VALUE_REQUIRED, "N",
-	  "show every row with a total of at least N%" },
+	  .help = "show every row with a total of at least N%" },
 	{ OPTION_MAX_STACK, 0, "max-stack", VALUE_REQUIRED, "N",
-	  "keep each stack's innermost N frames" },
+	  .help = "keep each stack's innermost N frames" },
 	{ OPTION_SEPARATOR, 't', "field-separator", VALUE_REQUIRED, "TEXT",
-	  "put this between the columns, and shorten nothing" },
-	{ OPTION_QUIET, 'q', "quiet", VALUE_NONE, NULL, "print the rows alone" },
-	{ OPTION_JSON, 0, "json", VALUE_NONE, NULL, "print the tables as one JSON object" },
-	{ OPTION_HEADER, 0, "header", VALUE_NONE, NULL,
-	  "begin with the machine, command and events" },
-	{ OPTION_HEADER_ONLY, 0, "header-only", VALUE_NONE, NULL, "print only those" },
-	{ OPTION_STATS, 0, "stats", VALUE_NONE, NULL, "count the records by type and by event" },
-	{ OPTION_STDIO, 0, "stdio", VALUE_NONE, NULL, "print plain text, also on a terminal" },
-	{ OPTION_TUI, 0, "tui", VALUE_NONE, NULL, "open the browser (the default on a terminal)" },
+	  .help = "put this between the columns, and shorten nothing" },
+	{ OPTION_QUIET, 'q', "quiet", .help = "print the rows alone" },
+	{ OPTION_JSON, 0, "json", .help = "print the tables as one JSON object" },
+	{ OPTION_HEADER, 0, "header", .help = "begin with the machine, command and events" },
+	{ OPTION_HEADER_ONLY, 0, "header-only", .help = "print only those" },
+	{ OPTION_STATS, 0, "stats", .help = "count the records by type and by event" },
+	{ OPTION_STDIO, 0, "stdio", .help = "print plain text, also on a terminal" },
+	{ OPTION_TUI, 0, "tui", .help = "open the browser (the default on a terminal)" },
 	{ OPTION_SOURCE_PATH, 0, "source-path", VALUE_REQUIRED, "DIR",
-	  "in the browser, look here first for source files" },
+	  .help = "in the browser, look here first for source files" },
 	{ 0 },
 };
 
@@ -359,15 +356,15 @@ const struct command command_report = {
 	.options = options,
 	.shared_options = reading_options,
 	.flags_of_perf =
-		" -b --branch-stack --branch-history -D --dump-raw-trace -F --fields -f --force "
-		"-I --show-info -k --vmlinux -m --modules -M --disassembler-style -p --parent "
-		"-T --threads -U --hide-unresolved -v --verbose -w --column-widths -x "
-		"--exclude-other --asm-raw --demangle --demangle-kernel --disable-order "
-		"--full-source-path --group --group-sort-idx --gtk --hierarchy --ignore-callees "
-		"--ignore-vmlinux --itrace --mem-mode --mmaps --no-demangle --ns --objdump "
-		"--percent-type --prefix --prefix-strip --pretty --raw-trace --samples "
-		"--show-cpu-utilization --show-on-off-events --show-ref-call-graph --skip-empty "
-		"--socket-filter --source --stdio-color --stitch-lbr --switch-off --switch-on "
-		"--symbol-filter --tasks --time-quantum --total-cycles ",
+		" -b --branch-stack --branch-history -D --dump-raw-trace -F --fields -f --force -I "
+		"--show-info -k --vmlinux -m --modules -M --disassembler-style -p --parent -T "
+		"--threads -U --hide-unresolved -v --verbose -w --column-widths -x --exclude-other "
+		"--asm-raw --demangle --demangle-kernel --disable-order --full-source-path --group "
+		"--group-sort-idx --gtk --hierarchy --ignore-callees --ignore-vmlinux --itrace "
+		"--mem-mode --mmaps --no-demangle --ns --objdump --percent-type --prefix "
+		"--prefix-strip --pretty --raw-trace --samples --show-cpu-utilization "
+		"--show-on-off-events --show-ref-call-graph --skip-empty --socket-filter --source "
+		"--stdio-color --stitch-lbr --switch-off --switch-on --symbol-filter --tasks "
+		"--time-quantum --total-cycles ",
 	.run = run,
 };

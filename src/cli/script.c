@@ -79,22 +79,21 @@ static int run(struct arguments *arguments)
 
 static const struct option options[] = {
 	{ OPTION_FIELDS, 'F', "fields", VALUE_REQUIRED, "FIELDS",
-	  "print these, or change the default with +FIELD and -FIELD; after hw:, sw:, trace:, raw: "
-	  "or "
-	  "break: only for such events. Fields: comm, pid, tid, cpu, misc, time, period, event, "
-	  "label, trace, addr, data_src, weight, ins_lat, ip, sym, symoff, dso, srcline, iregs, "
-	  "uregs, brstack, brstacksym, phys_addr, data_page_size, code_page_size" },
-	{ OPTION_NS, 0, "ns", VALUE_NONE, NULL, "times with nine decimals" },
-	{ OPTION_RELTIME, 0, "reltime", VALUE_NONE, NULL, "times since the first sample" },
-	{ OPTION_DELTATIME, 0, "deltatime", VALUE_NONE, NULL, "times since the previous sample" },
-	{ OPTION_HIDE_STACKS, 'G', "hide-call-graph", VALUE_NONE, NULL,
-	  "one line for each sample" },
-	{ OPTION_DSOS, 0, "dsos", VALUE_REQUIRED, "FILES", "only these binaries" },
+	  .help = "print these, or change the default with +FIELD and -FIELD; after hw:, sw:, "
+		  "trace:, raw: or break: only for such events. Fields: comm, pid, tid, cpu, misc, "
+		  "time, period, event, label, trace, addr, data_src, weight, ins_lat, ip, sym, "
+		  "symoff, dso, srcline, iregs, uregs, brstack, brstacksym, phys_addr, "
+		  "data_page_size, code_page_size" },
+	{ OPTION_NS, 0, "ns", .help = "times with nine decimals" },
+	{ OPTION_RELTIME, 0, "reltime", .help = "times since the first sample" },
+	{ OPTION_DELTATIME, 0, "deltatime", .help = "times since the previous sample" },
+	{ OPTION_HIDE_STACKS, 'G', "hide-call-graph", .help = "one line for each sample" },
+	{ OPTION_DSOS, 0, "dsos", VALUE_REQUIRED, "FILES", .help = "only these binaries" },
 	{ OPTION_MAX_STACK, 0, "max-stack", VALUE_REQUIRED, "N",
-	  "only the innermost N frames (default: all)" },
-	{ OPTION_HEADER, 0, "header", VALUE_NONE, NULL, "start with comments on the recording" },
-	{ OPTION_HEADER_ONLY, 0, "header-only", VALUE_NONE, NULL, "print only those comments" },
-	{ OPTION_JSON, 0, "json", VALUE_NONE, NULL, "a line of JSON for each sample" },
+	  .help = "only the innermost N frames (default: all)" },
+	{ OPTION_HEADER, 0, "header", .help = "start with comments on the recording" },
+	{ OPTION_HEADER_ONLY, 0, "header-only", .help = "print only those comments" },
+	{ OPTION_JSON, 0, "json", .help = "a line of JSON for each sample" },
 	{ 0 },
 };
 
@@ -110,16 +109,14 @@ const struct command command_script = {
 	.shared_options = reading_options,
 	.flags_of_perf =
 		" -a --all-cpus -d -D --dump-raw-trace -f --force -g --gen-script -I --show-info "
-		"-k "
-		"--vmlinux -l --list -L --Latency -s --script -v --verbose --addr-range "
-		"--call-ret-trace --call-trace --debug-mode --demangle --demangle-kernel "
-		"--dlarg --dlfilter --dump-unsorted-raw-trace --full-source-path "
-		"--graph-function --guest-code --guestkallsyms --guestmodules --guestmount "
-		"--guestvmlinux --insn-trace --itrace --list-dlfilters --max-blocks "
-		"--no-demangle --per-event-dump --show-bpf-events --show-cgroup-events "
-		"--show-kernel-path --show-lost-events --show-mmap-events "
-		"--show-namespace-events --show-on-off-events --show-round-events "
-		"--show-switch-events --show-task-events --show-text-poke-events --stitch-lbr "
-		"--stop-bt --switch-off --switch-on --xed ",
+		"-k --vmlinux -l --list -L --Latency -s --script -v --verbose --addr-range "
+		"--call-ret-trace --call-trace --debug-mode --demangle --demangle-kernel --dlarg "
+		"--dlfilter --dump-unsorted-raw-trace --full-source-path --graph-function "
+		"--guest-code --guestkallsyms --guestmodules --guestmount --guestvmlinux "
+		"--insn-trace --itrace --list-dlfilters --max-blocks --no-demangle "
+		"--per-event-dump --show-bpf-events --show-cgroup-events --show-kernel-path "
+		"--show-lost-events --show-mmap-events --show-namespace-events "
+		"--show-on-off-events --show-round-events --show-switch-events --show-task-events "
+		"--show-text-poke-events --stitch-lbr --stop-bt --switch-off --switch-on --xed ",
 	.run = run,
 };

@@ -56,11 +56,6 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 			    "drop it to read a file, or give -p, -a or `-- COMMAND` without -i");
 }
 
-static bool is_after_separator(const struct arguments *arguments)
-{
-	return same_string(arguments->rest[-1], "--");
-}
-
 struct tacho_error *target_or_input_read(struct target_or_input *choice,
 					 struct arguments *arguments, const struct reading *reading,
 					 const struct notices *notices)
@@ -71,13 +66,13 @@ struct tacho_error *target_or_input_read(struct target_or_input *choice,
 
 	record_settings_init(&choice->recording, arguments->all, notices);
 	reading_request_init(&choice->request, notices);
-	TRY(arguments_apply_until_operand(&trial, look, &survey));
+	TRY(arguments_apply(&trial, look, &survey));
 	choice->records = !survey.has_input && (survey.has_target || *trial.rest);
 	for (;;) {
-		TRY(arguments_apply_until_operand(arguments, apply, &parser));
+		TRY(arguments_apply(arguments, apply, &parser));
 		if (choice->records || !*arguments->rest)
 			break;
-		if (is_after_separator(arguments) || !arguments->option ||
+		if (arguments->are_options_over || !arguments->option ||
 		    arguments->option->id != OPTION_INPUT)
 			return error_advise(error_new(EINVAL,
 						      "there is both -i and a command, '%s'",

@@ -123,7 +123,7 @@ static struct tacho_error *read_arguments(struct arguments *arguments, struct se
 	record_settings_init(&settings->recording, arguments->all, &top->notices.notices);
 	reading_request_init(&settings->request, &top->notices.notices);
 	settings->recording.options.answers = &stderr_notices;
-	TRY(arguments_apply_until_operand(arguments, apply, settings));
+	TRY(arguments_apply(arguments, apply, settings));
 	TRY(check_combination(settings, arguments->rest));
 	TRY(record_settings_finish(&settings->recording, arguments->rest));
 	if (table->limit < 0 && (table->most_rows || table->keys.count))
@@ -185,31 +185,28 @@ static int run(struct arguments *arguments)
 
 static const struct option options[] = {
 	{ OPTION_INTERVAL, 'd', "delay", VALUE_REQUIRED, "TIME",
-	  "between refreshes: seconds, or a time such as 500ms (default: 2)" },
-	{ OPTION_ZERO, 'z', "zero", VALUE_NONE, NULL,
-	  "show only the samples since the last refresh" },
-	{ OPTION_NO_DECAY, 0, "no-decay", VALUE_NONE, NULL, "keep every sample" },
-	{ OPTION_CHILDREN, 0, "children", VALUE_NONE, NULL, "order the rows by Total" },
-	{ OPTION_SAMPLES, 'n', "show-nr-samples", VALUE_NONE, NULL,
-	  "add Self as a number of samples" },
+	  .help = "between refreshes: seconds, or a time such as 500ms (default: 2)" },
+	{ OPTION_ZERO, 'z', "zero", .help = "show only the samples since the last refresh" },
+	{ OPTION_NO_DECAY, 0, "no-decay", .help = "keep every sample" },
+	{ OPTION_CHILDREN, 0, "children", .help = "order the rows by Total" },
+	{ OPTION_SAMPLES, 'n', "show-nr-samples", .help = "add Self as a number of samples" },
 	{ OPTION_PERCENT_LIMIT, 0, "percent-limit", VALUE_REQUIRED, "N",
-	  "show the rows with a total of at least N%" },
+	  .help = "show the rows with a total of at least N%" },
 	{ OPTION_MAX_STACK, 0, "max-stack", VALUE_REQUIRED, "N",
-	  "keep each stack's innermost N frames" },
-	{ OPTION_HIDE_KERNEL, 'K', "hide_kernel_symbols", VALUE_NONE, NULL,
-	  "list none of the kernel's functions" },
-	{ OPTION_HIDE_USER, 'U', "hide_user_symbols", VALUE_NONE, NULL,
-	  "list only the kernel's functions" },
-	{ OPTION_TUI, 0, "tui", VALUE_NONE, NULL, "open the browser, or fail" },
-	{ OPTION_STDIO, 0, "stdio", VALUE_NONE, NULL,
-	  "print a table at each refresh (the default without a terminal)" },
-	{ OPTION_ENTRIES, 'E', "entries", VALUE_REQUIRED, "N", "print at most N rows" },
+	  .help = "keep each stack's innermost N frames" },
+	{ OPTION_HIDE_KERNEL, 'K', "hide_kernel_symbols",
+	  .help = "list none of the kernel's functions" },
+	{ OPTION_HIDE_USER, 'U', "hide_user_symbols", .help = "list only the kernel's functions" },
+	{ OPTION_TUI, 0, "tui", .help = "open the browser, or fail" },
+	{ OPTION_STDIO, 0, "stdio",
+	  .help = "print a table at each refresh (the default without a terminal)" },
+	{ OPTION_ENTRIES, 'E', "entries", VALUE_REQUIRED, "N", .help = "print at most N rows" },
 	{ OPTION_SORT, 's', "sort", VALUE_REQUIRED, "KEYS",
-	  "print a row for each comm, pid, tid, cpu, label, dso, symbol, srcfile or srcline, or "
-	  "several (default: symbol,dso)" },
-	{ OPTION_NO_CHILDREN, 0, "no-children", VALUE_NONE, NULL, "print Self alone" },
-	{ OPTION_TOTAL_PERIOD, 0, "show-total-period", VALUE_NONE, NULL,
-	  "print Self in the event's units too" },
+	  .help = "print a row for each comm, pid, tid, cpu, label, dso, symbol, srcfile or "
+		  "srcline, or several (default: symbol,dso)" },
+	{ OPTION_NO_CHILDREN, 0, "no-children", .help = "print Self alone" },
+	{ OPTION_TOTAL_PERIOD, 0, "show-total-period",
+	  .help = "print Self in the event's units too" },
 	{ 0 },
 };
 
@@ -230,16 +227,13 @@ const struct command command_top = {
 	.shared_options = sampling_options,
 	.more_options = reading_options,
 	.left_out = " input time label max-size no-buildid-cache no-pager ",
-	.flags_of_perf =
-		" -b --branch-any --branch-history -D --dump-symtab -f --count-filter -j "
-		"--branch-filter -k --vmlinux -M --disassembler-style -r --realtime -v --verbose "
-		"-w "
-		"--column-widths -H --hierarchy --addr2line --all-cgroups --asm-raw "
-		"--demangle-kernel "
-		"--fields --force --group --group-sort-idx --ignore-callees --ignore-vmlinux "
-		"--namespaces --no-bpf-event --num-thread-synthesize --objdump --overwrite "
-		"--prefix "
-		"--prefix-strip --proc-map-timeout --raw-trace --show-on-off-events --source "
-		"--stitch-lbr --switch-off --switch-on --sym-annotate ",
+	.flags_of_perf = " -b --branch-any --branch-history -D --dump-symtab -f --count-filter -j "
+			 "--branch-filter -k --vmlinux -M --disassembler-style -r --realtime -v "
+			 "--verbose -w --column-widths -H --hierarchy --addr2line --all-cgroups "
+			 "--asm-raw --demangle-kernel --fields --force --group --group-sort-idx "
+			 "--ignore-callees --ignore-vmlinux --namespaces --no-bpf-event "
+			 "--num-thread-synthesize --objdump --overwrite --prefix --prefix-strip "
+			 "--proc-map-timeout --raw-trace --show-on-off-events --source "
+			 "--stitch-lbr --switch-off --switch-on --sym-annotate ",
 	.run = run,
 };

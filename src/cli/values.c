@@ -98,8 +98,7 @@ struct tacho_error *value_clock(const struct arguments *arguments, clockid_t *cl
 		    (strtoul(name, &end, 10) == word->value && end != name && !*end))
 			return NULL;
 	}
-	return arguments_bad_value(arguments,
-				   "monotonic, monotonic_raw, realtime, boottime or tai");
+	return arguments_bad_choice(arguments);
 }
 
 struct tacho_error *value_branches(const struct arguments *arguments, uint64_t *kinds)
