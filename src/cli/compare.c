@@ -1,6 +1,5 @@
 /* tacho compare */
 #include <ctype.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -10,6 +9,7 @@
 #include "compare/metrics.h"
 #include "compare/output.h"
 #include "compare/rounds.h"
+#include "export/columns.h"
 #include "export/sink.h"
 
 enum {
@@ -133,17 +133,14 @@ static struct tacho_error *measure(struct settings *settings)
 
 static struct tacho_error *print(const struct settings *settings)
 {
-	struct sink sink = { .fd = STDOUT_FILENO, .name = "standard output" };
+	scoped(sink_deinit) struct sink sink = STANDARD_OUTPUT;
 
-	setlocale(LC_CTYPE, "C.UTF-8");
+	columns_set_locale();
 	if (settings->as_json)
 		comparison_add_json(&sink.text, &settings->comparison);
 	else
 		comparison_add_table(&sink.text, &settings->comparison);
-	struct tacho_error *error = sink_flush(&sink);
-
-	buffer_deinit(&sink.text);
-	return error;
+	return sink_flush(&sink);
 }
 
 static struct tacho_error *compare(struct settings *settings)

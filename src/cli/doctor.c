@@ -4,31 +4,27 @@
 #include "doctor/present.h"
 #include "export/sink.h"
 
-static struct tacho_error *examine(struct sink *sink)
+static struct tacho_error *examine(void)
 {
+	scoped(sink_deinit) struct sink sink = STANDARD_OUTPUT;
 	scoped(trials_deinit) struct trials trials = { 0 };
 
 	TRY(trials_init(&trials));
 	for (const struct check *check = checks; check->title; check++) {
 		struct finding finding = check->run(&trials);
 
-		present_finding(check->title, &finding, &sink->text);
+		present_finding(check->title, &finding, &sink.text);
 	}
-	return trials.failed ? error_no_memory() : sink_flush(sink);
+	return trials.failed ? error_no_memory() : sink_flush(&sink);
 }
 
 static int run(struct arguments *arguments)
 {
-	struct sink sink = { .fd = STDOUT_FILENO, .name = "standard output" };
 	struct tacho_error *error = arguments_apply(arguments, NULL, NULL);
 
 	if (!error && *arguments->rest)
 		error = error_advise(arguments_unexpected(arguments), "tacho doctor takes none");
-	if (error)
-		return arguments_fail(arguments, error);
-	error = examine(&sink);
-	buffer_deinit(&sink.text);
-	return fail(error, EXIT_FAILURE);
+	return error ? arguments_fail(arguments, error) : fail(examine(), EXIT_FAILURE);
 }
 
 const struct command command_doctor = {

@@ -253,7 +253,7 @@ static int run(struct arguments *arguments)
 
 	if (error)
 		return arguments_fail(arguments, error);
-	reading_use_utf8();
+	columns_set_locale();
 	choice.request.without_pager = true;
 	return fail(get_ready(&settings, &choice) ?: reading_execute(&choice.request, &reading),
 		    EXIT_FAILURE);

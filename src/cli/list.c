@@ -28,8 +28,9 @@ static struct tacho_error *read_request(struct arguments *arguments, struct requ
 	return NULL;
 }
 
-static struct tacho_error *list(const struct request *request, struct sink *sink)
+static struct tacho_error *list(const struct request *request)
 {
+	scoped(sink_deinit) struct sink sink = STANDARD_OUTPUT;
 	scoped(trials_deinit) struct trials trials = { 0 };
 	scoped(catalog_deinit) struct catalog catalog = { 0 };
 
@@ -37,21 +38,16 @@ static struct tacho_error *list(const struct request *request, struct sink *sink
 	TRY(catalog_read(&catalog, &trials, request->pattern));
 	if (!catalog.entries.count)
 		notice(&stderr_notices, "no event matches '%s'", request->pattern);
-	(request->as_json ? present_catalog_json : present_catalog)(&catalog, &sink->text);
-	return sink_flush(sink);
+	(request->as_json ? present_catalog_json : present_catalog)(&catalog, &sink.text);
+	return sink_flush(&sink);
 }
 
 static int run(struct arguments *arguments)
 {
 	struct request request = { .pattern = "" };
-	struct sink sink = { .fd = STDOUT_FILENO, .name = "standard output" };
 	struct tacho_error *error = read_request(arguments, &request);
 
-	if (error)
-		return arguments_fail(arguments, error);
-	error = list(&request, &sink);
-	buffer_deinit(&sink.text);
-	return fail(error, EXIT_FAILURE);
+	return error ? arguments_fail(arguments, error) : fail(list(&request), EXIT_FAILURE);
 }
 
 static const struct option options[] = {

@@ -88,5 +88,5 @@ void output_file_deinit(struct output_file *file)
 	if (file->path)
 		fd_release(&file->sink.fd);
 	safe_path_deinit(&file->place);
-	buffer_deinit(&file->sink.text);
+	sink_deinit(&file->sink);
 }

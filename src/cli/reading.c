@@ -1,7 +1,6 @@
 /* What the commands that read a recording have in common. */
 #include "cli/reading.h"
 
-#include <locale.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 
@@ -10,6 +9,7 @@
 #include "cli/messages.h"
 #include "cli/pager.h"
 #include "cli/progress.h"
+#include "export/columns.h"
 #include "recording/trailer.h"
 
 enum {
@@ -24,19 +24,13 @@ struct invocation {
 	bool follows_input; /* the last option was -i */
 };
 
-void reading_use_utf8(void)
-{
-	/* For the widths of characters only: names are UTF-8 whatever the user's locale. */
-	setlocale(LC_CTYPE, "C.UTF-8");
-}
-
 size_t reading_output_width(void)
 {
 	const char *columns = getenv("COLUMNS");
 	long width = columns ? strtol(columns, NULL, 10) : 0;
 	struct winsize terminal;
 
-	reading_use_utf8();
+	columns_set_locale();
 	if (width <= 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0)
 		width = terminal.ws_col;
 	return width > 0 ? (size_t)MIN(MAX(width, NARROWEST), WIDEST) : DEFAULT_WIDTH;
@@ -119,7 +113,7 @@ static void make_way_and_page(struct sink *sink)
 
 struct tacho_error *reading_execute(struct reading_request *request, const struct reading *reading)
 {
-	struct sink sink = { .fd = STDOUT_FILENO, .name = "standard output" };
+	scoped(sink_deinit) struct sink sink = STANDARD_OUTPUT;
 
 	signal(SIGPIPE, SIG_IGN);
 	request->source.on_progress = progress_begin() ? progress_show : NULL;
@@ -132,7 +126,6 @@ struct tacho_error *reading_execute(struct reading_request *request, const struc
 	if (sink.fd != STDOUT_FILENO)
 		close(sink.fd);
 	pager_wait();
-	buffer_deinit(&sink.text);
 	/* Whoever read the output has seen enough. */
 	if (error && tacho_error_errno(error) == EPIPE)
 		tacho_error_free(take(error));

@@ -22,7 +22,5 @@ struct reading {
 int reading_run(struct arguments *arguments, const struct reading *reading);
 /* Its second half, for a request that is complete. */
 struct tacho_error *reading_execute(struct reading_request *request, const struct reading *reading);
-/* Sets the locale that measuring names needs. */
-void reading_use_utf8(void);
-/* The columns that a line of output may take. It also does the above. */
+/* The columns that a line of output may take. It also calls columns_set_locale(). */
 size_t reading_output_width(void);

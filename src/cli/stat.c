@@ -57,7 +57,7 @@ static void settings_deinit(struct settings *settings)
 	array_each(formula, &settings->printer.formulas)
 		formula_deinit(formula);
 	free(settings->printer.formulas.items);
-	buffer_deinit(&settings->printer.sink.text);
+	sink_deinit(&settings->printer.sink);
 	if (settings->printer.sink.fd != STDERR_FILENO)
 		close(settings->printer.sink.fd);
 	free(settings->metrics.items);

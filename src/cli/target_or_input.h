@@ -1,5 +1,4 @@
-/* The options of a command that either records a target or reads -i, and takes filters both ways.
- */
+/* The options of a command that records a target or reads -i, with filters for both. */
 #pragma once
 
 #include "cli/reading.h"

@@ -49,8 +49,7 @@ static struct tacho_error *print(void *context, struct tally *given)
 
 struct tacho_error *top_print(struct top *top, struct record_summary *summary)
 {
-	struct printer printer = { .options = &top->table,
-				   .sink = { .fd = STDOUT_FILENO, .name = "standard output" } };
+	struct printer printer = { .options = &top->table, .sink = STANDARD_OUTPUT };
 	struct live_options options = top->live;
 	scoped(live_release) struct live *live = NULL;
 
@@ -59,7 +58,7 @@ struct tacho_error *top_print(struct top *top, struct record_summary *summary)
 	struct tacho_error *error =
 		live_new(&options, &live) ?: live_run(live, &top->recording, summary);
 
-	buffer_deinit(&printer.sink.text);
+	sink_deinit(&printer.sink);
 	/* Whoever read the output has seen enough. */
 	if (error && tacho_error_errno(error) == EPIPE)
 		tacho_error_free(take(error));

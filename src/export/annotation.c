@@ -6,12 +6,6 @@
 #include "export/columns.h"
 #include "profile/listing.h"
 
-#define RED "\033[31m"
-#define GREEN "\033[32m"
-#define BOLD "\033[1m"
-#define DIM "\033[2m"
-#define PLAIN "\033[0m"
-
 enum {
 	/* What is longer shows only its weight, with this much around it. */
 	SHORT_IN_LINES = 40,
@@ -61,10 +55,10 @@ static void add_amount(struct printer *printer, struct amount amount)
 	uint64_t part = measure(printer, amount), whole = measure(printer, printer->whole);
 	double share = percent(part, whole);
 
-	paint(printer, share >= 5 ? RED : share >= 0.5 ? GREEN : "");
+	paint(printer, share >= 5 ? ANSI_RED : share >= 0.5 ? ANSI_GREEN : "");
 	buffer_printf(printer->out, "%*s", SHARE_WIDTH,
 		      amount.samples ? share_text(part, whole).text : "");
-	paint(printer, share >= 0.5 ? PLAIN : "");
+	paint(printer, share >= 0.5 ? ANSI_PLAIN : "");
 	if (printer->options->shows_counts)
 		buffer_printf(printer->out, " %*.0lu", COUNT_WIDTH - 1, amount.samples);
 	buffer_char(printer->out, ' ');
@@ -233,7 +227,7 @@ static struct tacho_error *add_origin(struct printer *printer, int width,
 
 	add_weights(printer, NULL);
 	buffer_fill(out, ' ', (size_t)width + 2);
-	paint(printer, DIM);
+	paint(printer, ANSI_DIM);
 	buffer_text(out, "// ");
 	text_add_printable(out, file_base_name(row->source));
 	buffer_printf(out, ":%u", row->line);
@@ -247,7 +241,7 @@ static struct tacho_error *add_origin(struct printer *printer, int width,
 			buffer_text(out, "  ");
 			source_file_add_line(&source->file, row->line, false, out);
 		}
-	paint(printer, PLAIN);
+	paint(printer, ANSI_PLAIN);
 	return end_line(printer);
 }
 
@@ -347,13 +341,14 @@ static struct tacho_error *add_heading(struct printer *printer, const struct mer
 	uint64_t callees = measure(printer, spot->weights.callees);
 	struct buffer *out = printer->out;
 
-	paint(printer, BOLD);
+	paint(printer, ANSI_BOLD);
 	text_add_printable(out, function->name);
-	paint(printer, PLAIN);
+	paint(printer, ANSI_PLAIN);
 	buffer_text(out, *function->file ? " in " : "");
 	text_add_printable(out, function->file);
-	buffer_printf(out, "\n%s sample%s, %s of ", grouped(samples).text, samples == 1 ? "" : "s",
-		      share_text(self + callees, all).text);
+	buffer_char(out, '\n');
+	add_counted(out, samples, "sample");
+	buffer_printf(out, ", %s of ", share_text(self + callees, all).text);
 	text_add_printable(out, event->described.name);
 	buffer_printf(out, ": %s itself", share_text(own, all).text);
 	if (self > own)

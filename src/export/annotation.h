@@ -6,6 +6,13 @@
 #include "profile/hot_spots.h"
 #include "symbol/source_file.h"
 
+/* All the colours that it has. The browser reads them back. */
+#define ANSI_RED "\033[31m"
+#define ANSI_GREEN "\033[32m"
+#define ANSI_BOLD "\033[1m"
+#define ANSI_DIM "\033[2m"
+#define ANSI_PLAIN "\033[0m"
+
 struct annotation_options {
 	bool without_source, without_code;
 	bool shows_all; /* cold stretches too */

@@ -1,6 +1,7 @@
 /* Names and numbers that fit the columns of a terminal. */
 #include "export/columns.h"
 
+#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <wchar.h>
@@ -10,6 +11,11 @@
 #include "base/text.h"
 
 #define ELLIPSIS "..."
+
+void columns_set_locale(void)
+{
+	setlocale(LC_CTYPE, "C.UTF-8");
+}
 
 /* Steps over one character of printable text. One that the locale does not know may be wide. */
 static size_t step(const char **text)
@@ -114,6 +120,22 @@ size_t columns_add(struct buffer *out, const char *name, size_t width)
 		return add_without_middle(out, text, width);
 	buffer_text(out, text);
 	return measure(text);
+}
+
+void align_left(struct buffer *out, size_t start, size_t width)
+{
+	buffer_fill(out, ' ', minus(start + width, out->size));
+}
+
+void align_right(struct buffer *out, size_t start, size_t width)
+{
+	size_t length = out->size - start, gap = minus(width, length);
+
+	buffer_fill(out, ' ', gap);
+	if (gap && !out->failed) {
+		memmove(out->bytes + start + gap, out->bytes + start, length);
+		memset(out->bytes + start, ' ', gap);
+	}
 }
 
 struct number_text grouped(uint64_t number)

@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+/* For the program to call first: names are measured as UTF-8, whatever the user's locale. */
+void columns_set_locale(void);
 /*
  * Adds `name`, made printable and shortened to at most `width` columns: first by leaving out
  * template arguments, then its middle. Gives the columns used.
@@ -10,6 +12,9 @@
 size_t columns_add(struct buffer *out, const char *name, size_t width);
 /* The columns that `name` takes when it is made printable. */
 size_t columns_of(const char *name);
+/* These pad what was added since `start` to `width` bytes. */
+void align_left(struct buffer *out, size_t start, size_t width);
+void align_right(struct buffer *out, size_t start, size_t width);
 
 struct number_text {
 	char text[32];

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "export/columns.h"
 #include "export/report.h"
+#include "export/report_heading.h"
 
 enum {
 	/* A short table has up to the first many findings, and is filled up to the second with
@@ -234,9 +235,7 @@ struct tacho_error *export_diff(struct difference *difference, const struct diff
 			buffer_printf(
 				out,
 				"The %s side lost %s of its samples, so its amounts are too low.\n",
-				side_names[side],
-				share_text(source->totals.lost, source->totals.lost + source->seen)
-					.text);
+				side_names[side], report_lost_share(source).text);
 		if (source->totals.throttles)
 			buffer_printf(out,
 				      "The kernel throttled the %s side, so its amounts may be too "

@@ -1,24 +1,20 @@
 /* Folded stacks. */
 #include "export/folded.h"
 
-#include "base/intern.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "export/string_table.h"
 
 /* The stacks again, labelled by their text: functions of different files may share a name. */
 struct folding {
-	struct string_pool pool;
-	struct map label_by_text;
-	ARRAY(const char *) texts;
+	struct string_table labels;
 	struct tree tree;
 	struct buffer scratch;
 };
 
 static void folding_deinit(struct folding *folding)
 {
-	string_pool_deinit(&folding->pool);
-	map_deinit(&folding->label_by_text);
-	free(folding->texts.items);
+	string_table_deinit(&folding->labels);
 	tree_deinit(&folding->tree);
 	buffer_deinit(&folding->scratch);
 }
@@ -29,20 +25,14 @@ static uint32_t label_for(struct folding *folding, const char *name, const char 
 	struct buffer *scratch = &folding->scratch;
 
 	scratch->size = 0;
-	text_add_printable(scratch, *name ? name : "[unnamed]");
+	buffer_text(scratch, *name ? name : "[unnamed]");
 	buffer_text(scratch, suffix);
 	for (size_t i = 0; i < scratch->size; i++)
 		if (scratch->bytes[i] == ';')
 			scratch->bytes[i] = ':';
-	const char *text = intern(&folding->pool, buffer_string(scratch));
-	uint64_t known = map_get(&folding->label_by_text, (uintptr_t)text).number;
+	uint32_t label = string_table_add(&folding->labels, buffer_string(scratch));
 
-	if (known)
-		return (uint32_t)known;
-	if (!text || scratch->failed || !array_add(&folding->texts, text) ||
-	    !map_put_number(&folding->label_by_text, (uintptr_t)text, folding->texts.count))
-		return 0;
-	return (uint32_t)folding->texts.count;
+	return scratch->failed || folding->labels.failed ? 0 : label + 1;
 }
 
 static bool fold(const struct profile *profile, const struct tree *tree, bool by_period,
@@ -82,7 +72,7 @@ static bool fold(const struct profile *profile, const struct tree *tree, bool by
 
 static const char *text_of(const struct folding *folding, uint32_t node)
 {
-	return folding->texts.items[folding->tree.nodes.items[node].label];
+	return folding->labels.texts.items[folding->tree.nodes.items[node].label];
 }
 
 static int compare_texts(const void *context, uint32_t a, uint32_t b)

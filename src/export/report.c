@@ -130,12 +130,8 @@ struct tacho_error *export_report(const struct profile *profile,
 	struct buffer *out = &sink->text;
 
 	if (totals->lost && has_remarks)
-		buffer_printf(
-			out, "%s samples (%s) were lost, so the shares may be skewed.\n",
-			grouped(totals->lost).text,
-			share_text(totals->lost,
-				   totals->lost + MAX(source->seen, totals->all.whole_samples))
-				.text);
+		buffer_printf(out, "%s samples (%s) were lost, so the shares may be skewed.\n",
+			      grouped(totals->lost).text, report_lost_share(source).text);
 	array_each(section, &profile->sections) {
 		if (!report_has_section(profile, section))
 			continue;

@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "event/event.h"
-#include "export/columns.h"
 
 static void add_event_line(const struct section *section, size_t width, struct buffer *out)
 {
@@ -69,6 +68,14 @@ static void add_matches(const struct filter *filter, const struct sample_totals 
 			      grouped(totals->whole_samples).text);
 	else if (totals->samples && report_is_filtered(filter))
 		buffer_text(out, "These match the filters, and shares are of them alone.\n");
+}
+
+struct number_text report_lost_share(const struct sample_source *source)
+{
+	const struct recording_totals *totals = &source->totals;
+
+	return share_text(totals->lost,
+			  totals->lost + MAX(source->seen, totals->all.whole_samples));
 }
 
 bool report_is_filtered(const struct filter *filter)

@@ -1,9 +1,12 @@
 /* What a report says of a section before its table. */
 #pragma once
 
+#include "export/columns.h"
 #include "profile/profile.h"
 
 void report_add_heading(const struct profile *profile, const struct section *section, size_t width,
 			struct buffer *out);
+/* Of all samples that were taken, whatever the filters. */
+struct number_text report_lost_share(const struct sample_source *source);
 /* Whether it may leave out some of an event's samples. */
 bool report_is_filtered(const struct filter *filter);

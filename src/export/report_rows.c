@@ -70,8 +70,7 @@ static size_t keep_at_least(struct row *rows, size_t count, double limit, uint64
 	return kept;
 }
 
-/* A short run has many functions with one sample each, which say less than the hot one's callers.
- */
+/* A short run has many functions of one sample, which say less than the hot one's callers. */
 static bool is_hot_itself(const struct row *row, uint64_t weight)
 {
 	return percent(row->self.weight, weight) >= (row->self.samples > 1 ? 0.1 : 1);

@@ -10,11 +10,10 @@
 #define MEMORY                                                                     \
 	(SHOW_ADDR | SHOW_DATA_SRC | SHOW_WEIGHT | SHOW_INS_LAT | SHOW_PHYS_ADDR | \
 	 SHOW_DATA_PAGE_SIZE | SHOW_CODE_PAGE_SIZE)
-#define ONLY_IN_PERF                                                                           \
-	" bpf-output brcntr brstackdisasm brstackinsn brstackinsnlen brstackoff callindent "   \
-	"cgroup "                                                                              \
-	"disasm dsoff flags insn insnlen ipc machine_pid metric retire_lat srccode synth tod " \
-	"vcpu "
+#define ONLY_IN_PERF                                                                         \
+	" bpf-output brcntr brstackdisasm brstackinsn brstackinsnlen brstackoff callindent " \
+	"cgroup disasm dsoff flags insn insnlen ipc machine_pid metric retire_lat srccode "  \
+	"synth tod vcpu "
 
 static const struct field {
 	const char *name;

@@ -1,5 +1,4 @@
-/* Names, frames and stacks as `script` prints them. Each is formatted once while it keeps coming.
- */
+/* Names, frames and stacks as `script` prints them. What keeps coming is formatted once. */
 #pragma once
 
 #include "export/script_fields.h"

@@ -2,6 +2,7 @@
 #include "export/script_hardware.h"
 
 #include "base/text.h"
+#include "export/columns.h"
 #include "export/digits.h"
 
 static void name_x86_register(struct buffer *out, unsigned number)
@@ -34,7 +35,7 @@ static void name_arm_register(struct buffer *out, unsigned number, bool is_64)
 	}
 }
 
-void add_register_name(struct buffer *out, const char *arch, unsigned number, int width)
+void add_register_name(struct buffer *out, const char *arch, unsigned number, size_t width)
 {
 	size_t start = out->size;
 
@@ -45,13 +46,7 @@ void add_register_name(struct buffer *out, const char *arch, unsigned number, in
 		name_arm_register(out, number, strstr(arch, "64"));
 	else
 		buffer_printf(out, "reg%u", number);
-	size_t length = out->size - start, padding = minus((uint64_t)width, length);
-
-	buffer_fill(out, ' ', padding);
-	if (out->failed)
-		return;
-	memmove(out->bytes + start + padding, out->bytes + start, length);
-	memset(out->bytes + start, ' ', padding);
+	align_right(out, start, width);
 }
 
 static uint64_t bits_at(uint64_t word, unsigned shift, unsigned count)

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 
 /* `number` is a bit of an attr's mask. `arch` may be NULL. */
-void add_register_name(struct buffer *out, const char *arch, unsigned number, int width);
+void add_register_name(struct buffer *out, const char *arch, unsigned number, size_t width);
 /* "|OP LOAD|LVL L1 hit|…" */
 void add_data_source(struct buffer *out, uint64_t source);
 /* "4K" */

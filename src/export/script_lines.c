@@ -1,5 +1,6 @@
 /* A sample in the layout of `perf script`. */
 #include "base/clock.h"
+#include "export/columns.h"
 #include "export/digits.h"
 #include "export/script_hardware.h"
 #include "export/script_printer.h"
@@ -9,11 +10,6 @@
 	(SHOW_IREGS | SHOW_UREGS | SHOW_BRSTACK | SHOW_BRSTACKSYM | SHOW_PHYS_ADDR | \
 	 SHOW_DATA_PAGE_SIZE | SHOW_CODE_PAGE_SIZE)
 
-static void pad_from(struct buffer *out, size_t start, size_t width)
-{
-	buffer_fill(out, ' ', minus(start + width, out->size));
-}
-
 static void add_ids(struct buffer *out, const struct tacho_record *record, uint32_t fields)
 {
 	add_signed(out, (int32_t)(fields & SHOW_PID ? record->pid : record->tid), 5);
@@ -22,7 +18,7 @@ static void add_ids(struct buffer *out, const struct tacho_record *record, uint3
 
 		buffer_char(out, '/');
 		add_signed(out, (int32_t)record->tid, 0);
-		pad_from(out, start, 6);
+		align_left(out, start, 6);
 	}
 	buffer_char(out, ' ');
 }
@@ -34,7 +30,7 @@ static void add_misc(struct buffer *out, uint16_t misc)
 	size_t start = out->size;
 
 	buffer_text(out, modes[misc & PERF_RECORD_MISC_CPUMODE_MASK]);
-	pad_from(out, start, 6);
+	align_left(out, start, 6);
 }
 
 static void add_time(struct buffer *out, uint64_t time, bool in_nanoseconds)
@@ -137,7 +133,7 @@ static struct tacho_error *add_before_ip(struct script_printer *printer)
 		add_hex(out, sample->record->sample.data_source, 16);
 		buffer_char(out, ' ');
 		add_data_source(out, sample->record->sample.data_source);
-		pad_from(out, start, printer->data_source_width);
+		align_left(out, start, printer->data_source_width);
 		printer->data_source_width = out->size - start;
 	}
 	if (printer->fields & SHOW_WEIGHT)

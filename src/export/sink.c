@@ -1,10 +1,7 @@
 /* Text on its way to a descriptor. */
 #include "export/sink.h"
 
-#include <unistd.h>
-
 #include "base/numbers.h"
-#include "base/scoped.h"
 
 struct tacho_error *sink_flush(struct sink *sink)
 {

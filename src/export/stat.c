@@ -117,7 +117,7 @@ static struct tacho_error *add_lines(struct page *page)
 	enum aggregation aggregation = page->printer->options->aggregation;
 	const struct stat_table *table = page->line.table;
 
-	if (aggregation >= BY_CORE && aggregation <= BY_NODE) {
+	if (groups_cpus(aggregation)) {
 		array_each(row, &table->rows) {
 			array_each(column, page->columns)
 				TRY(column->source == FROM_EVENT || row == table->rows.items
@@ -180,9 +180,8 @@ static void add_footer(const struct page *page, struct buffer *out)
 	buffer_char(out, '\n');
 }
 
-struct tacho_error *export_stat(void *context, const struct stat_table *table)
+struct tacho_error *export_stat(struct stat_printer *printer, const struct stat_table *table)
 {
-	struct stat_printer *printer = context;
 	const struct stat_options *options = printer->options;
 	scoped_memory struct ranked_row *ranked = calloc(table->rows.count + 1, sizeof(*ranked));
 	char time[32] = "";

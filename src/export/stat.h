@@ -20,5 +20,4 @@ struct stat_printer {
 	struct sink sink;
 };
 
-/* For stat_options.show: the context is a printer. */
-struct tacho_error *export_stat(void *context, const struct stat_table *table);
+struct tacho_error *export_stat(struct stat_printer *printer, const struct stat_table *table);

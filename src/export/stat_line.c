@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "export/columns.h"
+#include "export/digits.h"
 
 static const char *missing_label(const struct tacho_count *count)
 {
@@ -28,35 +29,6 @@ static bool has_metric(const struct stat_line *line)
 	return line->metric && !isnan(line->metric->value);
 }
 
-static bool has_cpu_count(enum aggregation aggregation)
-{
-	return aggregation >= BY_CORE && aggregation <= BY_NODE;
-}
-
-/* printf would take most of the time of a table with thousands of threads. */
-static void add_integer(struct buffer *out, uint64_t number)
-{
-	char digits[20];
-	size_t count = 0;
-
-	do
-		digits[sizeof(digits) - ++count] = (char)('0' + number % 10);
-	while (number /= 10);
-	buffer_add(out, digits + sizeof(digits) - count, count);
-}
-
-/* Pads what was added since `start` to `width`, before it if `to_right`. */
-static void pad(struct buffer *out, size_t start, size_t width, bool to_right)
-{
-	size_t length = out->size - start, gap = width - MIN(width, length);
-
-	buffer_fill(out, ' ', gap);
-	if (to_right && gap && !out->failed) {
-		memmove(out->bytes + start + gap, out->bytes + start, length);
-		memset(out->bytes + start, ' ', gap);
-	}
-}
-
 static void add_value(const struct stat_line *line, bool groups_digits, struct buffer *out)
 {
 	double scaled = (double)line->count.value * line->column->scale;
@@ -71,7 +43,7 @@ static void add_value(const struct stat_line *line, bool groups_digits, struct b
 	else if (groups_digits)
 		buffer_text(out, grouped(line->count.value).text);
 	else
-		add_integer(out, line->count.value);
+		add_decimal(out, line->count.value, 0);
 }
 
 /* What could end the field, or make a spreadsheet run it, is defused. */
@@ -98,11 +70,11 @@ static void add_csv_prefix(const struct stat_printer *printer, const struct stat
 	if (aggregation == BY_THREAD) {
 		add_csv_text(out, *line->row->name ? line->row->name : "[unnamed]", separator);
 		buffer_char(out, '-');
-		add_integer(out, (uint64_t)line->row->id);
+		add_decimal(out, (uint64_t)line->row->id, 0);
 	} else {
 		buffer_text(out, line->row->name);
 	}
-	if (has_cpu_count(aggregation))
+	if (groups_cpus(aggregation))
 		buffer_printf(out, "%s%d", separator, line->row->cpus);
 	buffer_text(out, aggregation == BY_TOTAL ? "" : separator);
 }
@@ -129,7 +101,7 @@ static void add_csv(const struct stat_printer *printer, const struct stat_line *
 		}
 		if (has_error)
 			buffer_printf(out, "%.2f%%%s", error_percent(line), separator);
-		add_integer(out, line->count.running_ns);
+		add_decimal(out, line->count.running_ns, 0);
 		if (line->count.running_ns == line->count.enabled_ns)
 			buffer_printf(out, "%s100.00%s", separator, separator);
 		else
@@ -168,7 +140,7 @@ static void add_json_prefix(enum aggregation aggregation, const struct stat_line
 	buffer_printf(&name, aggregation == BY_THREAD ? "%s-%d" : "%s",
 		      line->row->name + (aggregation == BY_CPU ? strlen("CPU") : 0), line->row->id);
 	add_json_text(out, keys[aggregation], buffer_string(&name));
-	if (has_cpu_count(aggregation))
+	if (groups_cpus(aggregation))
 		buffer_printf(out, "\"aggregate-number\" : %d, ", line->row->cpus);
 }
 
@@ -218,11 +190,11 @@ static void add_table_prefix(enum aggregation aggregation, const struct stat_lin
 	if (aggregation == BY_THREAD) {
 		text_add_printable(out, line->row->name);
 		buffer_char(out, '-');
-		add_integer(out, (uint64_t)line->row->id);
-		pad(out, start, 23, true);
+		add_decimal(out, (uint64_t)line->row->id, 0);
+		align_right(out, start, 23);
 	} else if (aggregation != BY_TOTAL) {
-		buffer_printf(out, has_cpu_count(aggregation) ? "%-12s%4d" : "%-8s",
-			      line->row->name, line->row->cpus);
+		buffer_printf(out, groups_cpus(aggregation) ? "%-12s%4d" : "%-8s", line->row->name,
+			      line->row->cpus);
 	}
 }
 
@@ -247,21 +219,21 @@ static void add_table_line(const struct stat_printer *printer, const struct stat
 
 	if (column) {
 		add_value(line, printer->groups_digits, out);
-		pad(out, start, 18, true);
+		align_right(out, start, 18);
 		buffer_char(out, ' ');
 		buffer_text(out, column->unit);
-		pad(out, start, 23, false);
+		align_left(out, start, 23);
 		buffer_char(out, ' ');
 		text_add_printable(out, column->name);
 		buffer_text(out, line->row->cgroup ? " " : "");
 		text_add_printable(out, line->row->cgroup ?: "");
 	}
 	if (line->metric) {
-		pad(out, start, 24 + line->name_width, false);
+		align_left(out, start, 24 + line->name_width);
 		add_table_metric(line->metric, out);
 	}
 	if (column && line->table->runs > 1 && stat_count_has_value(count)) {
-		pad(out, start, 24 + line->name_width + 28, false);
+		align_left(out, start, 24 + line->name_width + 28);
 		buffer_printf(out, " ( +- %5.2f%% )", error_percent(line));
 	}
 	if (column && count->status == TACHO_COUNT_SCALED)

@@ -32,29 +32,25 @@ static void draw_at_right(struct pen *line, enum style style, const char *text)
 	pen_text(&pen, style, text);
 }
 
-static void draw_loss(struct pen *line, uint64_t part, uint64_t whole, const char *what)
+static void draw_loss(struct pen *line, struct number_text share, const char *what)
 {
 	scoped_buffer text = { 0 };
 
-	buffer_printf(&text, " %s %s ", share_text(part, whole).text, what);
-	if (part)
-		draw_at_right(line, STYLE_WARNING, buffer_string(&text));
+	buffer_printf(&text, " %s %s ", share.text, what);
+	draw_at_right(line, STYLE_WARNING, buffer_string(&text));
 }
 
 static void draw_title(const struct border *border, const struct view *view, struct pen pen)
 {
 	const struct snapshot *snapshot = &view->snapshot;
 
-	if (snapshot->profile) {
-		const struct sample_source *source = snapshot->profile->source;
-		const struct recording_totals *totals = &source->totals;
-
-		draw_loss(&pen, totals->lost,
-			  totals->lost + MAX(source->seen, totals->all.whole_samples), "lost");
-	}
-	if (view->section)
-		draw_loss(&pen, view->section->totals.truncated,
-			  view->section->totals.with_user_stack, "truncated");
+	if (snapshot->profile && snapshot->profile->source->totals.lost)
+		draw_loss(&pen, report_lost_share(snapshot->profile->source), "lost");
+	if (view->section && view->section->totals.truncated)
+		draw_loss(&pen,
+			  share_text(view->section->totals.truncated,
+				     view->section->totals.with_user_stack),
+			  "truncated");
 	if (view->options->feed && (snapshot->has_ended || border->is_paused))
 		draw_at_right(&pen, STYLE_WARNING, snapshot->has_ended ? " ended " : " paused ");
 	if (view->options->feed)

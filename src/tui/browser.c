@@ -1,10 +1,10 @@
 /* The terminal browser: its stack of pages, its keys and its feed. */
 #include "tui/browser.h"
 
-#include <locale.h>
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "export/columns.h"
 #include "tui/border.h"
 
 struct browser {
@@ -359,8 +359,7 @@ struct tacho_error *browser_check(void)
 struct tacho_error *browser_run(const struct browser_options *options, int *end_signal)
 {
 	*end_signal = 0;
-	/* Names are UTF-8 whatever the user's locale; the canvas knows if the terminal is not. */
-	setlocale(LC_CTYPE, "C.UTF-8");
+	columns_set_locale();
 	TRY(terminal_open());
 	struct tacho_error *error = browse(options);
 

@@ -1,5 +1,4 @@
-/* What the browser asks of a profile: its functions, threads, merged stacks, callers and callees.
- */
+/* What the browser asks of a profile: functions, threads, merged stacks, callers and callees. */
 #pragma once
 
 #include "profile/rows.h"

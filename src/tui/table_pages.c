@@ -1,5 +1,4 @@
-/* The pages that are tables: of functions, of threads, and of one function's callers and callees.
- */
+/* The pages that are tables: of functions, of threads, and of callers and callees. */
 #include <stdio.h>
 
 #include "export/columns.h"

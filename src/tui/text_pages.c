@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "export/annotation.h"
-#include "export/columns.h"
 #include "tui/page.h"
 
 enum {
@@ -21,8 +20,8 @@ static const struct {
 	const char *code;
 	enum style style;
 } colours[] = {
-	{ "\033[31m", STYLE_HOT },  { "\033[32m", STYLE_WARM }, { "\033[1m", STYLE_STRONG },
-	{ "\033[2m", STYLE_FAINT }, { "\033[0m", STYLE_PLAIN },
+	{ ANSI_RED, STYLE_HOT },   { ANSI_GREEN, STYLE_WARM },	{ ANSI_BOLD, STYLE_STRONG },
+	{ ANSI_DIM, STYLE_FAINT }, { ANSI_PLAIN, STYLE_PLAIN },
 };
 
 static struct tacho_error *split_lines(struct text *text)
@@ -106,8 +105,9 @@ static double heat_of(const char *line)
 {
 	double heat = 0;
 
-	for (; (line = strstr(line, "\033[3")); line++)
-		heat += strtod(line + strlen(colours[0].code), NULL);
+	for (; (line = strchr(line, '\033')); line++)
+		if (starts_with(line, ANSI_RED) || starts_with(line, ANSI_GREEN))
+			heat += strtod(line + strlen(ANSI_RED), NULL);
 	return heat;
 }
 
@@ -157,7 +157,7 @@ static struct tacho_error *add_annotation(const struct view *view, const struct 
 					      .search = view->options->search };
 	/* A sink passes on what it holds once that is much. */
 	scoped_fd spill = memfd_create("annotation", MFD_CLOEXEC);
-	struct sink sink = { .fd = spill, .name = "memory" };
+	scoped(sink_deinit) struct sink sink = { .fd = spill, .name = "memory" };
 
 	if (spill < 0)
 		return error_os(errno, "cannot make room for the annotation");
@@ -172,7 +172,6 @@ static struct tacho_error *add_annotation(const struct view *view, const struct 
 		out->failed = true;
 	buffer_add(out, sink.text.bytes, sink.text.size);
 	out->failed |= sink.text.failed;
-	buffer_deinit(&sink.text);
 	return error;
 }
 
@@ -252,8 +251,8 @@ static struct tacho_error *build_help(struct page *page, const struct view *view
 	for (size_t i = 0; i < COUNT_OF(help); i++)
 		if ((!help[i].needs_feed || view->options->feed) &&
 		    view_offers_key(view, help[i].keys))
-			buffer_printf(&text->bytes, "\033[1m%-13s\033[0m%s\n", help[i].keys,
-				      help[i].action);
+			buffer_printf(&text->bytes, ANSI_BOLD "%-13s" ANSI_PLAIN "%s\n",
+				      help[i].keys, help[i].action);
 	buffer_text(&text->bytes,
 		    "\nSelf is the share spent in a function itself; Total includes its callees.\n"
 		    "A caller's or callee's shares are those of that one call.\n"
