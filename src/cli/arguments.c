@@ -140,9 +140,8 @@ struct tacho_error *arguments_bad_choice(const struct arguments *arguments)
 	const char *const *choices = arguments->option->choices;
 	scoped_buffer list = { 0 };
 
-	buffer_text(&list, *choices);
-	while (*++choices)
-		buffer_printf(&list, "%s%s", choices[1] ? ", " : " or ", *choices);
+	for (size_t i = 0; choices[i]; i++)
+		buffer_printf(&list, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
 	return arguments_bad_value(arguments, "%s", buffer_string(&list));
 }
 
