@@ -58,6 +58,7 @@ class Terminal:
         (self.private / "job").write_text(
             f"printf '\\033[H\\033[J'; echo $$ >{self.private}/pid; exec {command} {redirect}\n")
         (self.private / "pid").write_text("")
+        wait_until(self.knows_its_size)
         self.type(f"sh {self.private}/job\n")
         wait_until((self.private / "pid").read_text)
 
@@ -75,6 +76,12 @@ class Terminal:
 
     def resize(self, width, height):
         self.tmux("resize-window", "-x", width, "-y", height)
+
+    def knows_its_size(self):
+        """tmux tells the device of a new size at most four times a second."""
+        device, *size = self.tmux("display", "-p",
+                                  "#{pane_tty} #{pane_height} #{pane_width}").split()
+        return subprocess.check_output(["stty", "-F", device, "size"], text=True).split() == size
 
     def screen(self, colours=False):
         return self.tmux("capture-pane", "-p", *(["-e"] if colours else []))
