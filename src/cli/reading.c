@@ -5,12 +5,10 @@
 #include <sys/ioctl.h>
 
 #include "base/scoped.h"
-#include "base/text.h"
 #include "cli/messages.h"
 #include "cli/pager.h"
 #include "cli/progress.h"
 #include "export/columns.h"
-#include "recording/trailer.h"
 
 enum {
 	NARROWEST = 60,
@@ -21,7 +19,6 @@ enum {
 struct invocation {
 	const struct reading *reading;
 	struct reading_request request;
-	bool follows_input; /* the last option was -i */
 };
 
 size_t reading_output_width(void)
@@ -41,21 +38,9 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	struct invocation *invocation = context;
 	const struct reading *reading = invocation->reading;
 
-	invocation->follows_input = arguments->option->id == OPTION_INPUT;
 	return arguments->option->id >= FIRST_OWN_OPTION
 		       ? reading->apply(arguments, reading->settings)
 		       : reading_request_apply(&invocation->request, arguments);
-}
-
-/* What `-i perf.data.*` catches besides the pieces. */
-static bool is_stray(const char *path)
-{
-	const char *suffix = strrchr(path, '.') ?: "";
-
-	if (!same_string(suffix, OLD_SUFFIX))
-		return same_string(suffix, JOURNAL_SUFFIX);
-	notice(&stderr_notices, "%s is left out as an earlier recording; its own -i adds it", path);
-	return true;
 }
 
 /* Operands may stand among the options. Where there are none, `-i piece.*` names all the pieces. */
@@ -69,17 +54,15 @@ static struct tacho_error *read_arguments(struct arguments *arguments,
 		TRY(arguments_apply(arguments, apply, invocation));
 		if (!*arguments->rest)
 			break;
-		bool is_operand = arguments->command->takes_operands;
-
-		if (!is_operand && !invocation->follows_input)
+		if (arguments->command->takes_operands)
+			TRY(array_add(&request->operands, *arguments->rest) ? NULL
+									    : error_no_memory());
+		else if (arguments->option && arguments->option->id == OPTION_INPUT)
+			TRY(reading_request_add_further(request, *arguments->rest));
+		else
 			return error_advise(arguments_unexpected(arguments),
 					    "to read a file, write -i %s", *arguments->rest);
-		const char *word = *arguments->rest++;
-
-		if (!is_operand && is_stray(word))
-			continue;
-		if (!array_add(is_operand ? &request->operands : &request->inputs, word))
-			return error_no_memory();
+		arguments->rest++;
 	}
 	TRY(reading_request_finish(request));
 	return reading->prepare ? reading->prepare(request, reading->settings) : NULL;

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/values.h"
+#include "recording/trailer.h"
 
 enum {
 	OPTION_EVENT = OPTION_DSOS + 1,
@@ -200,6 +201,18 @@ struct tacho_error *reading_request_apply(struct reading_request *request,
 	default:
 		return apply_filter(&request->filter, arguments);
 	}
+}
+
+struct tacho_error *reading_request_add_further(struct reading_request *request, const char *path)
+{
+	const char *suffix = strrchr(path, '.') ?: "";
+
+	if (same_string(suffix, OLD_SUFFIX))
+		notice(request->source.notices,
+		       "%s is left out as an earlier recording; its own -i adds it", path);
+	else if (!same_string(suffix, JOURNAL_SUFFIX) && !array_add(&request->inputs, path))
+		return error_no_memory();
+	return NULL;
 }
 
 static struct tacho_error *refuse_repeats(const struct word_list *inputs)

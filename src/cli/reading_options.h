@@ -32,5 +32,7 @@ void reading_request_deinit(struct reading_request *request);
 /* For an option of reading_options. */
 struct tacho_error *reading_request_apply(struct reading_request *request,
 					  const struct arguments *arguments);
+/* For a further name after -i. It leaves out what `-i perf.data.*` catches besides the pieces. */
+struct tacho_error *reading_request_add_further(struct reading_request *request, const char *path);
 /* After the last option. */
 struct tacho_error *reading_request_finish(struct reading_request *request);

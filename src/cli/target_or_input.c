@@ -78,8 +78,7 @@ struct tacho_error *target_or_input_read(struct target_or_input *choice,
 						      "there is both -i and a command, '%s'",
 						      *arguments->rest),
 					    "give one of the two");
-		if (!array_add(&choice->request.inputs, *arguments->rest++))
-			return error_no_memory();
+		TRY(reading_request_add_further(&choice->request, *arguments->rest++));
 	}
 	TRY(choice->records ? record_settings_finish(&choice->recording, arguments->rest) : NULL);
 	return reading_request_finish(&choice->request);

@@ -178,7 +178,9 @@ def test_a_glob_leaves_out_journals_and_the_earlier_recording(tacho):
     for name in "perf.data.1", "perf.data.2", "perf.data.old":
         write_sample(tacho, name)
     (tacho.directory / "perf.data.2.names").write_bytes(bytes(64))
-    result = tacho.run("export", "-i", *sorted(tacho.files()))
+    names = sorted(tacho.files())
+    assert "2 samples drawn" in tacho.run("flame", "-i", *names).stderr
+    result = tacho.run("export", "-i", *names)
     assert result.stdout == "app;main 2\n"
     assert "perf.data.old is left out" in result.stderr
     assert tacho.output("export", "-i", "perf.data.1", "-i", "perf.data.old") == "app;main 2\n"
