@@ -2,7 +2,7 @@
 #include "export/info.h"
 
 #include "base/text.h"
-#include "export/columns.h"
+#include "export/report_heading.h"
 
 static void add_label(struct buffer *out, const char *label)
 {
@@ -18,11 +18,11 @@ static void add_line(struct buffer *out, const char *label, const char *text)
 	buffer_char(out, '\n');
 }
 
-static void add_count(struct buffer *out, const char *label, uint64_t count, uint64_t whole)
+static void add_count(struct buffer *out, const char *label, uint64_t count,
+		      struct number_text share)
 {
 	add_label(out, label);
-	buffer_printf(out, count ? "%s (%s)\n" : "%s\n", grouped(count).text,
-		      share_text(count, whole).text);
+	buffer_printf(out, count ? "%s (%s)\n" : "%s\n", grouped(count).text, share.text);
 }
 
 static bool has_stacks(const struct described_event *event, const struct sample_totals *totals)
@@ -83,8 +83,9 @@ void export_info(const struct sample_source *source, struct buffer *out)
 		if (!(*event)->is_left_out)
 			add_event(out, &(*event)->described, &(*event)->totals);
 	add_line(out, "Samples", grouped(totals->all.samples).text);
-	add_count(out, "Lost", totals->lost, totals->lost + totals->all.samples);
-	add_count(out, "Truncated", totals->all.truncated, totals->all.with_user_stack);
+	add_count(out, "Lost", totals->lost, report_lost_share(source));
+	add_count(out, "Truncated", totals->all.truncated,
+		  share_text(totals->all.truncated, totals->all.with_user_stack));
 	if (totals->throttles)
 		add_line(out, "Throttles", grouped(totals->throttles).text);
 	if (source->labels.count) {

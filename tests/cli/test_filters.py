@@ -2,11 +2,13 @@
 import json
 import os
 import re
+import struct
 from resource import RLIMIT_NOFILE
 
 import pytest
 
 from driver import EVERY_FAULT, Recording
+from invented import Invented, record
 from outputs import Stacks, assert_one_message, parse_script, parse_table
 from toolchain import perf
 
@@ -164,6 +166,14 @@ def test_an_event_without_modifiers_is_chosen_in_each_input(tacho, inputs):
     assert result.stdout == "app;main 2\n"
     assert f"of {inputs[1]} is counted as" in result.stderr
     assert tacho.output("export", "--event", "cpu-clock:u", "-i", *inputs) == "app;main 1\n"
+
+
+def test_the_lost_share_is_of_all_samples(tacho):
+    lossy = Invented().map("/gone", 0x1000, 0x1000).sample(0x1000)
+    lossy.records.append(record(2, 0, struct.pack("QQ", 0, 3)))
+    lossy.write(tacho)
+    for command in "info", "report":
+        assert " (75.00%)" in tacho.run(command, "--comms", "absent").stdout
 
 
 def test_one_file_under_two_names(tacho):
