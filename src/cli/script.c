@@ -63,7 +63,7 @@ static struct tacho_error *print(struct sample_source *source, void *context, st
 	const struct settings *settings = context;
 
 	if (settings->has_header)
-		export_script_header(sample_source_description(source), &sink->text);
+		export_header(sample_source_description(source), &sink->text);
 	return settings->has_header_only ? NULL : export_script(source, &settings->script, sink);
 }
 

@@ -90,11 +90,17 @@ static void add_machine(struct buffer *out, const struct description *descriptio
 	add_number(out, "total memory", description->memory_kib, " kB");
 }
 
-static void add_ending(struct buffer *out, const struct description *description)
+/* As in perf, the last word has a space after it too. */
+static void add_command_line(struct buffer *out, const struct description *description)
 {
-	add_time(out, "first", description->first_sample_time);
-	add_time(out, "last", description->last_sample_time);
-	buffer_text(out, "# ========\n#\n");
+	if (!description->command_line.count)
+		return;
+	buffer_text(out, "# cmdline : ");
+	array_each(word, &description->command_line) {
+		text_add_printable(out, *word);
+		buffer_char(out, ' ');
+	}
+	buffer_char(out, '\n');
 }
 
 void export_header(const struct description *description, struct buffer *out)
@@ -108,40 +114,10 @@ void export_header(const struct description *description, struct buffer *out)
 	    strftime(date, sizeof(date), "%a %b %e %T %Y", &local))
 		add_text(out, "captured on   ", date);
 	add_machine(out, description);
-	array_each(word, &description->command_line) {
-		buffer_text(out, word == description->command_line.items ? "# cmdline : " : " ");
-		text_add_printable(out, *word);
-	}
-	buffer_text(out, description->command_line.count ? "\n" : "");
+	add_command_line(out, description);
 	array_each(event, &description->events)
 		add_event(out, event);
-	add_ending(out, description);
-}
-
-static void add_script_event(struct buffer *out, const struct described_event *event)
-{
-	const struct perf_event_attr *attr = &event->attr;
-
-	buffer_text(out, "# event : name = ");
-	text_add_printable(out, event->name);
-	buffer_printf(out, ", type = %u, config = %#llx, %s = %llu, sample_type = %#llx\n",
-		      attr->type, attr->config, attr->freq ? "sample_freq" : "sample_period",
-		      attr->sample_period, attr->sample_type);
-}
-
-void export_script_header(const struct description *description, struct buffer *out)
-{
-	buffer_text(out, "# ========\n");
-	add_machine(out, description);
-	if (description->command_line.count) {
-		buffer_text(out, "# cmdline : ");
-		array_each(word, &description->command_line) {
-			text_add_printable(out, *word);
-			buffer_char(out, ' ');
-		}
-		buffer_char(out, '\n');
-	}
-	array_each(event, &description->events)
-		add_script_event(out, event);
-	add_ending(out, description);
+	add_time(out, "first", description->first_sample_time);
+	add_time(out, "last", description->last_sample_time);
+	buffer_text(out, "# ========\n#\n");
 }

@@ -81,6 +81,7 @@ def test_stats_and_header_are_those_of_perf(threads):
     theirs = perf(threads.tacho, "report", "--header-only", "-i", threads.path)
     for label in "hostname", "os release", "arch", "nrcpus online", "cmdline":
         assert re.search(f"# {label} : .+", header)[0] in theirs
+    assert threads.read("script", "--header-only") == header
     assert threads.read("report", "--header") == header + threads.read("report")
 
 

@@ -59,7 +59,6 @@ static struct tacho_error *print_script(struct sample_source *source, struct sin
 	if (source->events.count &&
 	    source->events.items[0]->described.attr.sample_type & PERF_SAMPLE_CODE_PAGE_SIZE)
 		TRY(script_choose_fields(&options, "+misc,+iregs,+uregs,+brstack,+brstacksym"));
-	export_script_header(sample_source_description(source), &sink->text);
 	return export_script(source, &options, sink);
 }
 
