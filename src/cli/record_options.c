@@ -252,7 +252,7 @@ static void apply_plain(const struct arguments *arguments, struct record_setting
 		options->threads = value && *value ? value : "cpu";
 		break;
 	case OPTION_NO_CACHE:
-		options->fills_cache = false;
+		options->fills_cache = options->keeps_kernel_symbols = false;
 		break;
 	case OPTION_NO_REALTIME:
 		options->allow_realtime = false;
@@ -395,6 +395,7 @@ void record_settings_init(struct record_settings *settings, char *const *command
 						      .clock = CLOCK_MONOTONIC,
 						      .allow_realtime = true,
 						      .fills_cache = true,
+						      .keeps_kernel_symbols = true,
 						      .broker = broker && *broker ? broker : NULL,
 						      .output = "perf.data",
 						      .command_line = command_line,

@@ -64,7 +64,7 @@ const struct option sampling_options[] = {
 	{ OPTION_NO_REALTIME, 0, "no-realtime",
 	  .help = "never give the readers real-time priority" },
 	{ OPTION_NO_CACHE, 'N', "no-buildid-cache",
-	  .help = "keep no copies of the binaries for their debug information" },
+	  .help = "keep no copies of binaries or of the kernel's symbols" },
 	{ 0 },
 };
 

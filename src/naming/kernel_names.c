@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "naming/provenance.h"
+#include "symbol/kernel_cache.h"
 #include "symbol/kernel_module.h"
 #include "symbol/search.h"
 
@@ -75,6 +76,7 @@ static bool open_list(struct kernel_names *names, const char *path)
 	names->list = (struct kernel_symbols){ .root = "", .path = path };
 	uint64_t start = kernel_text_start(&names->list);
 
+	kernel_cache_load(&names->list);
 	if (names->starts_at_stext)
 		start = kernel_stext(&names->list);
 	names->list_shift = names->start ? start - names->start : 0;

@@ -9,6 +9,7 @@
 #include "recorder/kernel_maps.h"
 #include "recorder/replay.h"
 #include "recording/compress.h"
+#include "symbol/kernel_cache.h"
 
 static void piece_free(struct piece *piece)
 {
@@ -67,6 +68,8 @@ void output_close(struct output *output)
 {
 	piece_free(output->current);
 	piece_free(output->next);
+	if (output->has_kernel && output->options->keeps_kernel_symbols)
+		kernel_cache_store(&output->namer.kernel);
 	namer_deinit(&output->namer);
 	array_each(path, &output->kept)
 		free(*path);
@@ -86,6 +89,7 @@ void output_describe(struct output *output, struct description *description,
 		notice(output->options->notices,
 		       "kernel functions will have no names; they need root, or "
 		       "kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1");
+	kernel_cache_load(&output->namer.kernel);
 }
 
 struct tacho_error *output_begin(struct output *output)

@@ -89,7 +89,7 @@ struct record_options {
 	int agent_cpu; /* the only one on which the agent samples */
 	bool has_agent_cpu, wall, inherits, off_cpu, stores_switches, user_stacks_only,
 		keeps_stacks;
-	bool allow_realtime, fills_cache, is_verbose, overwrites;
+	bool allow_realtime, fills_cache, keeps_kernel_symbols, is_verbose, overwrites;
 	int compression_level; /* 0 for none */
 	const char *broker;    /* its socket, or NULL */
 	const char *threads;   /* the layout of readers that write files of their own, or NULL */

@@ -3,76 +3,29 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/fs.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/sendfile.h>
-#include <sys/statvfs.h>
 
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/numbers.h"
-#include "base/safe_path.h"
 #include "base/scoped.h"
+#include "symbol/cache_directory.h"
 
-#define DEFAULT_LIMIT (2048 * MIB)
 /* Copying more would hold up the end of a short recording. */
 #define LARGEST_COPIED_BY_CHOICE (128 * MIB)
 #define UNFINISHED "unfinished"
 
 static const char *const file_names[] = { [CACHED_BINARY] = "elf", [CACHED_DEBUG_FILE] = "debug" };
 
-/*
- * Only one of this user's own, and not through a link. Under sudo, HOME may be another user's, who
- * could otherwise steer where root writes and deletes.
- */
-static int open_own_directory(int parent, const char *name, bool creates)
-{
-	struct stat status;
-
-	if (creates && !fstat(parent, &status) &&
-	    (status.st_uid == geteuid() || (status.st_mode & S_ISVTX)))
-		mkdirat(parent, name, 0700);
-	scoped_fd fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-
-	return fd >= 0 && !fstat(fd, &status) && status.st_uid == geteuid() &&
-			       !(status.st_mode & (S_IWGRP | S_IWOTH))
-		       ? fd_take(&fd)
-		       : -1;
-}
-
-static int open_step(int parent, const char *name, bool creates)
-{
-	int fd = safe_path_open_directory(parent, name);
-
-	return fd < 0 && errno == ENOENT ? open_own_directory(parent, name, creates) : fd;
-}
-
 static int open_cache(bool creates)
 {
-	const char *base = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
-	char path[PATH_MAX];
-	int length = base && *base == '/'   ? snprintf(path, sizeof(path), "%s", base)
-		     : home && *home == '/' ? snprintf(path, sizeof(path), "%s/.cache", home)
-					    : -1;
+	scoped_fd own = cache_directory_open(creates);
 
-	if (length < 0 || length >= PATH_MAX)
-		return -1;
-	scoped_fd at = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	for (char *rest = path, *name; at >= 0 && (name = strsep(&rest, "/"));) {
-		if (!*name)
-			continue;
-		scoped_fd parent = at;
-
-		at = open_step(parent, name, creates);
-	}
-	scoped_fd own = at < 0 ? -1 : open_own_directory(at, "tacho", creates);
-
-	return own < 0 ? -1 : open_own_directory(own, "builds", creates);
+	return own < 0 ? -1 : cache_open_subdirectory(own, "builds", creates);
 }
 
 static int open_entry(int cache, const struct build_id *id, bool creates)
@@ -80,16 +33,11 @@ static int open_entry(int cache, const struct build_id *id, bool creates)
 	char name[BUILD_ID_TEXT_SIZE];
 
 	build_id_format(id, name);
-	int entry = cache >= 0 && id->size ? open_own_directory(cache, name, creates) : -1;
+	int entry = cache >= 0 && id->size ? cache_open_subdirectory(cache, name, creates) : -1;
 
 	if (entry >= 0)
 		futimens(entry, NULL);
 	return entry;
-}
-
-static int open_file(int entry, const char *name)
-{
-	return entry < 0 ? -1 : openat(entry, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 }
 
 int build_cache_open(const struct build_id *id, enum cached_kind kind)
@@ -97,7 +45,7 @@ int build_cache_open(const struct build_id *id, enum cached_kind kind)
 	scoped_fd cache = open_cache(false);
 	scoped_fd entry = open_entry(cache, id, false);
 
-	return open_file(entry, file_names[kind]);
+	return cache_open_file(entry, file_names[kind]);
 }
 
 struct entry {
@@ -114,7 +62,7 @@ static int compare_newest_first(const void *left, const void *right)
 static uint64_t visit_entry(int cache, struct entry *entry, bool removes)
 {
 	const char *const names[] = { file_names[0], file_names[1], UNFINISHED };
-	scoped_fd directory = open_own_directory(cache, entry->name, false);
+	scoped_fd directory = cache_open_subdirectory(cache, entry->name, false);
 	struct stat status;
 	uint64_t size = 0;
 
@@ -163,23 +111,6 @@ static void evict_down_to(int cache, uint64_t limit)
 	free(entries.items);
 }
 
-static uint64_t size_limit(void)
-{
-	const char *text = secure_getenv("TACHO_CACHE_MIB");
-
-	return text && *text ? MIN(strtoull(text, NULL, 10), UINT32_MAX) * MIB : DEFAULT_LIMIT;
-}
-
-/* The recording may be on the same disk, and matters more. */
-static bool has_room(int fd, uint64_t size)
-{
-	struct statvfs disk;
-	struct rlimit limit;
-
-	return !getrlimit(RLIMIT_FSIZE, &limit) && size <= limit.rlim_cur && !fstatvfs(fd, &disk) &&
-	       size <= disk.f_bavail * disk.f_frsize / 4;
-}
-
 static bool copy_bytes(const struct elf_image *elf, int to)
 {
 	for (off_t at = 0; (uint64_t)at < elf->size;)
@@ -204,7 +135,7 @@ static bool store(const struct elf_image *elf, int entry, const char *name)
 		if (elf->size > LARGEST_COPIED_BY_CHOICE && elf->status.st_uid == geteuid() &&
 		    !linkat(AT_FDCWD, source, entry, name, AT_SYMLINK_FOLLOW))
 			return true;
-		if (!has_room(copy, elf->size) || !copy_bytes(elf, copy))
+		if (!cache_has_room(copy, elf->size) || !copy_bytes(elf, copy))
 			return false;
 	}
 	return elf_is_unchanged(elf) && !renameat(entry, UNFINISHED, entry, name);
@@ -213,7 +144,7 @@ static bool store(const struct elf_image *elf, int entry, const char *name)
 void build_cache_add(const struct elf_image *elf, enum cached_kind kind)
 {
 	const char *name = file_names[kind];
-	uint64_t limit = size_limit();
+	uint64_t limit = cache_size_limit();
 
 	if (elf->fd < 0 || elf->size > limit)
 		return;
@@ -223,7 +154,7 @@ void build_cache_add(const struct elf_image *elf, enum cached_kind kind)
 	/* If it is locked, another recorder is storing the same build. */
 	if (entry < 0 || flock(entry, LOCK_EX | LOCK_NB))
 		return;
-	scoped(elf_release) struct elf_image *kept = elf_open(open_file(entry, name));
+	scoped(elf_release) struct elf_image *kept = elf_open(cache_open_file(entry, name));
 
 	if (kept && build_id_equal(&kept->build_id, &elf->build_id) && kept->size >= elf->size)
 		return;

@@ -46,7 +46,7 @@ static void note_landmark(struct kernel_symbols *symbols, const char *name,
 		symbols->is_complete = !symbol->address;
 	} else if (same_string(name, "_etext") || same_string(name, "_einittext")) {
 		symbol->is_code = false;
-		symbols->has_read_code = true;
+		symbols->end_of_code = symbols->end_of_code ?: symbol->address;
 	}
 }
 
@@ -99,7 +99,8 @@ static void parse_line(struct kernel_symbols *symbols, char *line)
 	symbol.is_code = strchr("tTwW", *type);
 	if (!*module && name[0] == '_' && name[1] != '_')
 		note_landmark(symbols, name, &symbol);
-	if (!symbol.address)
+	if (!symbol.address ||
+	    (symbols->is_from_cache && !*module && symbol.address <= symbols->end_of_code))
 		return;
 	symbol.name = keep_text(symbols, symbol.is_code ? name : "");
 	symbol.module = *module ? keep_text(symbols, module) : 0;
@@ -162,7 +163,7 @@ static void read_more(struct kernel_symbols *symbols)
 bool kernel_symbols_read_ahead(struct kernel_symbols *symbols)
 {
 	for (int page = 0; page < 16; page++) {
-		if (!symbols->is_open || symbols->is_complete || symbols->has_read_code)
+		if (!symbols->is_open || symbols->is_complete || symbols->end_of_code)
 			return false;
 		read_more(symbols);
 	}

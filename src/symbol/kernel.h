@@ -15,11 +15,12 @@ struct kernel_symbols {
 	const char *root;
 	const char *path; /* of a copy, to be read in place of the running kernel's */
 	int fd;
-	bool is_open, has_read_code, is_complete;
+	bool is_open, is_complete, is_from_cache;
 	struct buffer unparsed, text;
 	ARRAY(struct kernel_symbol) sorted;
 	bool found_in_module; /* the last extent */
 	uint64_t text_start, stext;
+	uint64_t end_of_code;	  /* the kernel's own; 0 until that is read */
 	const char *start_symbol; /* what is at text_start */
 };
 

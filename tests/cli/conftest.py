@@ -3,6 +3,7 @@ import os
 import pwd
 import tempfile
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -32,10 +33,22 @@ def programs(scratch):
     return programs
 
 
+@cache
+def kept_kernel_symbols(programs):
+    directory = Path(tempfile.mkdtemp(dir=programs.directory))
+    tacho = Tacho(programs.from_build("tacho"), directory)
+    tacho.record("true")
+    return tacho.cache / "kernel"
+
+
 @contextmanager
 def tacho_as(account, programs):
+    """Root starts with the kernel's symbols in its cache, which saves each test their listing."""
     with tempfile.TemporaryDirectory(dir=programs.directory) as directory:
         tacho = Tacho(programs.from_build("tacho"), Path(directory), account)
+        if IS_ROOT and not account and kept_kernel_symbols(programs).exists():
+            tacho.cache.mkdir(0o700, parents=True)
+            os.link(kept_kernel_symbols(programs), tacho.cache / "kernel")
         yield tacho
         tacho.kill_leftovers()
 

@@ -11,6 +11,7 @@ from collections import namedtuple
 from contextlib import suppress
 from functools import cache, cached_property
 from itertools import takewhile
+from pathlib import Path
 
 from outputs import Stacks, parse_script, parse_summary
 
@@ -56,6 +57,7 @@ class Tacho:
     def __init__(self, program, directory, account=None):
         self.program = program
         self.directory = directory
+        self.cache = Path(f"{directory}.cache/tacho")
         self.account = account
         self.started = []
         self.own(directory)
@@ -87,7 +89,7 @@ class Tacho:
 
         reset_what_is_inherited()
         variables = {name: value for name, value in os.environ.items() if "SAN_" in name}
-        variables["XDG_CACHE_HOME"] = f"{self.directory}.cache"
+        variables["XDG_CACHE_HOME"] = str(self.cache.parent)
         variables.update(PATH="/usr/bin:/bin", HOME=str(self.directory),
                          TMPDIR=str(self.directory))
         variables.update(environment or {})

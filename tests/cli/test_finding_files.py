@@ -39,7 +39,7 @@ def read(tacho, *flags, **options):
 
 
 def cached(tacho):
-    return {path.parent.name for path in Path(f"{tacho.directory}.cache").rglob("elf")}
+    return {path.parent.name for path in tacho.cache.rglob("elf")}
 
 
 @pytest.mark.parametrize("separate", [False, True], ids=["whole", "separate"])
@@ -54,13 +54,12 @@ def test_lines_and_inlined_frames_outlive_a_rebuild(tacho, programs, separate):
         path.write_bytes(version(programs, 2).read_bytes())
     assert places(tacho, programs) == before
     assert "inner_1" in read(tacho)[0]
-    assert Path(f"{tacho.directory}.cache/tacho").stat().st_mode & 0o777 == 0o700
 
 
 def test_without_the_cache_another_build_is_not_used(tacho, programs):
     program = tacho.copy_in(version(programs, 1))
     tacho.record(program, flags=(*FAST, "-N"))
-    assert not Path(f"{tacho.directory}.cache").exists()
+    assert not cached(tacho)
     shutil.copy(version(programs, 2), program)
     for state in "other build", "no binary":
         found = {place for sample in places(tacho, programs) for place in sample
@@ -76,7 +75,7 @@ def test_a_spoiled_entry_is_refused_and_then_replaced(tacho, programs):
         tacho.record(program)
         program.unlink()
         if is_spoiled:
-            [entry] = Path(f"{tacho.directory}.cache").glob("tacho/builds/*/elf")
+            [entry] = tacho.cache.glob("builds/*/elf")
             shutil.copy(version(programs, 2), entry)
         assert read(tacho)[0] & {"inner_1", "inner_2"} == (set() if is_spoiled else {"inner_1"})
 
@@ -88,7 +87,7 @@ def test_the_cache_drops_what_was_used_longest_ago(tacho, programs):
         os.truncate(program, 400_000)
         builds.append(build_id(program))
         tacho.record(program, environment={"TACHO_CACHE_MIB": "1"})
-        os.utime(f"{tacho.directory}.cache/tacho/builds/{builds[-1]}", (0, 100 - number))
+        os.utime(tacho.cache / "builds" / builds[-1], (0, 100 - number))
     assert cached(tacho) == {builds[0], builds[2]}
 
 
