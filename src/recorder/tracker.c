@@ -115,14 +115,22 @@ static void on_record(void *context, const struct tacho_record *record)
 	pthread_mutex_unlock(&tracker->lock);
 }
 
-static void on_batch_end(void *context)
+/* Only a binary that is new must be opened at once, before it or its process is gone. */
+static bool on_batch_end(void *context)
 {
+	enum {
+		ROUTINE_BATCHES = 100
+	};
 	struct tracker *tracker = context;
 
 	pthread_mutex_lock(&tracker->lock);
 	if (!tracker->failure)
 		tracker->failure = post(tracker);
+	if (tracker->newest_binary != tracker->binaries.last_id)
+		tracker->batches_since_newest = 0;
+	tracker->newest_binary = tracker->binaries.last_id;
 	pthread_mutex_unlock(&tracker->lock);
+	return ++tracker->batches_since_newest > ROUTINE_BATCHES;
 }
 
 struct sideband_handler tracker_handler(struct tracker *tracker)

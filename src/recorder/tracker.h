@@ -26,6 +26,8 @@ struct tracker {
 				    yet */
 	struct map starting;	 /* by pid, the names of programs that have mapped nothing yet */
 	struct escapes escapes;
+	uint32_t newest_binary; /* its id */
+	uint64_t batches_since_newest;
 };
 
 /* `start` is before any record. */

@@ -10,6 +10,13 @@
 #include "ring/poll_set.h"
 #include "ring/queue.h"
 
+/* No program fills this much in a pause. */
+#define ROOMY_RING (256 * KIB)
+
+enum {
+	PAUSE_MS = 1
+};
+
 struct sideband {
 	struct sideband_handler handler;
 	struct perf_event_attr layout;
@@ -20,6 +27,7 @@ struct sideband {
 	struct thread thread;
 	sem_t started;
 	struct tacho_error *failure;
+	bool has_small_ring, pauses;
 	atomic_bool stopping;
 	atomic_bool busy; /* records have left the rings but are not handled yet */
 	_Atomic uint64_t requested, served;
@@ -90,6 +98,7 @@ struct tacho_error *sideband_watch(struct sideband *sideband, const struct event
 	array_each(shared, rings) {
 		if (!array_add(&sideband->rings, &shared->ring))
 			return error_no_memory();
+		sideband->has_small_ring |= shared->ring.size < ROOMY_RING;
 		TRY(set ? NULL : poll_set_add(&sideband->polled, shared->fd));
 	}
 	if (!set)
@@ -130,16 +139,24 @@ static void handle_batch(struct sideband *sideband)
 	sideband->busy = true;
 	empty_rings(sideband);
 	uint64_t horizon = sideband->queue.latest;
+	bool had_records = !record_queue_is_empty(&sideband->queue);
 
 	empty_rings(sideband);
 	for (const struct perf_event_header *header;
 	     (header = record_queue_pop(&sideband->queue, horizon));)
 		if (record_decode(header, &sideband->layout, &record))
 			handler->on_record(handler->context, &record);
-	if (handler->on_batch_end)
-		handler->on_batch_end(handler->context);
+	sideband->pauses = handler->on_batch_end && handler->on_batch_end(handler->context) &&
+			   had_records && !sideband->has_small_ring;
 	sideband->served = ticket;
 	sideband->busy = !record_queue_is_empty(&sideband->queue);
+}
+
+/* Waking for each record costs more than handling it. Whoever waits for one rings the doorbell. */
+static void let_records_gather(struct sideband *sideband)
+{
+	if (poll(&(struct pollfd){ sideband->doorbell, POLLIN, 0 }, 1, PAUSE_MS) > 0)
+		doorbell_clear(sideband->doorbell);
 }
 
 static void wait_for_records(struct sideband *sideband)
@@ -164,7 +181,7 @@ static void *run(void *argument)
 	sem_post(&sideband->started);
 	for (bool last = false; !last;) {
 		if (!sideband->busy)
-			wait_for_records(sideband);
+			(sideband->pauses ? let_records_gather : wait_for_records)(sideband);
 		last = sideband->stopping;
 		handle_batch(sideband);
 	}

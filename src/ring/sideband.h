@@ -14,7 +14,8 @@ struct sideband;
 /* Both run on the side-band thread. */
 struct sideband_handler {
 	void (*on_record)(void *context, const struct tacho_record *record);
-	void (*on_batch_end)(void *context); /* may be NULL */
+	/* May be NULL. True if the next records may wait a moment, to come in one batch. */
+	bool (*on_batch_end)(void *context);
 	void *context;
 };
 
