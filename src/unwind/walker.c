@@ -6,35 +6,13 @@
 
 #include <sys/mman.h>
 
-#include "unwind/callchain.h"
 #include "unwind/cfi_step.h"
-#include "unwind/go_rule.h"
+#include "unwind/walk.h"
 
 enum {
 	CACHE_LINE = 64,
 	LINES_AHEAD = 12,
-	LINES_A_FRAME = 3,
-	ENTRY_STUB_FRAME = 96 /* the least that HotSpot's takes below its frame pointer */
-};
-
-enum step {
-	STEPPED = WALK_END_COUNT,
-	NEEDS_ALL_REGISTERS
-};
-
-struct walk {
-	struct walker *walker;
-	const struct arch *arch;
-	const struct code_map *code;
-	struct stack stack;
-	struct registers registers;
-	const struct code_region *region; /* of the current frame */
-	bool is_interrupted; /* the frame was stopped by a sample or a signal, not in a call */
-	bool came_by_frame_pointer;
-	bool tracks_all_registers;
-	uint64_t *next_entry;
-	uint64_t unlinked_sp; /* a frame with this stack pointer is only a return address */
-	int pid;
+	LINES_A_FRAME = 3
 };
 
 struct tacho_error *walker_init(struct walker *walker, const struct arch *arch)
@@ -54,67 +32,9 @@ void walker_deinit(struct walker *walker)
 	walker->cache = NULL;
 }
 
-static inline struct rule cached(struct walker *walker, const struct code_region *region,
-				 uint64_t address, enum rule_question question)
-{
-	return rule_cache_get(walker->cache, walker->arch, region->code,
-			      region_file_offset(region, address), question);
-}
-
-static enum call_site call_site_at(struct walker *walker, const struct code_map *code,
-				   uint64_t address)
-{
-	const struct code_region *region = code_map_find(code, address - 1);
-
-	return region ? cached(walker, region, address, ASK_CALL_SITE).kind : NOT_A_CALL;
-}
-
 bool walker_is_after_syscall(struct walker *walker, const struct code_map *code, uint64_t address)
 {
 	return call_site_at(walker, code, address) == SYSTEM_CALL;
-}
-
-/* A call, or the return from a signal handler, which nothing called. */
-static bool may_return_to(void *context, uint64_t address)
-{
-	struct walk *walk = context;
-
-	address &= walk->walker->address_mask;
-	enum call_site site = call_site_at(walk->walker, walk->code, address);
-	const struct code_region *region = code_map_find(walk->code, address - 1);
-
-	return site == CALL || site == CALL_TO_DESCRIBED_FRAME ||
-	       (region &&
-		cached(walk->walker, region, address - 1, ASK_RULE).kind == RULE_SIGNAL_RETURN);
-}
-
-static uint64_t *register_at(struct walk *walk, unsigned number)
-{
-	return &walk->registers.values[number];
-}
-
-static bool knows(const struct walk *walk, unsigned number)
-{
-	return walk->registers.known & BIT(number);
-}
-
-static void keep_only(struct walk *walk, uint64_t registers)
-{
-	walk->registers.known &= registers;
-}
-
-static uint64_t frame_registers(const struct arch *arch)
-{
-	return BIT(arch->pc) | BIT(arch->sp) | BIT(arch->fp);
-}
-
-/* For a frame that was returned to but never called from: it is at its address, not before it. */
-static void restate_as_exact(struct walk *walk)
-{
-	if (walk->is_interrupted)
-		return;
-	walk->next_entry[-1] = PERF_CONTEXT_USER;
-	*walk->next_entry++ = *register_at(walk, walk->arch->pc);
 }
 
 /* After a step by frame pointer with a link register, the stack pointer follows from the rule. */
@@ -124,32 +44,6 @@ static void recover_sp(struct walk *walk, struct rule rule)
 		registers_set(&walk->registers, walk->arch->sp,
 			      *register_at(walk, walk->arch->fp) -
 				      (uint64_t)(rule.fp_offset + rule.cfa_offset));
-}
-
-static inline int step_by_rule(struct walk *walk, struct rule rule)
-{
-	const struct arch *arch = walk->arch;
-	unsigned base = rule.kind == RULE_FROM_SP ? arch->sp : arch->fp;
-	uint64_t *pc = register_at(walk, arch->pc), *sp = register_at(walk, arch->sp);
-	uint64_t cfa = *register_at(walk, base) + (uint64_t)rule.cfa_offset;
-
-	/* Only a function that has called nothing can be without a frame. */
-	if (!knows(walk, base) || cfa < *sp + !walk->is_interrupted)
-		return WALK_NO_WAY_ON;
-	if (!rule.return_address_offset) {
-		if (!walk->is_interrupted || !registers_get(&walk->registers, arch->link, pc))
-			return WALK_NO_WAY_ON;
-	} else if (!stack_read(&walk->stack, cfa + (uint64_t)rule.return_address_offset, pc)) {
-		return WALK_OUT_OF_STACK;
-	}
-	/* A slot that is not on the stack any more has been popped into its register. */
-	if (rule.fp_offset &&
-	    stack_read(&walk->stack, cfa + (uint64_t)rule.fp_offset, register_at(walk, arch->fp)))
-		walk->registers.known |= BIT(arch->fp);
-	registers_set(&walk->registers, arch->sp, cfa);
-	keep_only(walk, frame_registers(arch));
-	walk->is_interrupted = walk->came_by_frame_pointer = false;
-	return STEPPED;
 }
 
 static int step_by_cfi(struct walk *walk, uint64_t address)
@@ -199,200 +93,6 @@ static int step_out_of_signal(struct walk *walk)
 	return STEPPED;
 }
 
-static int step_over_large_go_frame(struct walk *walk, struct rule rule)
-{
-	uint64_t *sp = register_at(walk, walk->arch->sp);
-
-	if (!knows(walk, walk->arch->sp))
-		return WALK_NO_WAY_ON;
-	if (!stack_read(&walk->stack, *sp, register_at(walk, walk->arch->pc)))
-		return WALK_OUT_OF_STACK;
-	*sp += (uint64_t)rule.cfa_offset;
-	keep_only(walk, frame_registers(walk->arch));
-	walk->is_interrupted = walk->came_by_frame_pointer = false;
-	return STEPPED;
-}
-
-static int step_out_of_injected_call(struct walk *walk, struct rule rule)
-{
-	const struct arch *arch = walk->arch;
-	uint64_t *sp = register_at(walk, arch->sp), link;
-
-	rule.kind = RULE_FROM_SP;
-	int outcome = step_by_rule(walk, rule);
-
-	if (outcome != STEPPED)
-		return outcome;
-	walk->is_interrupted = true;
-	if (arch->link == NO_REGISTER)
-		return STEPPED;
-	/* The handler pushed the link register, since the call overwrites it. */
-	if (!stack_read(&walk->stack, *sp, &link))
-		return WALK_OUT_OF_STACK;
-	registers_set(&walk->registers, arch->link, link);
-	*sp += 16;
-	return STEPPED;
-}
-
-/* Steps only if, with that stack pointer, the rule finds a call to this very function. */
-static bool try_go_switch(struct walk *walk, struct rule rule, uint64_t sp)
-{
-	const struct code_region *region = walk->region;
-	struct walk trial = *walk;
-
-	rule.kind = RULE_FROM_SP;
-	registers_set(&trial.registers, walk->arch->sp, sp);
-	if (step_by_rule(&trial, rule) != STEPPED)
-		return false;
-	uint64_t caller = *register_at(&trial, walk->arch->pc);
-	uint64_t callee = *register_at(walk, walk->arch->pc) - !walk->is_interrupted;
-
-	if (code_map_find(walk->code, caller) != region ||
-	    !go_is_call_to(walk->arch, region->code, region_file_offset(region, caller),
-			   region_file_offset(region, callee)))
-		return false;
-	*walk = trial;
-	return true;
-}
-
-/* Its frame is at the stack pointer unless that has moved, or else at the frame pointer. */
-static int step_over_go_switch(struct walk *walk, struct rule rule)
-{
-	const struct arch *arch = walk->arch;
-	uint64_t sp, fp;
-
-	/* By the time that it calls, it has moved; what lies there then is stale. */
-	if (walk->is_interrupted && registers_get(&walk->registers, arch->sp, &sp) &&
-	    try_go_switch(walk, rule, sp))
-		return STEPPED;
-	if (rule.kind == RULE_GO_SCHEDULER)
-		return WALK_WHOLE;
-	if (rule.fp_offset && registers_get(&walk->registers, arch->fp, &fp) &&
-	    try_go_switch(walk, rule, fp - (uint64_t)(rule.fp_offset + rule.cfa_offset)))
-		return STEPPED;
-	return WALK_ON_OTHER_STACK;
-}
-
-static bool is_generated(const struct walk *walk, uint64_t return_address)
-{
-	const struct code_region *region =
-		code_map_find(walk->code, (return_address & walk->walker->address_mask) - 1);
-
-	return region && region->code->is_generated;
-}
-
-static bool has_cfi(struct walk *walk, uint64_t return_address)
-{
-	uint64_t address = (return_address & walk->walker->address_mask) - 1;
-	const struct code_region *region = code_map_find(walk->code, address);
-
-	return region && region->code->elf &&
-	       cached(walk->walker, region, address, ASK_RULE).kind <= RULE_GENERAL;
-}
-
-/*
- * Compiled Java may save the frame pointer without setting it, so that it stays that of the
- * interpreter or the entry stub further out. The saved copy and its return address give that away,
- * but such a pair may also be left over in a frame's unused slots. So it counts only under those
- * two: the stub returns to native code, and the interpreter notes the stack pointer of its call.
- */
-static bool may_hide_frames(struct walk *walk, uint64_t fp, uint64_t return_address)
-{
-	uint64_t sp = *register_at(walk, walk->arch->sp), end = fp - ENTRY_STUB_FRAME, word;
-
-	if (!has_cfi(walk, return_address)) {
-		if (!stack_read(&walk->stack, fp - 16, &end))
-			return false;
-		/* Later versions count it in words from the frame pointer. */
-		end = (int64_t)end < 0 ? fp + 8 * end : end;
-		if (end > fp)
-			return false;
-	}
-	/* An adapter that aligns the stack leaves a copy of the call that the walk came by. */
-	for (uint64_t at = sp; at + 16 <= end && stack_read(&walk->stack, at, &word); at += 8)
-		if (word == fp && stack_read(&walk->stack, at + 8, &word) &&
-		    word != *register_at(walk, walk->arch->pc) && is_generated(walk, word))
-			return true;
-	return false;
-}
-
-static int step_by_frame_pointer(struct walk *walk, const struct bare_leaf *frame)
-{
-	const struct arch *arch = walk->arch;
-	uint64_t fp = *register_at(walk, arch->fp), caller_fp, return_address;
-
-	if (!knows(walk, arch->fp) || fp % 8 || fp < *register_at(walk, arch->sp))
-		return WALK_NO_WAY_ON;
-	if (!stack_read(&walk->stack, fp, &caller_fp) ||
-	    !stack_read(&walk->stack, fp + 8, &return_address))
-		return fp - walk->stack.start < 8 * MIB ? WALK_OUT_OF_STACK : WALK_NO_WAY_ON;
-	if (!return_address && !caller_fp && walk->came_by_frame_pointer)
-		return WALK_WHOLE;
-	/* If the call went to a function with CFI, the frame is that one's: we would skip to it. */
-	if (!may_return_to(walk, return_address) ||
-	    call_site_at(walk->walker, walk->code, return_address & walk->walker->address_mask) ==
-		    CALL_TO_DESCRIBED_FRAME)
-		return WALK_NO_WAY_ON;
-	if (walk->region->code->is_generated && may_hide_frames(walk, fp, return_address) &&
-	    !(arch->owns_frame && arch->owns_frame(frame)))
-		return WALK_NO_WAY_ON;
-	*register_at(walk, arch->pc) = return_address;
-	*register_at(walk, arch->fp) = caller_fp;
-	registers_set(&walk->registers, arch->sp, fp + 16);
-	/* With a link register the pair may be anywhere in its frame: this is only a lower bound.
-	 */
-	keep_only(walk, frame_registers(arch) & ~(arch->link != NO_REGISTER ? BIT(arch->sp) : 0));
-	walk->is_interrupted = false;
-	walk->came_by_frame_pointer = true;
-	return STEPPED;
-}
-
-static int step_without_cfi(struct walk *walk, enum rule_kind kind)
-{
-	const struct arch *arch = walk->arch;
-	struct bare_leaf leaf = { &walk->registers, &walk->stack,  walk->region,
-				  walk->pid,	    may_return_to, walk };
-	bool is_compiled = !walk->region->code->is_generated;
-
-	if (kind == RULE_BEFORE_PLANTED && !walk->is_interrupted) {
-		restate_as_exact(walk);
-		return WALK_WHOLE;
-	}
-	if (walk->unlinked_sp && walk->unlinked_sp == *register_at(walk, arch->sp))
-		return step_by_rule(walk,
-				    (struct rule){ .cfa_offset = 8, .return_address_offset = -8 });
-	enum leaf_step outcome = walk->is_interrupted ? arch->step_unlinked(&leaf) : LEAF_IS_LINKED;
-
-	if (outcome == LEAF_IS_UNCLEAR)
-		return WALK_NO_WAY_ON;
-	if (outcome == LEAF_STEPPED_TO_UNLINKED)
-		walk->unlinked_sp = *register_at(walk, arch->sp);
-	if (outcome != LEAF_IS_LINKED) {
-		walk->is_interrupted = false;
-		return STEPPED;
-	}
-	if (is_compiled && walk->is_interrupted && arch->is_new_thread &&
-	    arch->is_new_thread(&leaf))
-		return WALK_WHOLE;
-	/* The ABIs mark the outermost frame with a frame pointer of 0. To a JIT it is just a 0. */
-	if (is_compiled && knows(walk, arch->fp) && !*register_at(walk, arch->fp) &&
-	    (walk->came_by_frame_pointer || kind == RULE_NO_CFI_NEAR_ENTRY))
-		return WALK_WHOLE;
-	return step_by_frame_pointer(walk, &leaf);
-}
-
-/* Go's functions preserve no registers, so their rules say all there is. */
-static bool is_in_go(const struct walk *walk, uint64_t address)
-{
-	const struct code *code = walk->region->code;
-	struct go_function function;
-	uint64_t elf_address;
-
-	return code->go.count &&
-	       elf_address_of(code->elf, region_file_offset(walk->region, address), &elf_address) &&
-	       go_table_find(&code->go, elf_address, &function) && function.has_frame_size;
-}
-
 static inline int step(struct walk *walk, uint64_t address)
 {
 	struct rule rule = cached(walk->walker, walk->region, address, ASK_RULE);
@@ -413,16 +113,8 @@ static inline int step(struct walk *walk, uint64_t address)
 		return step_out_of_signal(walk);
 	case RULE_UNREADABLE:
 		return WALK_NO_WAY_ON;
-	case RULE_GO_EXIT:
-		restate_as_exact(walk);
-		return WALK_WHOLE;
-	case RULE_GO_LARGE:
-		return step_over_large_go_frame(walk, rule);
-	case RULE_GO_INJECTED:
-		return step_out_of_injected_call(walk, rule);
-	case RULE_GO_SWITCH:
-	case RULE_GO_SCHEDULER:
-		return step_over_go_switch(walk, rule);
+	case RULE_GO_EXIT ... RULE_GO_SCHEDULER:
+		return step_over_go_frame(walk, rule);
 	default:
 		return step_without_cfi(walk, rule.kind);
 	}
