@@ -30,19 +30,26 @@ uint64_t identity_hash(const struct identity *identity)
 			 identity->path);
 }
 
+static bool starts_with_any(const char *path, const char *const *prefixes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (starts_with(path, prefixes[i]))
+			return true;
+	return false;
+}
+
 bool identity_is_anonymous(const struct identity *identity)
 {
 	static const char *const prefixes[] = { "//anon",    "[heap]",	       "[stack", "[anon",
 						"/dev/zero", "/anon_hugepage", "/SYSV" };
 
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (starts_with(identity->path, prefixes[i]))
-			return true;
-	return false;
+	return starts_with_any(identity->path, prefixes, COUNT_OF(prefixes));
 }
 
 bool path_is_packaged(const char *path)
 {
-	return starts_with(path, "/usr/lib") || starts_with(path, "/usr/bin/") ||
-	       starts_with(path, "/lib");
+	static const char *const prefixes[] = { "/usr/lib", "/usr/bin/", "/lib/", "/lib32/",
+						"/lib64/" };
+
+	return starts_with_any(path, prefixes, COUNT_OF(prefixes));
 }

@@ -258,6 +258,15 @@ TEST(lack_of_descriptors_is_a_notice)
 	assert_contains(buffer_string(&rig->said), "ulimit -n");
 }
 
+TEST(only_files_in_system_directories_are_packaged)
+{
+	assert_true(path_is_packaged("/lib/x86_64-linux-gnu/libc.so.6"));
+	assert_true(path_is_packaged("/lib64/libc.so.6"));
+	assert_true(path_is_packaged("/usr/libexec/gcc/cc1"));
+	assert_false(path_is_packaged("/libs/libmine.so"));
+	assert_false(path_is_packaged("/libmine.so"));
+}
+
 #define WITH_RIG(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -269,6 +278,7 @@ int main(void)
 		WITH_RIG(map_that_is_written_after_exec_is_not_for_the_old_program),
 		WITH_RIG(each_file_gets_its_names_but_a_notice_comes_once),
 		WITH_RIG(lack_of_descriptors_is_a_notice),
+		cmocka_unit_test(only_files_in_system_directories_are_packaged),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
