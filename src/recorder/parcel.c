@@ -14,6 +14,7 @@ struct tacho_error *parcel_move(struct parcel *parcel, struct parcel **out)
 {
 	TRY(buffer_error(&parcel->records));
 	TRY(buffer_error(&parcel->notes));
+	TRY(buffer_error(&parcel->names));
 	*out = malloc(sizeof(**out));
 	if (!*out)
 		return error_no_memory();

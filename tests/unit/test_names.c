@@ -1,5 +1,6 @@
 /* The names that a recording carries, and the blocks that hold them. */
 #include "base/scoped.h"
+#include "recorder/parcel.h"
 #include "recording/names.h"
 #include "recording/trailer.h"
 #include "support/check.h"
@@ -113,6 +114,16 @@ TEST(a_block_from_the_future_is_not_called_damaged)
 	assert_fails(take_block(block.bytes, block.size, &(struct cursor){ 0 }), ENOTSUP);
 }
 
+TEST(entries_that_ran_out_of_memory_are_not_handed_on)
+{
+	scoped(parcel_deinit) struct parcel parcel = { 0 };
+	struct parcel *moved;
+
+	add_entries(&parcel.names);
+	parcel.names.failed = true;
+	assert_fails(parcel_move(&parcel, &moved), ENOMEM);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -121,6 +132,7 @@ int main(void)
 		cmocka_unit_test(damaged_entries_are_survived),
 		cmocka_unit_test(any_flipped_bit_or_cut_spoils_a_block),
 		cmocka_unit_test(a_block_from_the_future_is_not_called_damaged),
+		cmocka_unit_test(entries_that_ran_out_of_memory_are_not_handed_on),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
