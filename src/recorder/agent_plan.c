@@ -71,11 +71,7 @@ static struct tacho_error *try_out(struct agent_plan *plan)
 
 static void turn_into_clock(struct agent_plan *plan, const char *name)
 {
-	plan->attr.type = PERF_TYPE_SOFTWARE;
-	plan->attr.config = PERF_COUNT_SW_CPU_CLOCK;
-	plan->attr.precise_ip = 0;
-	if (!plan->attr.freq)
-		plan->attr.sample_period = MAX(plan->attr.sample_period, SHORTEST_CLOCK_PERIOD);
+	attrs_turn_into_clock(&plan->attr);
 	snprintf(plan->name, sizeof(plan->name), "%s", name);
 }
 
@@ -98,8 +94,7 @@ static struct tacho_error *settle_event(const struct record_options *options,
 		}
 	}
 	if (is_replaced)
-		notice(options->notices,
-		       "this machine cannot sample cycles (no PMU); sampling cpu-clock instead");
+		attrs_mention_lack_of_cycles(options->notices);
 	if (is_narrowed)
 		notice(options->notices, "sampling user mode only; the kernel needs %s",
 		       plan->way == BY_BROKER ? "the broker's --allow-kernel"

@@ -60,6 +60,20 @@ static struct tacho_error *try_on_ourselves(const struct event *event)
 	return error;
 }
 
+void attrs_turn_into_clock(struct perf_event_attr *attr)
+{
+	attr->type = PERF_TYPE_SOFTWARE;
+	attr->config = PERF_COUNT_SW_CPU_CLOCK;
+	attr->precise_ip = 0;
+	if (!attr->freq)
+		attr->sample_period = MAX(attr->sample_period, SHORTEST_CLOCK_PERIOD);
+}
+
+void attrs_mention_lack_of_cycles(const struct notices *notices)
+{
+	notice(notices, "this machine cannot sample cycles (no PMU); sampling cpu-clock instead");
+}
+
 static struct tacho_error *replace_by_clock(struct event *event)
 {
 	scoped_buffer name = { 0 };
@@ -74,11 +88,7 @@ static struct tacho_error *replace_by_clock(struct event *event)
 		return error_no_memory();
 	free(event->name);
 	event->name = copy;
-	event->attr.type = PERF_TYPE_SOFTWARE;
-	event->attr.config = PERF_COUNT_SW_CPU_CLOCK;
-	event->attr.precise_ip = 0;
-	if (!event->attr.freq)
-		event->attr.sample_period = MAX(event->attr.sample_period, SHORTEST_CLOCK_PERIOD);
+	attrs_turn_into_clock(&event->attr);
 	event->variants.count = 0;
 	return buffer_error(&name);
 }

@@ -27,6 +27,9 @@ struct choice {
 struct tacho_error *attrs_choose(const struct record_options *options,
 				 const struct allowance *allowance, struct choice *out);
 void choice_deinit(struct choice *choice);
+/* Makes it cpu-clock, at the same rate or period as far as a clock allows. */
+void attrs_turn_into_clock(struct perf_event_attr *attr);
+void attrs_mention_lack_of_cycles(const struct notices *notices);
 /* Gives whether the frequency was above `most`. */
 bool attrs_clamp_rate(struct perf_event_attr *attr, uint64_t most, const struct notices *notices);
 /* Samples a second on a busy CPU; 0 if that depends on how often an event happens. */

@@ -153,8 +153,7 @@ static void mention_fallbacks(const struct capture *capture, const struct choice
 			is_narrowed |= event->narrowed_to_user;
 	}
 	if (choice->fell_back_to_clock)
-		notice(notices,
-		       "this machine cannot sample cycles (no PMU); sampling cpu-clock instead");
+		attrs_mention_lack_of_cycles(notices);
 	if (choice->lacks_stops)
 		notice(notices, "time off the CPU will have no stacks; they need root or "
 				"kernel.perf_event_paranoid=1");

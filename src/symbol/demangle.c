@@ -78,11 +78,16 @@ static size_t stem_length(const char *symbol)
 	return length;
 }
 
+bool is_mangled(const char *symbol)
+{
+	return symbol && (starts_with(symbol, "_Z") || starts_with(symbol, "_R"));
+}
+
 void demangle(const char *symbol, struct buffer *out)
 {
 	size_t length = stem_length(symbol);
 
-	if (length <= LONGEST_MANGLED && (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))) {
+	if (length <= LONGEST_MANGLED && is_mangled(symbol)) {
 		scoped_memory char *name = setback_if_null(strndup(symbol, length));
 
 		out->failed |= !name;

@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+/* Whether it starts as the names of C++ and Rust do. Accepts NULL. */
+bool is_mangled(const char *symbol);
 /*
  * Appends the name of a C, C++ or Rust symbol without parameters, symbol version or hash. A name
  * that cannot be demangled stays as it is.

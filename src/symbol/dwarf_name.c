@@ -17,11 +17,6 @@ struct declaration {
 	const char *name, *mangled;
 };
 
-static bool is_mangled(const char *name)
-{
-	return name && (starts_with(name, "_Z") || starts_with(name, "_R"));
-}
-
 static struct declaration find_declaration(struct dwarf_entry entry)
 {
 	struct declaration found = { .entry = entry };

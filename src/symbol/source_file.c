@@ -46,10 +46,11 @@ static int find(const char *path, const struct source_search *search, struct buf
 
 static bool find_lines(struct source_file *file)
 {
+	bool has_mark = starts_with(buffer_string(&file->text), BYTE_ORDER_MARK);
 	const uint8_t *bytes = file->text.bytes;
 	size_t size = file->text.size;
 
-	for (size_t at = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; at < size;) {
+	for (size_t at = has_mark ? strlen(BYTE_ORDER_MARK) : 0; at < size;) {
 		const uint8_t *end = memchr(bytes + at, '\n', size - at);
 
 		if (!array_add(&file->starts, (uint32_t)at))

@@ -109,8 +109,7 @@ static struct binary *open_file(struct binary_store *store, const struct tacho_r
 	bool lacked_descriptor = !elf && errno == EMFILE;
 
 	if (elf && store->descriptor_limit && elf->fd >= store->descriptor_limit) {
-		elf_release(&elf);
-		elf = NULL;
+		elf_close(take(elf));
 		lacked_descriptor = true;
 	}
 	if (!elf && jit_may_be_in(identity))
