@@ -32,8 +32,7 @@ struct tacho_error *adopt_thread(struct adopter *adopter, int pid, int tid, uint
 	return adopter->on_record(adopter->context, &record);
 }
 
-/* So that it is one binary with the same file in the kernel's records, and other tools can check
- * it. */
+/* So that it matches the same file in the kernel's records, and other tools can check it. */
 static struct tacho_error *add_build_id(struct adopter *adopter, struct tacho_record *record)
 {
 	struct tacho_mmap *mmap = &record->mmap;

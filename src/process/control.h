@@ -1,5 +1,4 @@
-/* perf's --control protocol: commands come as lines, and each is answered once it is carried out.
- */
+/* perf's --control protocol: each command is a line, and is answered once it is carried out. */
 #pragma once
 
 #include "base/buffer.h"

@@ -92,8 +92,7 @@ static struct elf_image *try_descriptors(const struct search *search)
 	for (struct dirent *entry; !elf && (entry = readdir(directory));) {
 		char target[PATH_MAX] = "";
 
-		/* Only the descriptor that names it: opening the process's other files could
-		 * disturb it. */
+		/* Only the one that names it: opening other files could disturb the process. */
 		if (readlinkat(dirfd(directory), entry->d_name, target, sizeof(target) - 1) > 0 &&
 		    starts_with(target, search->identity.path))
 			elf = try_path(search, BY_DESCRIPTOR, "%s/%s", path, entry->d_name);

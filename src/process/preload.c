@@ -103,8 +103,7 @@ struct tacho_error *preload_add(const char *library)
 {
 	scoped_buffer path = { 0 };
 
-	/* The list has no way to quote these, so such a library is named by a descriptor, which
-	 * stays open. */
+	/* The list cannot quote these, so such a library is named by a descriptor, left open. */
 	if (strpbrk(library, " :$"))
 		buffer_printf(&path, "/proc/%d/fd/%d", getpid(),
 			      open(library, O_RDONLY | O_CLOEXEC));

@@ -55,9 +55,8 @@ static void send_signal(const struct workload *workload, int number)
 	kill(workload->is_tethered ? -workload->pid : workload->pid, number);
 }
 
-static void restore_settings(const struct workload *workload)
+static void redirect_streams(const struct workload *workload)
 {
-	const struct original_settings *original = &workload->original;
 	int nothing = workload->is_silenced ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
 
 	for (int fd = STDIN_FILENO; nothing >= 0 && fd <= STDERR_FILENO; fd++)
@@ -66,8 +65,10 @@ static void restore_settings(const struct workload *workload)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (workload->avoids_terminal)
 		leave_terminal();
-	if (workload->is_tethered)
-		setsid();
+}
+
+static void restore_settings(const struct original_settings *original)
+{
 	setrlimit(RLIMIT_NOFILE, &original->descriptors);
 	for (size_t i = 0; i < COUNT_OF(our_actions); i++)
 		sigaction(our_actions[i].number, &original->actions[i], NULL);
@@ -77,7 +78,10 @@ static void run_when_released(const struct workload *workload, int gate, char *c
 {
 	char go;
 
-	restore_settings(workload);
+	redirect_streams(workload);
+	if (workload->is_tethered)
+		setsid();
+	restore_settings(&workload->original);
 	if (send(gate, "", 1, MSG_NOSIGNAL) == 1 && TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
 		sigprocmask(SIG_SETMASK, &workload->original.mask, NULL);
 		execvp(command[0], command);

@@ -50,8 +50,7 @@ struct workload {
 struct tacho_error *workload_init(struct workload *workload);
 /* Reports SIGUSR2 too. Call it before any thread starts. */
 void workload_take_usr2(struct workload *workload);
-/* Makes us the parent of the processes that it leaves behind, so that we can tell when they are
- * gone. */
+/* Makes us the parent of the processes that it leaves behind, to tell when they are gone. */
 void workload_adopt_orphans(struct workload *workload);
 bool workload_has_orphans(void);
 /* Finishes it first. Accepts a zeroed one. */

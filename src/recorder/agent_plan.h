@@ -1,5 +1,4 @@
-/* How the agent is to sample. It is plain data, settled once for all the processes of a recording.
- */
+/* How the agent is to sample. Plain data, settled once for all the processes of a recording. */
 #pragma once
 
 #include <limits.h>
@@ -37,8 +36,7 @@ static inline bool agent_plan_uses_timers(const struct agent_plan *plan)
 	return plan->way == BY_CPU_TIMERS || plan->way == BY_WALL_TIMERS;
 }
 
-/* As events_parse(); but with a broker, a tracepoint or a probe that we cannot look up is left to
- * it. */
+/* As events_parse(); but a tracepoint or probe that we cannot look up is left to the broker. */
 struct tacho_error *agent_plan_parse_events(struct tacho_events *events, const char *text,
 					    bool has_broker);
 /* Consumes an error of the agent's, and says first why the kernel engine was not used. */

@@ -157,8 +157,7 @@ static bool write_to_any(const struct channel *channel, enum channel_lane lane,
 	return is_written;
 }
 
-/* A ring that is taken or full is passed over, so a writer that is stopped midway holds up nobody.
- */
+/* A ring that is taken or full is passed over, so a writer stopped midway holds up nobody. */
 bool channel_write(const struct channel *channel, enum channel_lane lane,
 		   const struct buffer *records)
 {
@@ -222,7 +221,6 @@ void channel_explain_gaps(const struct channel *channel, uint64_t user_time, uin
 		notice(notices,
 		       "samples were missed: they cover %.0f%% of the CPU time. The agent does not "
 		       "see static programs, the start of a program, very short threads, or those "
-		       "that "
-		       "block or take its signal by system call",
+		       "that block or take its signal by system call",
 		       percent(header->weight, used));
 }

@@ -232,8 +232,7 @@ static void explain_missing_names(struct jit_namer *namer, struct follower *foll
 	if (!was_advised && namer->mapless_samples >= MANY_SAMPLES)
 		notice(notices,
 		       "generated code has no names, as process %u wrote no map of it; run node "
-		       "with "
-		       "--perf-basic-prof, and Java with -XX:+PreserveFramePointer "
+		       "with --perf-basic-prof, and Java with -XX:+PreserveFramePointer "
 		       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
 		       pid);
 }

@@ -1,5 +1,4 @@
-/* A recording from start to end: in what order things start, what steers them, and when they stop.
- */
+/* A recording from start to end: the order of its steps, what steers it, and when it stops. */
 #include "recorder/recorder.h"
 
 #include <poll.h>

@@ -67,8 +67,7 @@ struct finished_file {
 struct consumer {
 	/* Once sampling has begun and the command runs. From then on it may have threads. */
 	struct tacho_error *(*begin)(void *context);
-	/* The descriptor stays the recorder's. While this waits, samples queue and then are lost.
-	 */
+	/* The descriptor stays the recorder's. While this waits, samples queue, then are lost. */
 	struct tacho_error *(*take_file)(void *context, struct finished_file file);
 	void *context;
 	int stop;     /* a descriptor that ends the recording when it is readable */

@@ -18,7 +18,6 @@ struct tacho_error *rings_open(struct rings *rings, struct ring_needs needs,
 			       const struct cpus *sampled, const struct cpus *watched,
 			       clockid_t clock);
 void rings_close(struct rings *rings);
-/* Sends the records of the set's events to the rings of their CPUs: those on `cpu`, or with -1 all.
- */
+/* Sends the set's records to the rings of their CPUs: those on `cpu`, or with -1 all. */
 struct tacho_error *rings_connect(const struct ring_set *rings, const struct event_set *set,
 				  int cpu);

@@ -116,21 +116,27 @@ static void on_record(void *context, const struct tacho_record *record)
 }
 
 /* Only a binary that is new must be opened at once, before it or its process is gone. */
+static bool next_batch_may_wait(struct tracker *tracker)
+{
+	const uint64_t routine_after = 100;
+
+	if (tracker->newest_binary != tracker->binaries.last_id)
+		tracker->batches_since_newest = 0;
+	tracker->newest_binary = tracker->binaries.last_id;
+	return ++tracker->batches_since_newest > routine_after;
+}
+
 static bool on_batch_end(void *context)
 {
-	enum {
-		ROUTINE_BATCHES = 100
-	};
 	struct tracker *tracker = context;
 
 	pthread_mutex_lock(&tracker->lock);
 	if (!tracker->failure)
 		tracker->failure = post(tracker);
-	if (tracker->newest_binary != tracker->binaries.last_id)
-		tracker->batches_since_newest = 0;
-	tracker->newest_binary = tracker->binaries.last_id;
+	bool may_wait = next_batch_may_wait(tracker);
+
 	pthread_mutex_unlock(&tracker->lock);
-	return ++tracker->batches_since_newest > ROUTINE_BATCHES;
+	return may_wait;
 }
 
 struct sideband_handler tracker_handler(struct tracker *tracker)

@@ -22,8 +22,7 @@ struct tracker {
 	struct parcel parcel;
 	struct adopter adopter;
 	uint64_t latest;	 /* the time of the last record */
-	uint64_t adopting_until; /* a process forked by then may have a parent that was not known
-				    yet */
+	uint64_t adopting_until; /* a process forked by then may have an unknown parent */
 	struct map starting;	 /* by pid, the names of programs that have mapped nothing yet */
 	struct escapes escapes;
 	uint32_t newest_binary; /* its id */

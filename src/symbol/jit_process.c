@@ -1,5 +1,4 @@
-/* Finds the files in which a process names its generated code, and decides whether to trust them.
- */
+/* Finds the files in which a process names its generated code, and vets them. */
 #include "symbol/jit_process.h"
 
 #include <fcntl.h>

@@ -99,8 +99,10 @@ static void parse_line(struct kernel_symbols *symbols, char *line)
 	symbol.is_code = strchr("tTwW", *type);
 	if (!*module && name[0] == '_' && name[1] != '_')
 		note_landmark(symbols, name, &symbol);
-	if (!symbol.address ||
-	    (symbols->is_from_cache && !*module && symbol.address <= symbols->end_of_code))
+	bool is_known =
+		symbols->is_from_cache && !*module && symbol.address <= symbols->end_of_code;
+
+	if (!symbol.address || is_known)
 		return;
 	symbol.name = keep_text(symbols, symbol.is_code ? name : "");
 	symbol.module = *module ? keep_text(symbols, module) : 0;

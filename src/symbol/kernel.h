@@ -18,7 +18,7 @@ struct kernel_symbols {
 	bool is_open, is_complete, is_from_cache;
 	struct buffer unparsed, text;
 	ARRAY(struct kernel_symbol) sorted;
-	bool found_in_module; /* the last extent */
+	bool found_in_module; /* of what kernel_find_extent() last found */
 	uint64_t text_start, stext;
 	uint64_t end_of_code;	  /* the kernel's own; 0 until that is read */
 	const char *start_symbol; /* what is at text_start */
