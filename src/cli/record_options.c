@@ -7,7 +7,7 @@
 #include "cli/record_table.h"
 #include "cli/values.h"
 #include "recorder/agent_plan.h"
-#include "recorder/plan.h"
+#include "recorder/ring_plan.h"
 #include "system/allowance.h"
 #include "system/cgroup.h"
 

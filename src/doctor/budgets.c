@@ -3,7 +3,7 @@
 
 #include <sys/resource.h>
 
-#include "recorder/plan.h"
+#include "recorder/ring_plan.h"
 
 enum {
 	DEFAULT_RATE = 999,

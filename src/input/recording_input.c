@@ -6,7 +6,7 @@
 #include "input/raw_stacks.h"
 #include "input/stack_cache.h"
 #include "naming/resolver.h"
-#include "process/threads.h"
+#include "process/thread_names.h"
 #include "recording/branch_calls.h"
 #include "recording/group_reads.h"
 #include "recording/reader.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "recorder/plan.h"
+#include "recorder/ring_plan.h"
 #include "ring/ring_set.h"
 
 /* Both ascend by CPU. A zeroed one is empty. */

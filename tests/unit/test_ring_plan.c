@@ -1,5 +1,5 @@
 /* The sizes of the rings and of the stack copy, for many machines and budgets. */
-#include "recorder/plan.h"
+#include "recorder/ring_plan.h"
 #include "support/check.h"
 
 static void check_plan(const struct ring_needs *needs)

@@ -1,5 +1,5 @@
 /* The name of each thread. */
-#include "process/threads.h"
+#include "process/thread_names.h"
 
 #include <stdio.h>
 

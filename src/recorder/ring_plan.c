@@ -1,5 +1,5 @@
 /* Fits the rings and the stack copy to the sampling rate and the budget. */
-#include "recorder/plan.h"
+#include "recorder/ring_plan.h"
 
 #include "base/numbers.h"
 
