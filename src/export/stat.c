@@ -23,7 +23,8 @@ struct page {
 };
 
 static struct tacho_error *add_line(struct page *page, const struct stat_row *row,
-				    const struct stat_column *column, const struct metric *metric)
+				    const struct stat_column *column,
+				    const struct stat_metric *metric)
 {
 	struct stat_line line = page->line;
 
@@ -37,8 +38,8 @@ static struct tacho_error *add_line(struct page *page, const struct stat_row *ro
 static struct tacho_error *add_cell(struct page *page, const struct stat_row *row,
 				    const struct stat_column *column)
 {
-	static const struct metric partial = { 1, "partial", 0, false };
-	struct metric metrics[MOST_METRICS];
+	static const struct stat_metric partial = { 1, "partial", 0, false };
+	struct stat_metric metrics[MOST_METRICS];
 	const struct tacho_count *count = &page->line.count;
 
 	if (!stat_row_has(row, column))
@@ -61,7 +62,7 @@ static struct tacho_error *add_cell(struct page *page, const struct stat_row *ro
 static struct tacho_error *add_formulas(struct page *page, const struct stat_row *row)
 {
 	array_each(formula, &page->printer->formulas) {
-		struct metric metric = { .unit = formula->name, .decimals = 3 };
+		struct stat_metric metric = { .unit = formula->name, .decimals = 3 };
 
 		if (!formula_evaluate(formula, page->columns, page->line.table, row, &metric.value))
 			metric.value = NAN;

@@ -198,7 +198,7 @@ static void add_table_prefix(enum aggregation aggregation, const struct stat_lin
 	}
 }
 
-static void add_table_metric(const struct metric *metric, struct buffer *out)
+static void add_table_metric(const struct stat_metric *metric, struct buffer *out)
 {
 	if (isnan(metric->value))
 		buffer_printf(out, " # %8s ", "-");

@@ -10,7 +10,7 @@ struct stat_line {
 	const struct stat_column *column; /* NULL for a line that has only a metric */
 	struct tacho_count count;
 	/* May be NULL. Its value is NAN if it could not be worked out. */
-	const struct metric *metric;
+	const struct stat_metric *metric;
 	size_t name_width;
 	const char *time; /* an interval's, "summary" or "", padded */
 };

@@ -1,10 +1,10 @@
-/* A tally of the whole target, or of its CPUs by topology, for each cgroup. */
+/* Counters with a row for the whole target, or for its CPUs by topology, in each cgroup. */
 #include <stdio.h>
 
 #include "base/scoped.h"
 #include "base/text.h"
 #include "count/scale.h"
-#include "stat/tally.h"
+#include "stat/row_counters.h"
 #include "system/topology.h"
 
 struct cgroup_counters {
@@ -12,27 +12,27 @@ struct cgroup_counters {
 	struct tacho_counters *counters;
 };
 
-struct place_tally {
-	struct tally tally;
+struct place_counters {
+	struct row_counters base;
 	enum aggregation aggregation;
 	struct topology topology;
 	ARRAY(struct cgroup_counters) sets;
 };
 
-static struct tacho_error *enable(struct tally *tally, bool enabled)
+static struct tacho_error *enable(struct row_counters *base, bool enabled)
 {
-	array_each(set, &((struct place_tally *)tally)->sets)
+	array_each(set, &((struct place_counters *)base)->sets)
 		TRY((enabled ? tacho_counters_enable : tacho_counters_disable)(set->counters));
 	return NULL;
 }
 
-static struct stat_row row_of_cpu(const struct place_tally *tally, int cpu)
+static struct stat_row row_of_cpu(const struct place_counters *counters, int cpu)
 {
-	size_t below = count_up_to(tally->topology.items, tally->topology.count, cpu, cpu);
+	size_t below = count_up_to(counters->topology.items, counters->topology.count, cpu, cpu);
 	struct cpu_topology at =
-		below ? tally->topology.items[below - 1] : (struct cpu_topology){ 0 };
+		below ? counters->topology.items[below - 1] : (struct cpu_topology){ 0 };
 	struct stat_row row = { .id = cpu };
-	enum aggregation by = tally->aggregation;
+	enum aggregation by = counters->aggregation;
 
 	if (by == BY_CPU || by == BY_NODE)
 		snprintf(row.name, sizeof(row.name), by == BY_CPU ? "CPU%d" : "N%d",
@@ -54,16 +54,17 @@ static struct stat_row *find_or_add(struct stat_table *table, struct stat_row mo
 	return stat_table_add(table, model);
 }
 
-static struct tacho_error *read_set(const struct place_tally *tally,
+static struct tacho_error *read_set(const struct place_counters *counters,
 				    const struct cgroup_counters *set, struct stat_table *table)
 {
 	scoped_memory struct tacho_count *counts = calloc(table->width, sizeof(*counts));
 
 	for (size_t place = 0; place < tacho_counters_place_count(set->counters); place++) {
 		struct stat_row model =
-			tally->aggregation == BY_TOTAL
+			counters->aggregation == BY_TOTAL
 				? (struct stat_row){ 0 }
-				: row_of_cpu(tally, tacho_counters_place(set->counters, place).cpu);
+				: row_of_cpu(counters,
+					     tacho_counters_place(set->counters, place).cpu);
 
 		model.cgroup = set->cgroup;
 		struct stat_row *row = find_or_add(table, model);
@@ -82,37 +83,38 @@ static struct tacho_error *read_set(const struct place_tally *tally,
 	return NULL;
 }
 
-static struct tacho_error *read_all(struct tally *base, struct stat_table *table)
+static struct tacho_error *read_all(struct row_counters *base, struct stat_table *table)
 {
-	const struct place_tally *tally = (struct place_tally *)base;
+	const struct place_counters *counters = (struct place_counters *)base;
 
 	array_each(row, &table->rows)
 		row->cpus = 0;
-	array_each(set, &tally->sets)
-		TRY(read_set(tally, set, table));
+	array_each(set, &counters->sets)
+		TRY(read_set(counters, set, table));
 	return NULL;
 }
 
-static void close_all(struct tally *base)
+static void close_all(struct row_counters *base)
 {
-	struct place_tally *tally = (struct place_tally *)base;
+	struct place_counters *counters = (struct place_counters *)base;
 
-	array_each(set, &tally->sets)
+	array_each(set, &counters->sets)
 		tacho_counters_close(set->counters);
-	free(tally->sets.items);
-	free(tally->topology.items);
-	free(tally);
+	free(counters->sets.items);
+	free(counters->topology.items);
+	free(counters);
 }
 
 /* Another cgroup's events are left as placeholders, so that they take no hardware counter. */
-static struct tacho_error *open_for(struct place_tally *tally, const struct stat_columns *columns,
-				    struct tacho_target target, const char *cgroup)
+static struct tacho_error *open_for(struct place_counters *counters,
+				    const struct stat_columns *columns, struct tacho_target target,
+				    const char *cgroup)
 {
 	struct tacho_counters_options options = { sizeof(options),
 						  TACHO_COUNTERS_SKIP_UNSUPPORTED };
 	scoped(events_deinit) struct tacho_events events = { 0 };
 
-	array_each(set, &tally->sets)
+	array_each(set, &counters->sets)
 		if (set->cgroup == cgroup)
 			return NULL;
 	TRY(events_copy(&columns->events, &events));
@@ -127,29 +129,30 @@ static struct tacho_error *open_for(struct place_tally *tally, const struct stat
 		event->variants.count = 0;
 		free(take(event->filter));
 	}
-	if (!array_add(&tally->sets, (struct cgroup_counters){ cgroup, NULL }))
+	if (!array_add(&counters->sets, (struct cgroup_counters){ cgroup, NULL }))
 		return error_no_memory();
 	target.cgroup = cgroup;
 	return tacho_counters_open(&events, &target, &options,
-				   &tally->sets.items[tally->sets.count - 1].counters);
+				   &counters->sets.items[counters->sets.count - 1].counters);
 }
 
-struct tacho_error *tally_by_place(const struct stat_options *options,
-				   const struct tacho_target *target, struct tally **out)
+struct tacho_error *row_counters_by_place(const struct stat_options *options,
+					  const struct tacho_target *target,
+					  struct row_counters **out)
 {
-	struct place_tally *tally = malloc(sizeof(*tally));
+	struct place_counters *counters = malloc(sizeof(*counters));
 
-	if (!tally)
+	if (!counters)
 		return error_no_memory();
-	*tally = (struct place_tally){ .tally = { enable, read_all, close_all,
-						  &options->columns->events },
-				       .aggregation = options->aggregation };
-	*out = &tally->tally;
-	TRY(options->aggregation == BY_TOTAL ? NULL : topology_read("", &tally->topology));
+	*counters = (struct place_counters){ .base = { enable, read_all, close_all,
+						       &options->columns->events },
+					     .aggregation = options->aggregation };
+	*out = &counters->base;
+	TRY(options->aggregation == BY_TOTAL ? NULL : topology_read("", &counters->topology));
 	array_each(column, options->columns)
-		TRY(open_for(tally, options->columns, *target,
+		TRY(open_for(counters, options->columns, *target,
 			     column->cgroup && *column->cgroup ? column->cgroup : NULL));
-	if (tally->sets.count == 1)
-		tally->tally.opened = tacho_counters_events(tally->sets.items[0].counters);
+	if (counters->sets.count == 1)
+		counters->base.opened = tacho_counters_events(counters->sets.items[0].counters);
 	return NULL;
 }

@@ -73,23 +73,23 @@ static double operand(const struct context *context, const char *name)
 	return found;
 }
 
-static size_t rate_of(const struct context *context, uint64_t count, struct metric *out)
+static size_t rate_of(const struct context *context, uint64_t count, struct stat_metric *out)
 {
 	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
 	double nanoseconds = operand(context, CLOCK);
 
 	if (nanoseconds <= 0)
 		return 0;
-	*out = (struct metric){ 1e9 * (double)count * context->column->scale / nanoseconds,
-				units[0], 3, false };
+	*out = (struct stat_metric){ 1e9 * (double)count * context->column->scale / nanoseconds,
+				     units[0], 3, false };
 	for (size_t i = 1; i < COUNT_OF(units) && out->value >= 1000; i++)
-		*out = (struct metric){ out->value / 1000, units[i], 3, false };
+		*out = (struct stat_metric){ out->value / 1000, units[i], 3, false };
 	return 1;
 }
 
 size_t metrics_of(const struct stat_columns *columns, const struct stat_table *table,
 		  const struct stat_row *row, const struct stat_column *column,
-		  struct metric out[MOST_METRICS])
+		  struct stat_metric out[MOST_METRICS])
 {
 	struct context context = { columns, table, row, column };
 	struct tacho_count count = stat_cell(table, row, column);
@@ -107,10 +107,10 @@ size_t metrics_of(const struct stat_columns *columns, const struct stat_table *t
 
 		has_ratio = true;
 		if (above >= 0 && below > 0)
-			out[found++] = (struct metric){ (ratios[i].is_percentage ? 100 : 1) *
-								above / below,
-							ratios[i].unit, ratios[i].decimals,
-							ratios[i].is_percentage };
+			out[found++] = (struct stat_metric){ (ratios[i].is_percentage ? 100 : 1) *
+								     above / below,
+							     ratios[i].unit, ratios[i].decimals,
+							     ratios[i].is_percentage };
 	}
 	return has_ratio ? found : rate_of(&context, count.value, out);
 }

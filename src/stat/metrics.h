@@ -3,7 +3,7 @@
 
 #include "stat/table.h"
 
-struct metric {
+struct stat_metric {
 	double value;
 	const char *unit;
 	int decimals;
@@ -17,4 +17,4 @@ enum {
 /* The built-in metrics that go with one column. Gives how many there are. */
 size_t metrics_of(const struct stat_columns *columns, const struct stat_table *table,
 		  const struct stat_row *row, const struct stat_column *column,
-		  struct metric out[MOST_METRICS]);
+		  struct stat_metric out[MOST_METRICS]);

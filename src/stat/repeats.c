@@ -16,21 +16,21 @@ void repeats_deinit(struct repeats *repeats)
 }
 
 /* Gives the mean so far. */
-static uint64_t series_add(struct series *series, uint64_t value)
+static uint64_t running_mean_add(struct running_mean *running, uint64_t value)
 {
-	double step = (double)value - series->mean;
+	double step = (double)value - running->mean;
 
-	series->mean += step / ++series->count;
-	series->squares += step * ((double)value - series->mean);
-	return series->count == 1 ? value : (uint64_t)(series->mean + 0.5);
+	running->mean += step / ++running->count;
+	running->squares += step * ((double)value - running->mean);
+	return running->count == 1 ? value : (uint64_t)(running->mean + 0.5);
 }
 
-static double error_percent(const struct series *series)
+static double error_percent(const struct running_mean *running)
 {
-	return series->count < 2 || series->mean <= 0
+	return running->count < 2 || running->mean <= 0
 		       ? 0
-		       : 100 * sqrt(series->squares / (series->count - 1) / series->count) /
-				 series->mean;
+		       : 100 * sqrt(running->squares / (running->count - 1) / running->count) /
+				 running->mean;
 }
 
 static struct tacho_error *find_or_add(struct repeats *repeats, const struct stat_row *row,
@@ -44,7 +44,7 @@ static struct tacho_error *find_or_add(struct repeats *repeats, const struct sta
 		return NULL;
 	struct stat_row *added = stat_table_add(mean, *row);
 
-	if (!added || !array_add(&repeats->cells, calloc(mean->width, sizeof(struct cell_series))))
+	if (!added || !array_add(&repeats->cells, calloc(mean->width, sizeof(struct cell_mean))))
 		return error_no_memory();
 	added->errors = calloc(mean->width, sizeof(*added->errors));
 	return added->errors && repeats->cells.items[*index] &&
@@ -53,7 +53,7 @@ static struct tacho_error *find_or_add(struct repeats *repeats, const struct sta
 		       : error_no_memory();
 }
 
-static void add_count(struct cell_series *cell, const struct tacho_count *count,
+static void add_count(struct cell_mean *cell, const struct tacho_count *count,
 		      struct tacho_count *mean, double *error)
 {
 	/* A run that could not count it is no zero to average in. */
@@ -63,7 +63,8 @@ static void add_count(struct cell_series *cell, const struct tacho_count *count,
 			*mean = *count;
 		return;
 	}
-	uint64_t value = series_add(&cell->value, count->value), runs = (uint64_t)cell->value.count;
+	uint64_t value = running_mean_add(&cell->value, count->value),
+		 runs = (uint64_t)cell->value.count;
 
 	count_add(&cell->sum, count);
 	*mean = (struct tacho_count){ value, cell->sum.raw / runs, cell->sum.enabled_ns / runs,
@@ -78,7 +79,7 @@ static void add_absences(struct repeats *repeats)
 
 	for (size_t row = 0; row < mean->rows.count; row++) {
 		for (size_t event = 0; event < mean->width; event++) {
-			struct cell_series *cell = &repeats->cells.items[row][event];
+			struct cell_mean *cell = &repeats->cells.items[row][event];
 
 			while (cell->value.count > 0 &&
 			       (uint64_t)cell->value.count + cell->uncounted_runs < mean->runs)
@@ -114,9 +115,9 @@ struct tacho_error *repeats_add(struct repeats *repeats, const struct stat_table
 	}
 	mean->runs++;
 	add_absences(repeats);
-	mean->times.elapsed = series_add(&repeats->elapsed, run->times.elapsed);
-	mean->times.user = series_add(&repeats->user, run->times.user);
-	mean->times.system = series_add(&repeats->system, run->times.system);
+	mean->times.elapsed = running_mean_add(&repeats->elapsed, run->times.elapsed);
+	mean->times.user = running_mean_add(&repeats->user, run->times.user);
+	mean->times.system = running_mean_add(&repeats->system, run->times.system);
 	mean->times.errors[FROM_DURATION] = error_percent(&repeats->elapsed);
 	mean->times.errors[FROM_USER_TIME] = error_percent(&repeats->user);
 	mean->times.errors[FROM_SYSTEM_TIME] = error_percent(&repeats->system);

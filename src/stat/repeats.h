@@ -5,12 +5,12 @@
 #include "stat/table.h"
 
 /* By Welford's method. */
-struct series {
+struct running_mean {
 	double count, mean, squares;
 };
 
-struct cell_series {
-	struct series value;
+struct cell_mean {
+	struct running_mean value;
 	struct tacho_count sum;
 	uint64_t uncounted_runs;
 };
@@ -18,9 +18,9 @@ struct cell_series {
 /* Zero all but mean.width to start. */
 struct repeats {
 	struct stat_table mean;
-	struct map row_by_key;		   /* the index plus 1 */
-	ARRAY(struct cell_series *) cells; /* by row, then by event */
-	struct series elapsed, user, system;
+	struct map row_by_key;		 /* the index plus 1 */
+	ARRAY(struct cell_mean *) cells; /* by row, then by event */
+	struct running_mean elapsed, user, system;
 };
 
 /* If `ids_differ` from run to run, threads are matched by their name and their order. */

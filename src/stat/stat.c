@@ -10,7 +10,7 @@
 #include "process/control.h"
 #include "process/workload.h"
 #include "stat/repeats.h"
-#include "stat/tally.h"
+#include "stat/row_counters.h"
 #include "system/settle.h"
 #include "system/sysfile.h"
 
@@ -28,7 +28,7 @@ struct session {
 
 struct run {
 	struct session *session;
-	struct tally *tally;
+	struct row_counters *counters;
 	struct stat_table totals, before, interval;
 	uint64_t start, intervals;
 	uint64_t enabled_at, earlier_time; /* the first is 0 while disabled */
@@ -37,8 +37,8 @@ struct run {
 
 static void run_deinit(struct run *run)
 {
-	if (run->tally)
-		run->tally->close(run->tally);
+	if (run->counters)
+		run->counters->close(run->counters);
 	stat_table_deinit(&run->totals);
 	stat_table_deinit(&run->before);
 	stat_table_deinit(&run->interval);
@@ -59,7 +59,7 @@ static struct tacho_error *set_enabled(struct run *run, bool enabled)
 	run->earlier_time = counted_time(run);
 	run->enabled_at = enabled ? now() : 0;
 	run->enable_at = NEVER;
-	return run->tally->enable(run->tally, enabled);
+	return run->counters->enable(run->counters, enabled);
 }
 
 /* The same for a target that is running. */
@@ -67,13 +67,13 @@ static struct tacho_error *steer(struct run *run, bool enabled)
 {
 	TRY(set_enabled(run, enabled));
 	processes_let_forks_finish(&run->session->options->processes);
-	return run->tally->enable(run->tally, enabled);
+	return run->counters->enable(run->counters, enabled);
 }
 
 static struct tacho_error *read_totals(struct run *run)
 {
 	run->totals.times.elapsed = counted_time(run);
-	return run->tally->read(run->tally, &run->totals);
+	return run->counters->read(run->counters, &run->totals);
 }
 
 static struct tacho_error *show_interval(struct run *run)
@@ -192,7 +192,7 @@ static struct tacho_error *count_to_the_end(struct run *run)
 	return options->interval ? show_interval(run) : read_totals(run);
 }
 
-static struct tacho_error *open_tally(struct run *run)
+static struct tacho_error *open_counters(struct run *run)
 {
 	const struct stat_options *options = run->session->options;
 	struct tacho_target target = {
@@ -210,9 +210,9 @@ static struct tacho_error *open_tally(struct run *run)
 		target.threads = &run->session->workload.pid;
 		target.thread_count = 1;
 	}
-	TRY((options->aggregation == BY_THREAD ? tally_by_thread : tally_by_place)(options, &target,
-										   &run->tally));
-	return stat_columns_follow(options->columns, run->tally->opened);
+	TRY((options->aggregation == BY_THREAD ? row_counters_by_thread : row_counters_by_place)(
+		options, &target, &run->counters));
+	return stat_columns_follow(options->columns, run->counters->opened);
 }
 
 static struct tacho_error *begin(struct run *run, int *exit_status)
@@ -221,7 +221,7 @@ static struct tacho_error *begin(struct run *run, int *exit_status)
 	struct workload *workload = &run->session->workload;
 
 	TRY(*options->command ? workload_prepare(workload, options->command) : NULL);
-	TRY(open_tally(run));
+	TRY(open_counters(run));
 	if (!options->delay && !stat_counts_command(options))
 		TRY(steer(run, true));
 	run->start = now();
