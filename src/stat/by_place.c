@@ -121,8 +121,7 @@ static struct tacho_error *open_for(struct place_counters *counters,
 	array_each(column, columns) {
 		struct event *event = &events.items[column->event];
 
-		if (column->source != FROM_EVENT ||
-		    stat_row_has(&(struct stat_row){ .cgroup = cgroup }, column))
+		if (column->source != FROM_EVENT || stat_column_cgroup(column) == cgroup)
 			continue;
 		event->attr.type = PERF_TYPE_SOFTWARE;
 		event->attr.config = PERF_COUNT_SW_DUMMY;
@@ -150,8 +149,7 @@ struct tacho_error *row_counters_by_place(const struct stat_options *options,
 	*out = &counters->base;
 	TRY(options->aggregation == BY_TOTAL ? NULL : topology_read("", &counters->topology));
 	array_each(column, options->columns)
-		TRY(open_for(counters, options->columns, *target,
-			     column->cgroup && *column->cgroup ? column->cgroup : NULL));
+		TRY(open_for(counters, options->columns, *target, stat_column_cgroup(column)));
 	if (counters->sets.count == 1)
 		counters->base.opened = tacho_counters_events(counters->sets.items[0].counters);
 	return NULL;

@@ -42,3 +42,9 @@ void stat_columns_set_aside_denied(struct stat_columns *columns, const struct no
 /* Takes the names and modes of the events as they were opened. */
 struct tacho_error *stat_columns_follow(struct stat_columns *columns,
 					const struct tacho_events *opened);
+
+/* The cgroup that it is counted in, or NULL. */
+static inline const char *stat_column_cgroup(const struct stat_column *column)
+{
+	return column->cgroup && *column->cgroup ? column->cgroup : NULL;
+}

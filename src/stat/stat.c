@@ -107,20 +107,24 @@ static bool is_watching_liveness(const struct stat_options *options)
 	return !*options->command && (options->processes.count || options->threads.count);
 }
 
+static bool is_target_running(const struct session *session)
+{
+	const struct stat_options *options = session->options;
+
+	if (*options->command)
+		return session->workload.pid;
+	array_each(pid, &options->processes)
+		if (is_alive(*pid, true))
+			return true;
+	array_each(tid, &options->threads)
+		if (is_alive(*tid, false))
+			return true;
+	return !is_watching_liveness(options);
+}
+
 static bool is_over(const struct run *run)
 {
-	const struct session *session = run->session;
-	const struct stat_options *options = session->options;
-	bool is_running =
-		*options->command ? session->workload.pid : !is_watching_liveness(options);
-
-	for (size_t i = 0;
-	     is_watching_liveness(options) && !is_running && i < options->processes.count; i++)
-		is_running = is_alive(options->processes.items[i], true);
-	for (size_t i = 0;
-	     is_watching_liveness(options) && !is_running && i < options->threads.count; i++)
-		is_running = is_alive(options->threads.items[i], false);
-	return !is_running || session->is_stopped || now() >= run->end_at;
+	return !is_target_running(run->session) || run->session->is_stopped || now() >= run->end_at;
 }
 
 static struct tacho_error *obey_control(struct run *run)
@@ -279,6 +283,14 @@ static struct tacho_error *run_once(struct session *session, int *exit_status, i
 	return repeats_add(&session->repeats, &run.totals, stat_counts_command(options));
 }
 
+static struct tacho_error *run_between_hooks(struct session *session, int *exit_status,
+					     int *workload_status)
+{
+	TRY(run_hook(&session->workload, "--pre", session->options->pre));
+	TRY(run_once(session, exit_status, workload_status));
+	return run_hook(&session->workload, "--post", session->options->post);
+}
+
 static bool follows_new_threads(const struct stat_options *options)
 {
 	return options->inherits && (!options->cpus || options->aggregation == BY_THREAD ||
@@ -300,7 +312,7 @@ static struct tacho_error *run_all(struct session *session, int *exit_status)
 		probes_guard(&session->probes, &event->attr);
 	stat_columns_set_aside_denied(options->columns, options->notices);
 	do {
-		error = run_hook(workload, "--pre", options->pre) ?: run_once(session, exit_status, &workload_status) ?: run_hook(workload, "--post", options->post);
+		error = run_between_hooks(session, exit_status, &workload_status);
 	} while (!error && session->repeats.mean.runs != options->runs &&
 		 !workload->was_interrupted && !session->is_stopped);
 	if (session->repeats.mean.runs && (!options->interval || options->wants_summary))

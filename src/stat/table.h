@@ -60,5 +60,5 @@ static inline bool stat_count_has_value(const struct tacho_count *count)
 
 static inline bool stat_row_has(const struct stat_row *row, const struct stat_column *column)
 {
-	return row->cgroup == (column->cgroup && *column->cgroup ? column->cgroup : NULL);
+	return row->cgroup == stat_column_cgroup(column);
 }
