@@ -6,7 +6,7 @@
 #include "base/scoped.h"
 #include "base/suggest.h"
 
-/* Failure to allocate is sticky, and name_list_find reports it. */
+/* Failure to allocate is sticky, and name_list_find and name_list_error report it. */
 struct name_list {
 	char **items;
 	size_t count, capacity;
@@ -23,6 +23,12 @@ bool name_list_has(const struct name_list *list, const char *name);
 struct tacho_error *name_list_find(const struct name_list *list, const char *typed,
 				   const char **found);
 void name_list_suggest(const struct name_list *list, struct suggestion *suggestion);
+
+static inline struct tacho_error *name_list_error(const struct name_list *list)
+{
+	return list->failed ? error_no_memory() : NULL;
+}
+
 /* Consumes the error, and gives it the suggestion as its remedy, if there is one. */
 NEVER_NULL struct tacho_error *advise_suggestion(struct tacho_error *error,
 						 const struct suggestion *suggestion,

@@ -18,7 +18,6 @@ static void stop_reading(struct symbols *symbols)
 {
 	fd_release(&symbols->source);
 	buffer_deinit(&symbols->text);
-	symbols->text = (struct buffer){ 0 };
 }
 
 void symbols_deinit(struct symbols *symbols)

@@ -56,11 +56,6 @@ static void offer(struct catalog *catalog, const char *name, const char *alias)
 						  .verdict = try_counting(catalog->trials, name) });
 }
 
-static struct tacho_error *names_error(const struct name_list *names)
-{
-	return names->failed ? error_no_memory() : NULL;
-}
-
 static struct tacho_error *read_generic(struct catalog *catalog)
 {
 	uint32_t type = catalog->kind == KIND_HARDWARE ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
@@ -69,7 +64,7 @@ static struct tacho_error *read_generic(struct catalog *catalog)
 	generic_event_list(type, &names);
 	array_each(name, &names)
 		offer(catalog, *name, generic_event_alias(*name));
-	return names_error(&names);
+	return name_list_error(&names);
 }
 
 static struct tacho_error *read_caches(struct catalog *catalog)
@@ -79,7 +74,7 @@ static struct tacho_error *read_caches(struct catalog *catalog)
 	cache_event_list(&names);
 	array_each(name, &names)
 		offer(catalog, *name, NULL);
-	return names_error(&names);
+	return name_list_error(&names);
 }
 
 static struct tacho_error *read_pmus(struct catalog *catalog)
@@ -88,7 +83,7 @@ static struct tacho_error *read_pmus(struct catalog *catalog)
 		scoped_names aliases = { 0 };
 
 		pmu_list_aliases(pmu, &aliases);
-		TRY(names_error(&aliases));
+		TRY(name_list_error(&aliases));
 		array_sort(&aliases, compare_strings);
 		array_each(alias, &aliases)
 			offer(catalog, trials_text(catalog->trials, "%s/%s/", pmu->name, *alias),
@@ -118,13 +113,13 @@ static struct tacho_error *read_vendor_names(struct catalog *catalog)
 		if (starts_with(*event, "perf::") || starts_with(*event, "perf_raw::"))
 			continue;
 		libpfm_list_masks(*event, &masks);
-		TRY(names_error(&masks));
+		TRY(name_list_error(&masks));
 		offer_vendor_name(catalog, *event);
 		array_each(mask, &masks)
 			offer_vendor_name(catalog,
 					  trials_text(catalog->trials, "%s:%s", *event, *mask));
 	}
-	return names_error(&events);
+	return name_list_error(&events);
 }
 
 /* Closing a tracepoint takes tens of milliseconds, so the first stands for the others. */

@@ -116,16 +116,6 @@ const char *cache_event_name(uint64_t config)
 	return names[cache][operation][result];
 }
 
-void cache_event_suggest(struct suggestion *suggestion)
-{
-	for (size_t cache = 0; cache < COUNT_OF(caches); cache++)
-		for (size_t operation = 0; operation < COUNT_OF(operations); operation++)
-			for (size_t result = 0; result < COUNT_OF(results); result++)
-				if (names[cache][operation][result])
-					suggestion_offer(suggestion,
-							 names[cache][operation][result]);
-}
-
 void cache_event_list(struct name_list *out)
 {
 	for (size_t cache = 0; cache < COUNT_OF(caches); cache++)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/name_list.h"
-#include "base/suggest.h"
 #include "event/event.h"
 
 /* Sets the type and config. False also for an operation that the cache does not have. */
@@ -11,6 +10,5 @@ bool cache_event_find(const char *name, struct perf_event_attr *attr);
 struct tacho_error *cache_event_check(const char *name);
 /* NULL if the config has no name. */
 const char *cache_event_name(uint64_t config);
-void cache_event_suggest(struct suggestion *suggestion);
 /* Appends to `out`. */
 void cache_event_list(struct name_list *out);

@@ -62,12 +62,15 @@ const char *generic_event_name(const struct perf_event_attr *attr)
 
 void generic_event_suggest(struct suggestion *suggestion)
 {
+	scoped_names caches = { 0 };
+
 	for (size_t i = 0; i < COUNT_OF(generic_events); i++) {
 		suggestion_offer(suggestion, generic_events[i].name);
 		if (generic_events[i].alias)
 			suggestion_offer(suggestion, generic_events[i].alias);
 	}
-	cache_event_suggest(suggestion);
+	cache_event_list(&caches);
+	name_list_suggest(&caches, suggestion);
 }
 
 void generic_event_list(uint32_t type, struct name_list *out)

@@ -10,11 +10,6 @@
 #include "event/tracepoint.h"
 #include "event/vendor.h"
 
-static bool has_events(const struct parser *parser, const struct item *item)
-{
-	return parser->events->count > item->first;
-}
-
 static struct tacho_error *unknown_event(const struct parser *parser, const struct item *item,
 					 const char *name)
 {
@@ -55,11 +50,11 @@ static struct tacho_error *parse_pair(struct parser *parser, struct item *item, 
 	/* After a name that we know, the word is a mistake for the caller to report. */
 	struct tacho_error *error = named_event_add(parser, item, name, NULL);
 
-	if (!error && has_events(parser, item))
+	if (!error && item_has_events(parser, item))
 		item_cut_modifiers(item, strchr(item->text, ':'));
 	else if (!error)
 		error = vendor_event_add(parser, item);
-	if (!error && !has_events(parser, item)) {
+	if (!error && !item_has_events(parser, item)) {
 		if (!resembles_vendor_event(item, name))
 			return no_tracepoint;
 		error = unknown_event(parser, item, name);
@@ -80,11 +75,11 @@ static struct tacho_error *parse_name(struct parser *parser, struct item *item)
 			return parse_pair(parser, item, name);
 		TRY(named_event_add(parser, item, name, NULL));
 	}
-	if (has_events(parser, item))
+	if (item_has_events(parser, item))
 		item_cut_modifiers(item, colon);
 	else
 		TRY(vendor_event_add(parser, item));
-	return has_events(parser, item) ? NULL : unknown_event(parser, item, name);
+	return item_has_events(parser, item) ? NULL : unknown_event(parser, item, name);
 }
 
 static struct tacho_error *parse_by_kind(struct parser *parser, struct item *item)

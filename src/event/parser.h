@@ -21,6 +21,12 @@ struct item {
 	size_t first, count;   /* of its events */
 };
 
+/* While it is being parsed, whether any have been appended. */
+static inline bool item_has_events(const struct parser *parser, const struct item *item)
+{
+	return parser->events->count > item->first;
+}
+
 /* Ends the item's text at `separator`, and takes what follows as modifiers. Accepts NULL. */
 void item_cut_modifiers(struct item *item, char *separator);
 

@@ -106,7 +106,7 @@ static struct tacho_error *add_alias(struct parser *parser, struct item *item, c
 		return NULL;
 	/* Cache and interconnect PMUs reuse the cores' names for other things. */
 	TRY(add_where_known(parser, item, alias, terms, true));
-	if (parser->events->count == item->first)
+	if (!item_has_events(parser, item))
 		TRY(add_where_known(parser, item, alias, terms, false));
 	return name_as_typed(parser, item, name, terms);
 }
@@ -206,7 +206,7 @@ struct tacho_error *pmu_event_parse(struct parser *parser, struct item *item)
 	if (pmu)
 		return add_on_pmu(parser, item, pmu, terms);
 	TRY(add_on_instances(parser, item, name, terms));
-	if (parser->events->count == item->first)
+	if (!item_has_events(parser, item))
 		TRY(named_event_add(parser, item, name, terms));
-	return parser->events->count == item->first ? unknown_pmu(parser, name) : NULL;
+	return item_has_events(parser, item) ? NULL : unknown_pmu(parser, name);
 }

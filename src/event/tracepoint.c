@@ -25,7 +25,7 @@ static struct tacho_error *select_names(const struct name_list *all, const char 
 		array_each(name, all)
 			if (fnmatch(pattern, *name, passes[i]) == 0)
 				name_list_add(out, "%s", *name);
-	return out->failed ? error_no_memory() : NULL;
+	return name_list_error(out);
 }
 
 static struct tacho_error *add_one(struct parser *parser, const struct tracefs *tracefs,
@@ -101,7 +101,7 @@ struct tacho_error *tracepoint_parse(struct parser *parser, struct item *item, b
 	item_cut_modifiers(item, strchr(pattern, ':'));
 	array_each(name, &systems)
 		TRY(add_matches(parser, &tracefs, *name, pattern));
-	if (parser->events->count == item->first)
+	if (!item_has_events(parser, item))
 		return no_match(&tracefs, &systems, item->text, pattern);
 	return NULL;
 }

@@ -64,7 +64,7 @@ struct tacho_error *pmus_read(struct pmus *pmus, const char *root)
 	pmus->is_hybrid = cores > 1;
 	array_each(pmu, pmus)
 		pmu->is_confined |= pmu->is_core && pmus->is_hybrid;
-	return pmus->names.failed ? error_no_memory() : NULL;
+	return name_list_error(&pmus->names);
 }
 
 void pmus_deinit(struct pmus *pmus)

@@ -84,13 +84,12 @@ struct tacho_error *tracefs_open(const char *root, struct tracefs *out)
 	name_list_add(&places, USUAL_MOUNT);
 	name_list_add(&places, "/sys/kernel/debug/tracing");
 	add_mounts(root, &places);
-	if (places.failed)
-		return error_no_memory();
+	TRY(name_list_error(&places));
 	array_each(place, &places) {
 		snprintf(out->mount, sizeof(out->mount), "%s%s", root, *place);
 		if (list_systems(out)) {
 			tacho_error_free(refusal);
-			return out->systems.failed ? error_no_memory() : NULL;
+			return name_list_error(&out->systems);
 		}
 		if (errno != ENOENT && !refusal)
 			refusal = unreadable(errno, out);
@@ -98,7 +97,7 @@ struct tacho_error *tracefs_open(const char *root, struct tracefs *out)
 	if (refusal)
 		return refusal;
 	if (!*root && mount_privately(out) && list_systems(out))
-		return out->systems.failed ? error_no_memory() : NULL;
+		return name_list_error(&out->systems);
 	return error_advise(
 		error_new(ENOENT, "tracefs, which lists the tracepoints, is not mounted"),
 		"run `sudo mount -t tracefs nodev " USUAL_MOUNT "`");
@@ -118,7 +117,7 @@ struct tacho_error *tracefs_list(const struct tracefs *tracefs, const char *syst
 	    errno != ENOENT)
 		return unreadable(errno, tracefs);
 	array_sort(out, compare_strings);
-	return out->failed ? error_no_memory() : NULL;
+	return name_list_error(out);
 }
 
 struct tacho_error *tracefs_read_id(const struct tracefs *tracefs, const char *system,
