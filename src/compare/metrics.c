@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "event/event.h"
 
 static const struct metric built_in[METRIC_FIRST_EVENT] = {
 	[METRIC_WALL_TIME] = { "wall-time", "ns", 1 },
@@ -69,11 +70,9 @@ struct tacho_error *metrics_judge_by(struct comparison *comparison, const char *
 
 static struct metric metric_of(const struct tacho_events *events, size_t event)
 {
-	const struct perf_event_attr *attr = tacho_events_attr(events, event);
 	const char *name = tacho_events_name(events, event);
 
-	if (attr->type == PERF_TYPE_SOFTWARE &&
-	    (attr->config == PERF_COUNT_SW_TASK_CLOCK || attr->config == PERF_COUNT_SW_CPU_CLOCK))
+	if (event_is_clock(tacho_events_attr(events, event)))
 		return (struct metric){ name, "ns", 1 };
 	return (struct metric){ name, tacho_events_unit(events, event),
 				tacho_events_scale(events, event) };

@@ -3,10 +3,10 @@
 
 #include <sys/resource.h>
 
+#include "event/sampling.h"
 #include "recorder/ring_plan.h"
 
 enum {
-	DEFAULT_RATE = 999,
 	/* For files, pipes and the binaries being read. */
 	SPARE_DESCRIPTORS = 32,
 	/* On each CPU, one for the samples and one for mappings and forks. */
@@ -47,7 +47,7 @@ static const char *advise_locking(struct trials *trials, struct ring_needs needs
 
 struct finding check_locked_memory(struct trials *trials)
 {
-	struct ring_needs needs = { .rate = DEFAULT_RATE,
+	struct ring_needs needs = { .rate = DEFAULT_FREQUENCY,
 				    .copies_stacks = true,
 				    .budget = trials->allowance.ring_bytes,
 				    .cpus = online_cpus(),
@@ -59,7 +59,7 @@ struct finding check_locked_memory(struct trials *trials)
 					 advise_locking(trials, needs) };
 	const char *detail = trials_text(
 		trials, "rings of %zu KiB a CPU; samples at %d Hz copy %zu KiB of stack",
-		plan.sample_ring / KIB, DEFAULT_RATE, (plan.stack_copy + KIB / 2) / KIB);
+		plan.sample_ring / KIB, DEFAULT_FREQUENCY, (plan.stack_copy + KIB / 2) / KIB);
 
 	if (!plan.is_tight)
 		return (struct finding){ HEALTH_GOOD, detail, NULL };

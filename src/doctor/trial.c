@@ -1,12 +1,12 @@
 /* Finds out whether this user can open an event. */
 #include "doctor/trial.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/text.h"
 #include "doctor/seccomp.h"
+#include "event/probe.h"
 #include "event/refusal.h"
 
 static const struct event_place own_thread = { 0, -1, -1, -1 }, whole_cpu = { -1, 0, -1, -1 };
@@ -69,10 +69,8 @@ static struct verdict denial(struct trials *trials, struct event_place place)
 struct verdict judge_cpu_wide(struct trials *trials)
 {
 	const struct allowance *allowance = &trials->allowance;
-	bool is_exempt =
-		allowance->paranoid > 2 ? allowance->has_sys_admin : allowance->has_perfmon;
 
-	if (trials->is_filtered || (allowance->paranoid > 0 && !is_exempt))
+	if (trials->is_filtered || (allowance->paranoid > 0 && !allowance_is_exempt(allowance)))
 		return denial(trials, whole_cpu);
 	if (allowance->paranoid == PARANOID_UNKNOWN)
 		return verdict_of(trials,
@@ -157,11 +155,7 @@ struct verdict try_probes(struct trials *trials, const char *kind)
 	const struct pmu *pmu = pmus_named(&trials->pmus, kind);
 
 	if (!pmu)
-		return verdict_of(trials,
-				  error_advise(error_new(ENOENT, "this kernel has no %s PMU", kind),
-					       "use Linux 4.17 or later, built with "
-					       "CONFIG_%cPROBE_EVENTS",
-					       toupper(*kind)));
+		return verdict_of(trials, probe_pmu_missing(kind));
 	struct event event = { .name = (char[]){ "probe" },
 			       .attr.type = pmu->type,
 			       .probe = (char[]){ "/dev/null/nowhere" } };

@@ -14,6 +14,13 @@ static bool is_return_probe(const struct item *item)
 	return strncasecmp(item->text + 1, "ret", 3) == 0;
 }
 
+struct tacho_error *probe_pmu_missing(const char *name)
+{
+	return error_advise(error_new(ENOENT, "this kernel has no %s PMU", name),
+			    "use Linux 4.17 or later, built with CONFIG_%cPROBE_EVENTS",
+			    *name == 'u' ? 'U' : 'K');
+}
+
 static struct tacho_error *set_pmu(struct parser *parser, struct event *event, const char *name,
 				   bool on_return)
 {
@@ -21,9 +28,7 @@ static struct tacho_error *set_pmu(struct parser *parser, struct event *event, c
 	const struct pmu *pmu = pmus_named(&parser->pmus, name);
 
 	if (!pmu)
-		return error_advise(error_new(ENOENT, "this kernel has no %s PMU", name),
-				    "use Linux 4.17 or later, built with CONFIG_%cPROBE_EVENTS",
-				    *name == 'u' ? 'U' : 'K');
+		return probe_pmu_missing(name);
 	event->attr.type = pmu->type;
 	return on_return ? term_set(&event->attr, pmu, "retprobe", 1) : NULL;
 }

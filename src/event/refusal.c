@@ -21,8 +21,6 @@ static struct tacho_error *explain_denial(const struct event *event, struct even
 {
 	int needed = paranoid_needed(event, place);
 	bool needs_capability = (event->probe || event->attr.namespaces) && !allowance->has_perfmon;
-	/* Debian's levels above 2 ask for more than CAP_PERFMON. */
-	bool exempt = allowance->paranoid > 2 ? allowance->has_sys_admin : allowance->has_perfmon;
 
 	if (errnum != EACCES && allowance->under_seccomp)
 		return error_advise(error_new(errnum, "a seccomp filter forbids perf_event_open"),
@@ -38,7 +36,7 @@ static struct tacho_error *explain_denial(const struct event *event, struct even
 					      "capability CAP_PERFMON",
 					      place.tid),
 				    "run as that user, or as root");
-	if (allowance->paranoid > needed && !exempt && !needs_capability)
+	if (allowance->paranoid > needed && !allowance_is_exempt(allowance) && !needs_capability)
 		return error_advise(
 			error_new(errnum,
 				  "kernel.perf_event_paranoid is %d, and this needs %d or less",

@@ -20,3 +20,9 @@ struct allowance {
 };
 
 struct allowance allowance_read(const char *root);
+
+/* Whether `paranoid` does not apply. Debian's levels above 2 ask for more than CAP_PERFMON. */
+static inline bool allowance_is_exempt(const struct allowance *allowance)
+{
+	return allowance->paranoid > 2 ? allowance->has_sys_admin : allowance->has_perfmon;
+}
