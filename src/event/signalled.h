@@ -15,5 +15,3 @@ void signalled_prepare(struct perf_event_attr *attr, bool with_kernel_stacks, bo
 size_t signalled_ring_size(const struct perf_event_attr *attr);
 /* Before Linux 6.12 its SIGTRAP can interrupt a system call, or kill the program after exec. */
 bool sigtrap_is_safe(void);
-/* 0, or why this process may open no event at all. A filter that kills for trying does no harm. */
-int obstacle_to_any_event(void);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "event/broker_client.h"
+#include "event/obstacle.h"
 #include "event/refusal.h"
 #include "event/sampling.h"
 #include "event/signalled.h"

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/scoped.h"
-#include "event/signalled.h"
+#include "event/obstacle.h"
 #include "process/preload.h"
 
 #define AGENT_NAME "libtacho-agent.so.0"
