@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define DURATION "duration_time"
 
 struct formula_parser {
@@ -143,12 +145,17 @@ static double operand(const struct formula_step *step, const struct stat_columns
 {
 	if (step->operation != 'c')
 		return step->operation == 'n' ? step->number : (double)table->times.elapsed;
-	const struct stat_column *column = &columns->items[step->column];
-	struct tacho_count count = stat_cell(table, row, column);
+	const char *name = columns->items[step->column].name;
 
-	return stat_count_has_value(&count) && stat_row_has(row, column)
-		       ? (double)count.value * column->scale
-		       : NAN;
+	/* With -G, each cgroup has a column of its own for the event. */
+	array_each(column, columns) {
+		if (!stat_row_has(row, column) || !same_string(column->name, name))
+			continue;
+		struct tacho_count count = stat_cell(table, row, column);
+
+		return stat_count_has_value(&count) ? (double)count.value * column->scale : NAN;
+	}
+	return NAN;
 }
 
 static double combine(char operation, double a, double b)
