@@ -25,9 +25,12 @@ int main(int argc, char **argv)
 	check(tacho_recording_open(argc > 1 ? argv[1] : "perf.data", &recording));
 	for (check(tacho_recording_next(recording, &stack)); stack;
 	     check(tacho_recording_next(recording, &stack))) {
+		/* A wait that was recorded without privilege has no frames. */
+		const char *function = stack->depth ? stack->frames[0]->function : "-";
+
 		printf("%u %zu ", stack->tid, stack->depth);
 		/* A name may hold anything. */
-		for (const char *at = stack->frames[0]->function; *at; at++)
+		for (const char *at = function; *at; at++)
 			putchar(*at >= ' ' && *at <= '~' ? *at : '?');
 		putchar('\n');
 	}

@@ -9,6 +9,7 @@ import pytest
 from driver import Recording, Tacho
 from machine import BUILD, HAS_PMU, IS_SANITIZED, REPOSITORY, needs_user_mode_only, tool
 from outputs import parse_script
+from test_reading_waits import nap
 from toolchain import run_tool
 
 EXAMPLES = REPOSITORY / "examples"
@@ -106,6 +107,12 @@ def test_list_stacks_agrees_with_script(tacho, programs, libraries, static):
     os.truncate(recording.path, recording.path.stat().st_size // 2)
     assert "cut off" in run_as(tacho, program).stderr
     assert "missing.data" in run_as(tacho, program, "missing.data", status=1).stderr
+
+
+def test_list_stacks_survives_waits_without_frames(tacho, libraries):
+    nap(tacho, asleep=[], preempted=[])
+    rows = run_as(tacho, build(libraries, "list_stacks", "tacho-profile")).stdout.splitlines()
+    assert [row.split()[1:] for row in rows[-4:]] == [["0", "-"]] * 4
 
 
 @pytest.mark.parametrize("static", [False, True])
