@@ -55,12 +55,10 @@ static struct tacho_error *read_all(struct row_counters *base, struct stat_table
 	struct thread_counters *counters = (struct thread_counters *)base;
 
 	for (size_t place = 0; place < counters->roster.founder_count; place++) {
+		int tid = tacho_counters_place(counters->roster.founders, place).tid;
+
 		if (place == table->rows.count &&
-		    !stat_table_add(table, (struct stat_row){
-						   .id = tacho_counters_place(
-								 counters->roster.founders, place)
-								 .tid,
-						   .cpus = 1 }))
+		    !stat_table_add(table, (struct stat_row){ .id = tid, .cpus = 1 }))
 			return error_no_memory();
 		TRY(tacho_counters_read_place(counters->roster.founders, place,
 					      table->rows.items[place].counts, table->width));
