@@ -133,7 +133,8 @@ class NumberReader {
     const nodes = this.fill(new Int32Array(count));
     const samples = this.fill(new Float64Array(count));
     const weights = this.fill(new Float64Array(count));
-    const shifts = this.fill(new Int32Array(count));
+    // Each takes one byte.
+    const shifts = this.bytes.subarray(this.at, (this.at += count));
     const powers = Float64Array.from({length: 64}, (_, shift) => 2 ** shift);
     for (let i = 0; i < count; i++) {
       if (i && !slots[i]) nodes[i] += nodes[i - 1];

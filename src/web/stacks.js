@@ -5,6 +5,21 @@
 // children are threads.
 'use strict';
 
+/**
+ * By node, itself included. Places that count as their caller are left out.
+ * @param {Tree} tree
+ * @param {Int32Array} placeFunctions
+ */
+function subtreeSizes({parents, labels}, placeFunctions) {
+  const sizes = new Int32Array(parents.length);
+  for (let i = parents.length - 1; i >= 0; i--) {
+    const parent = parents[i];
+    const size = (sizes[i] += parent < 0 || placeFunctions[labels[i]] >= 0 ? 1 : 0);
+    if (parent >= 0) sizes[parent] += size;
+  }
+  return sizes;
+}
+
 class Stacks {
   /**
    * @param {Catalog} catalog
@@ -46,37 +61,44 @@ class Stacks {
    * @param {0|1} isOld
    * @returns {Int32Array} What each of the tree's nodes has become.
    */
-  addSide({parents, labels}, {placeFunctions}, isOld) {
-    const sizes = new Int32Array(parents.length);
-    for (let i = parents.length - 1; i >= 0; i--) {
-      if (parents[i] < 0 || placeFunctions[labels[i]] >= 0) sizes[i]++;
-      if (parents[i] >= 0) sizes[parents[i]] += sizes[i];
+  addSide(tree, side, isOld) {
+    const placeFunctions = Int32Array.from(side.placeFunctions);
+    const sizes = subtreeSizes(tree, placeFunctions);
+    const nodes = new Int32Array(sizes.length);
+    for (let i = 0; (i = tree.parents.indexOf(-1, i)) >= 0; i++) {
+      const node = (nodes[i] = this.count);
+      const {frame, lane} = this.catalog.threads[isOld][tree.labels[i]];
+      this.count += sizes[i];
+      this.ends[node] = node + 1;
+      this.frames[node] = frame;
+      this.threads.push({node, lane});
     }
-    const nodes = new Int32Array(parents.length);
-    // A node's end moves on as its children are placed.
-    const {ends, frames, places} = this;
-    ends[0] = this.count;
-    for (let i = 0; i < parents.length; i++) {
-      const parent = parents[i] < 0 ? 0 : nodes[parents[i]];
-      if (parent && placeFunctions[labels[i]] < 0) {
-        nodes[i] = parent;
-        continue;
-      }
-      const node = (nodes[i] = ends[parent]);
+    this.addCalls(tree, placeFunctions, sizes, nodes, isOld);
+    return nodes;
+  }
+
+  /**
+   * Places all that is below the threads. A node's end moves on as its children are placed.
+   * @param {Tree} tree
+   * @param {Int32Array} placeFunctions
+   * @param {Int32Array} sizes
+   * @param {Int32Array} nodes Has the threads, and gets the rest.
+   * @param {0|1} isOld
+   */
+  addCalls(tree, placeFunctions, sizes, nodes, isOld) {
+    const {parents, ends, frames, places} = this;
+    for (let i = 0; i < nodes.length; i++) {
+      if (tree.parents[i] < 0) continue;
+      const parent = nodes[tree.parents[i]];
+      const place = tree.labels[i];
+      const node = (nodes[i] = placeFunctions[place] < 0 ? parent : ends[parent]);
+      if (node === parent) continue;
       ends[parent] += sizes[i];
       ends[node] = node + 1;
-      this.parents[node] = parent;
-      if (parent) {
-        frames[node] = placeFunctions[labels[i]];
-        if (!isOld) places[node] = labels[i];
-      } else {
-        const {frame, lane} = this.catalog.threads[isOld][labels[i]];
-        frames[node] = frame;
-        this.threads.push({node, lane});
-      }
+      parents[node] = parent;
+      frames[node] = placeFunctions[place];
+      if (!isOld) places[node] = place;
     }
-    this.count = ends[0];
-    return nodes;
   }
 
   numberLeaves() {
