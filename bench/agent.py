@@ -4,10 +4,12 @@ import ctypes.util
 import json
 import re
 import statistics
+from pathlib import Path
 
 from harness import Command, Setting, interleaved, peak_megabytes, row, run, skipped, wall_seconds
 
-RATE = ["-e", "cpu-clock", "-F", "10000"]
+FREQUENCY = "10000"
+RATE = ["-e", "cpu-clock", "-F", FREQUENCY]
 
 
 def cost_of_a_sample(setting: Setting) -> None:
@@ -15,23 +17,27 @@ def cost_of_a_sample(setting: Setting) -> None:
     target, output = setting.build / "bench/bench-interrupted", setting.scratch / "cost.data"
     profiler = ctypes.util.find_library("profiler")
 
-    def microseconds(*recorder: str) -> float:
-        done = run([*recorder, target])
-        counted = re.search(r"interrupts/evictions/bytes = (\d+)", done.stderr)
+    def microseconds(*command: str | Path) -> float:
+        done = run(command)
+        counted = re.search(r"(?:signals|interrupts/evictions/bytes) = (\d+)", done.stderr)
         samples = int(counted[1]) if counted else int(json.loads(
             run([setting.tacho, "info", "--json", "-i", output]).stdout)["samples"])
         return statistics.median(sorted(map(int, done.stdout.split()))[-samples:]) / 1000
 
     measures = [
-        lambda: microseconds(str(setting.tacho), "record", "--engine", "agent", *RATE, "-o",
-                             str(output), "--"),
-        lambda: microseconds("perf", "record", *RATE, "-o", str(output), "--")]
+        lambda: microseconds(setting.tacho, "record", "--engine", "agent", *RATE, "-o", output,
+                             "--", target),
+        lambda: microseconds("perf", "record", *RATE, "-o", output, "--", target),
+        lambda: microseconds(target, FREQUENCY)]
     if profiler:
         measures.append(lambda: microseconds("env", f"LD_PRELOAD={profiler}",
-                                             f"CPUPROFILE={output}", "CPUPROFILE_FREQUENCY=4000"))
-    ours, perfs, *others = interleaved(2 * setting.runs + 1, *measures)
+                                             f"CPUPROFILE={output}", "CPUPROFILE_FREQUENCY=4000",
+                                             target))
+    ours, perfs, floor, *others = interleaved(2 * setting.runs + 1, *measures)
     row("agent's sample, perf's stackless", f"{ours:.1f} us", f"{perfs:.1f} us",
         f"{ours / perfs:.2f}x", "1.4x or less", ours <= 1.4 * perfs)
+    row("  a signal that is only counted", f"{floor:.1f} us", f"{perfs:.1f} us",
+        f"{floor / perfs:.2f}x", "", None)
     if others:
         row("  gperftools', on the kernel's tick", f"{ours:.1f} us", f"{others[0]:.1f} us",
             f"{ours / others[0]:.2f}x", "", None)

@@ -1,5 +1,14 @@
-/* Watches the clock for a second under 100 frames, and prints each gap in it, in nanoseconds. */
+/*
+ * Watches the clock for a second under 100 frames, and prints each gap in it, in nanoseconds. Given
+ * a frequency, it has an event signal it that often, and only counts the signals.
+ */
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -32,9 +41,37 @@ __attribute__((noinline)) static size_t descend(int frames)
 	return count;
 }
 
-int main(void)
+static volatile sig_atomic_t signals;
+
+static void count_signal(int number)
 {
+	signals += number == SIGTRAP;
+}
+
+static bool start_signals(uint64_t frequency)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_CPU_CLOCK,
+					.sample_freq = frequency,
+					.freq = 1,
+					.exclude_kernel = 1,
+					.remove_on_exec = 1,
+					.sigtrap = 1 };
+
+	return signal(SIGTRAP, count_signal) != SIG_ERR &&
+	       syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) >= 0;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 1 && !start_signals(strtoull(argv[1], NULL, 10))) {
+		perror("cannot have an event send signals");
+		return 1;
+	}
 	for (size_t i = 0, count = descend(FRAMES); i < count; i++)
 		printf("%u\n", gaps[i]);
+	if (signals)
+		fprintf(stderr, "signals = %d\n", signals);
 	return 0;
 }

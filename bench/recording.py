@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,11 +92,17 @@ def report(setting: Setting) -> None:
 
 def start_up(setting: Setting) -> None:
     output = setting.scratch / "true.data"
-    ours, perfs = interleaved(
-        setting.runs,
-        lambda: wall_seconds([*tacho_record(setting, output), "true"]),
+
+    def first_run() -> float:
+        with tempfile.TemporaryDirectory(dir=setting.scratch) as cache:
+            return wall_seconds(["env", f"XDG_CACHE_HOME={cache}", *tacho_record(setting, output),
+                                 "true"])
+
+    ours, first, perfs = interleaved(
+        setting.runs, lambda: wall_seconds([*tacho_record(setting, output), "true"]), first_run,
         lambda: wall_seconds([*perf_record(output), "true"]))
     ratio_row("record -- true", 1000 * ours, 1000 * perfs, "ms", 10)
+    ratio_row("  with an empty cache", 1000 * first, 1000 * perfs, "ms", 10)
 
 
 def unwinding(setting: Setting) -> None:
