@@ -286,7 +286,7 @@ const struct command command_flame = {
 		"Writes one HTML file that needs no network: a flame graph, a timeline of the\n"
 		"threads, and each function's callers, callees and hot lines. With a command or a\n"
 		"target it records first, as `tacho record` does. When it reads a file, --event,\n"
-		"--pid, --tid and --cpu are filters.\n",
+		"--pid, --tid and --cpu are filters, and -c is --comms.\n",
 	.examples = "  tacho flame --open -- ./program input.txt\n"
 		    "  tacho flame -p 1234 --duration 10 --off-cpu\n"
 		    "  tacho flame -i new.data --diff old.data -o change.html\n"

@@ -61,7 +61,7 @@ int main(int argc, char **argv)
 	}
 	if (same_string(argv[1], "--version") || same_string(argv[1], "-v") ||
 	    same_string(argv[1], "version"))
-		return puts("tacho " TACHO_VERSION) < 0;
+		return puts("tacho " TACHO_VERSION) < 0 || fflush(stdout);
 	/* These two serve the completion scripts and installing, and may change with them. */
 	if (same_string(argv[1], "--complete"))
 		return completion_show(argv + 2, argc - 2);

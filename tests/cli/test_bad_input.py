@@ -199,3 +199,9 @@ def test_failure_to_write_the_result(tacho, programs, command):
     tacho.record(programs.build("named.c"), 5)
     with open("/dev/full", "w") as full:
         assert "No space left" in tacho.run(command, stdout=full, status=1).stderr
+
+
+@pytest.mark.parametrize("flag", ["--version", "--help"])
+def test_failure_to_write_about_itself(tacho, flag):
+    with open("/dev/full", "w") as full:
+        tacho.run(flag, stdout=full, status=1)
