@@ -3,7 +3,7 @@
  * `pkg-config --cflags --libs tacho-agent`. It needs no other library of tacho's.
  *
  * Any thread may call these; a signal handler may only set a label. Those that give an int give 0,
- * or an errno value that tacho_agent_message() explains.
+ * or an errno value; tacho_agent_message() then has the cause.
  */
 #ifndef TACHO_AGENT_H
 #define TACHO_AGENT_H

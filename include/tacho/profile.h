@@ -20,7 +20,7 @@ struct tacho_stack {
 	const char *event, *thread;
 	uint32_t pid, tid;
 	uint64_t time, period;
-	size_t depth;
+	size_t depth; /* 0 for a wait that was recorded without its stack */
 	const struct tacho_frame *const *frames; /* innermost first */
 };
 

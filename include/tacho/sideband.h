@@ -1,7 +1,8 @@
 /*
  * A background thread that reports what happens to processes as it happens. One thread uses a
  * handle at a time. Callbacks run on the background thread, one at a time and in order of time,
- * with all signals blocked, and must not use the handle. A forked child may only free it.
+ * with all signals blocked but those of faults, and must not use the handle. A forked child may
+ * only free it.
  */
 #ifndef TACHO_SIDEBAND_H
 #define TACHO_SIDEBAND_H

@@ -17,7 +17,7 @@ static inline uint64_t align_up(uint64_t value, uint64_t unit)
 	return (value + unit - 1) & ~(unit - 1);
 }
 
-static inline uint64_t power_of_two_above(uint64_t value)
+static inline uint64_t round_up_to_power_of_two(uint64_t value)
 {
 	return value <= 1 ? 1 : BIT(64 - __builtin_clzll(value - 1));
 }

@@ -159,10 +159,10 @@ static int run(struct arguments *arguments)
 {
 	struct settings settings = { 0 };
 
-	return reading_run(arguments, &(struct reading){ .apply = apply,
-							 .prepare = prepare,
-							 .print = print,
-							 .settings = &settings });
+	return reading_run(arguments, &(struct reading_command){ .apply = apply,
+								 .prepare = prepare,
+								 .print = print,
+								 .settings = &settings });
 }
 
 static const struct option options[] = {

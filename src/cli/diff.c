@@ -78,10 +78,10 @@ static int run(struct arguments *arguments)
 	struct settings settings = { .options = { .limit = -1, .width = reading_output_width() },
 				     .paths = { "perf.data.old", "perf.data" } };
 
-	return reading_run(arguments, &(struct reading){ .apply = apply,
-							 .prepare = prepare,
-							 .open_and_print = open_and_print,
-							 .settings = &settings });
+	return reading_run(arguments, &(struct reading_command){ .apply = apply,
+								 .prepare = prepare,
+								 .open_and_print = open_and_print,
+								 .settings = &settings });
 }
 
 static const struct option options[] = {

@@ -247,7 +247,9 @@ static int run(struct arguments *arguments)
 	scoped(settings_deinit) struct settings settings = { .output = "flame.html" };
 	scoped(target_or_input_deinit) struct target_or_input choice = { 0 };
 	struct notices notices = { keep_notice, &settings };
-	struct reading reading = { .apply = apply, .open_and_print = draw, .settings = &settings };
+	struct reading_command reading = { .apply = apply,
+					   .open_and_print = draw,
+					   .settings = &settings };
 	struct tacho_error *error = target_or_input_read(&choice, arguments, &reading, &notices)
 					    ?: check_combination(&settings, choice.records);
 

@@ -19,9 +19,9 @@ static struct tacho_error *print(struct sample_source *source, void *as_json, st
 
 static int run(struct arguments *arguments)
 {
-	return reading_run(
-		arguments,
-		&(struct reading){ .apply = apply, .print = print, .settings = &(bool){ false } });
+	return reading_run(arguments, &(struct reading_command){ .apply = apply,
+								 .print = print,
+								 .settings = &(bool){ false } });
 }
 
 static const struct option options[] = {

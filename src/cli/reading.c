@@ -17,7 +17,7 @@ enum {
 };
 
 struct invocation {
-	const struct reading *reading;
+	const struct reading_command *reading;
 	struct reading_request request;
 };
 
@@ -36,7 +36,7 @@ size_t reading_output_width(void)
 static struct tacho_error *apply(const struct arguments *arguments, void *context)
 {
 	struct invocation *invocation = context;
-	const struct reading *reading = invocation->reading;
+	const struct reading_command *reading = invocation->reading;
 
 	return arguments->option->id >= FIRST_OWN_OPTION
 		       ? reading->apply(arguments, reading->settings)
@@ -48,7 +48,7 @@ static struct tacho_error *read_arguments(struct arguments *arguments,
 					  struct invocation *invocation)
 {
 	struct reading_request *request = &invocation->request;
-	const struct reading *reading = invocation->reading;
+	const struct reading_command *reading = invocation->reading;
 
 	for (;;) {
 		TRY(arguments_apply(arguments, apply, invocation));
@@ -69,7 +69,7 @@ static struct tacho_error *read_arguments(struct arguments *arguments,
 }
 
 static struct tacho_error *read_and_print(const struct reading_request *request,
-					  const struct reading *reading, struct sink *sink)
+					  const struct reading_command *reading, struct sink *sink)
 {
 	scoped(sample_source_release) struct sample_source *source = NULL;
 
@@ -94,7 +94,8 @@ static void make_way_and_page(struct sink *sink)
 	pager_start_if_long(sink);
 }
 
-struct tacho_error *reading_execute(struct reading_request *request, const struct reading *reading)
+struct tacho_error *reading_execute(struct reading_request *request,
+				    const struct reading_command *reading)
 {
 	scoped(sink_deinit) struct sink sink = STANDARD_OUTPUT;
 
@@ -115,7 +116,7 @@ struct tacho_error *reading_execute(struct reading_request *request, const struc
 	return error;
 }
 
-int reading_run(struct arguments *arguments, const struct reading *reading)
+int reading_run(struct arguments *arguments, const struct reading_command *reading)
 {
 	struct invocation invocation = { .reading = reading };
 

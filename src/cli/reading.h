@@ -4,7 +4,7 @@
 #include "cli/reading_options.h"
 #include "export/sink.h"
 
-struct reading {
+struct reading_command {
 	/* Takes the command's own options; may be NULL. */
 	struct tacho_error *(*apply)(const struct arguments *arguments, void *settings);
 	/* Sees the request once all options are read, and may change it; may be NULL. Its error
@@ -19,8 +19,9 @@ struct reading {
 };
 
 /* Reads the options, opens the input and prints to standard output. Gives the exit status. */
-int reading_run(struct arguments *arguments, const struct reading *reading);
+int reading_run(struct arguments *arguments, const struct reading_command *reading);
 /* Its second half, for a request that is complete. */
-struct tacho_error *reading_execute(struct reading_request *request, const struct reading *reading);
+struct tacho_error *reading_execute(struct reading_request *request,
+				    const struct reading_command *reading);
 /* The columns that a line of output may take. It also calls columns_set_locale(). */
 size_t reading_output_width(void);

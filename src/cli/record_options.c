@@ -128,7 +128,7 @@ static struct tacho_error *apply_ring_size(const struct arguments *arguments, si
 	if (!bytes || bytes > BIT(31))
 		return arguments_bad_value(
 			arguments, "a number of pages, or a size such as 512K or 8M, up to 2G");
-	*size = power_of_two_above(MAX(bytes, page));
+	*size = round_up_to_power_of_two(MAX(bytes, page));
 	return NULL;
 }
 

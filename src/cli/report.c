@@ -294,10 +294,11 @@ static int run(struct arguments *arguments)
 	struct settings settings = {
 		.options = { .limit = -1, .tree.limit = 0.5, .style.width = reading_output_width() }
 	};
-	int status = reading_run(arguments, &(struct reading){ .apply = apply,
-							       .prepare = prepare,
-							       .open_and_print = open_and_print,
-							       .settings = &settings });
+	int status =
+		reading_run(arguments, &(struct reading_command){ .apply = apply,
+								  .prepare = prepare,
+								  .open_and_print = open_and_print,
+								  .settings = &settings });
 
 	/* A shell stops its script only if the program dies of the signal. */
 	if (settings.browser.end_signal)

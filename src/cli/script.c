@@ -71,10 +71,10 @@ static int run(struct arguments *arguments)
 {
 	struct settings settings = { .script.max_stack = UINT64_MAX };
 
-	return reading_run(arguments, &(struct reading){ .apply = apply,
-							 .prepare = prepare,
-							 .print = print,
-							 .settings = &settings });
+	return reading_run(arguments, &(struct reading_command){ .apply = apply,
+								 .prepare = prepare,
+								 .print = print,
+								 .settings = &settings });
 }
 
 static const struct option options[] = {

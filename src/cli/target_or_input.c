@@ -10,7 +10,7 @@ struct survey {
 
 struct parser {
 	struct target_or_input *choice;
-	const struct reading *reading;
+	const struct reading_command *reading;
 };
 
 static struct tacho_error *look(const struct arguments *arguments, void *context)
@@ -57,7 +57,8 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 }
 
 struct tacho_error *target_or_input_read(struct target_or_input *choice,
-					 struct arguments *arguments, const struct reading *reading,
+					 struct arguments *arguments,
+					 const struct reading_command *reading,
 					 const struct notices *notices)
 {
 	struct arguments trial = *arguments;

@@ -15,6 +15,7 @@ struct target_or_input {
  * uses `apply` and `settings`. Call target_or_input_deinit() even if it fails.
  */
 struct tacho_error *target_or_input_read(struct target_or_input *choice,
-					 struct arguments *arguments, const struct reading *reading,
+					 struct arguments *arguments,
+					 const struct reading_command *reading,
 					 const struct notices *notices);
 void target_or_input_deinit(struct target_or_input *choice);

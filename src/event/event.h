@@ -62,7 +62,7 @@ struct event *events_append(struct tacho_events *events, const char *name);
 /* Frees all but the first `count`. */
 void events_truncate(struct tacho_events *events, size_t count);
 struct tacho_error *events_copy(const struct tacho_events *from, struct tacho_events *to);
-struct tacho_error *events_add_copies(struct tacho_events *to, const struct tacho_events *from);
+struct tacho_error *events_add_copies(const struct tacho_events *from, struct tacho_events *to);
 void events_deinit(struct tacho_events *events);
 /* As the modifier u does, for those that have no levels of their own. */
 void events_keep_to_user(struct tacho_events *events);

@@ -44,7 +44,7 @@ static bool own_text(char **text)
 	return !*text || (*text = strdup(*text));
 }
 
-struct tacho_error *events_add_copies(struct tacho_events *to, const struct tacho_events *from)
+struct tacho_error *events_add_copies(const struct tacho_events *from, struct tacho_events *to)
 {
 	/* `from` may be a stretch of a list, from any leader on. */
 	size_t shift = from->count ? to->count - from->items->leader : 0;
@@ -71,7 +71,7 @@ struct tacho_error *events_add_copies(struct tacho_events *to, const struct tach
 struct tacho_error *events_copy(const struct tacho_events *from, struct tacho_events *to)
 {
 	*to = (struct tacho_events){ 0 };
-	return events_add_copies(to, from);
+	return events_add_copies(from, to);
 }
 
 void events_keep_to_user(struct tacho_events *events)

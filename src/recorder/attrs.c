@@ -232,7 +232,7 @@ struct tacho_error *attrs_choose(const struct record_options *options,
 {
 	TRY(choose_stored(options, allowance, out));
 	TRY(assign_role(out, ROLE_STORED));
-	TRY(events_add_copies(&out->events, &options->rotation.triggers));
+	TRY(events_add_copies(&options->rotation.triggers, &out->events));
 	TRY(assign_role(out, ROLE_TRIGGER));
 	if (options->off_cpu || options->stores_switches)
 		TRY(choose_switches(out, ROLE_SWITCHES));

@@ -218,7 +218,7 @@ static struct tacho_error *read_until_stopped(struct reader *reader)
 	for (;;) {
 		TRY(poll_set_wait(&reader->polled, patience_ms(reader)));
 		reader->totals.wakeups++;
-		if (reader->polled.polled.items[0].revents)
+		if (reader->polled.fds.items[0].revents)
 			doorbell_clear(reader->doorbell);
 		if (reader->is_stopping)
 			break;
@@ -330,7 +330,7 @@ void reader_free(struct reader *reader)
 	outlet_free(reader->outlet);
 	outlet_free(reader->next_outlet);
 	free(reader->rings.items);
-	free(reader->polled.polled.items);
+	poll_set_deinit(&reader->polled);
 	buffer_deinit(&reader->backlog.records);
 	converter_deinit(&reader->converter);
 	free(reader);

@@ -33,7 +33,7 @@ static size_t wanted_ring(const struct ring_needs *needs, size_t sample_size)
 	uint64_t bytes =
 		needs->rate ? needs->rate * sample_size * WANTED_SLACK_MS / 1000 : LARGEST_RING / 2;
 
-	bytes = power_of_two_above(MAX(bytes, SMALLEST_WANTED_RING));
+	bytes = round_up_to_power_of_two(MAX(bytes, SMALLEST_WANTED_RING));
 	return largest_fitting(MIN(bytes, LARGEST_RING), SMALLEST_WANTED_RING,
 			       LARGEST_TOTAL / needs->cpus);
 }

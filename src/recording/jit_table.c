@@ -34,7 +34,8 @@ bool jit_table_add(struct jit_table *table, struct jit_function function)
 {
 	if (!function.size || function.size > MIN(BIT(LARGEST_CLASS), ~function.start))
 		return true;
-	unsigned class = MAX(SMALLEST_CLASS, __builtin_ctzll(power_of_two_above(function.size)));
+	unsigned class =
+		MAX(SMALLEST_CLASS, __builtin_ctzll(round_up_to_power_of_two(function.size)));
 	uint64_t key = chain_key(class, function.start >> class);
 	size_t first = map_get(&table->chains, key).number;
 

@@ -8,10 +8,11 @@
 
 /* A zeroed one is empty. free(set.polled.items) releases it. */
 struct poll_set {
-	ARRAY(struct pollfd) polled;
+	ARRAY(struct pollfd) fds;
 	size_t live;
 };
 
 struct tacho_error *poll_set_add(struct poll_set *set, int fd);
 /* Returns at once if no descriptor is left. A signal is no error. */
 struct tacho_error *poll_set_wait(struct poll_set *set, int timeout_ms);
+void poll_set_deinit(struct poll_set *set);

@@ -15,7 +15,8 @@ size_t ring_page_size(void)
 
 struct tacho_error *ring_check_pages(uint64_t pages)
 {
-	if (pages && pages == power_of_two_above(pages) && pages <= BIT(31) / ring_page_size())
+	if (pages && pages == round_up_to_power_of_two(pages) &&
+	    pages <= BIT(31) / ring_page_size())
 		return NULL;
 	return error_advise(error_new(EINVAL, "a ring cannot have %lu pages", pages),
 			    "give a power of two, up to 2 GiB");

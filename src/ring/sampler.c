@@ -152,7 +152,7 @@ void tacho_sampler_close(struct tacho_sampler *sampler)
 	ring_set_unmap(&sampler->rings);
 	event_set_deinit(&sampler->set);
 	map_deinit(&sampler->origin_by_id);
-	free(sampler->polled.polled.items);
+	poll_set_deinit(&sampler->polled);
 	free(sampler->origins);
 	free(sampler->periods);
 	free(sampler);

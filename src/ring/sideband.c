@@ -88,7 +88,7 @@ void sideband_free(struct sideband *sideband)
 	fd_release(&sideband->doorbell);
 	record_queue_deinit(&sideband->queue);
 	free(sideband->rings.items);
-	free(sideband->polled.polled.items);
+	poll_set_deinit(&sideband->polled);
 	free(sideband);
 }
 
@@ -166,7 +166,7 @@ static void wait_for_records(struct sideband *sideband)
 	/* It will fail again at once, so go on at a pace that does no harm. */
 	if (error)
 		usleep(10000);
-	if (error || sideband->polled.polled.items[0].revents)
+	if (error || sideband->polled.fds.items[0].revents)
 		doorbell_clear(sideband->doorbell);
 	sideband->failure = error_first(sideband->failure, error);
 }

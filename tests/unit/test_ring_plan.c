@@ -7,8 +7,8 @@ static void check_plan(const struct ring_needs *needs)
 	struct ring_plan plan = ring_plan_make(needs);
 
 	assert_in_range(ring_plan_bytes(&plan, needs), 1, needs->budget);
-	assert_int_equal(plan.sample_ring, power_of_two_above(plan.sample_ring));
-	assert_int_equal(plan.sideband_ring, power_of_two_above(plan.sideband_ring));
+	assert_int_equal(plan.sample_ring, round_up_to_power_of_two(plan.sample_ring));
+	assert_int_equal(plan.sideband_ring, round_up_to_power_of_two(plan.sideband_ring));
 	assert_true(MIN(plan.sample_ring, plan.sideband_ring) >= needs->page_size);
 	assert_in_range(plan.wakeup_bytes, 1, plan.sample_ring / 2);
 	assert_int_equal(plan.stack_copy % 8, 0);
