@@ -1,7 +1,7 @@
 /* One reader's own file in a directory recording, with its own compressor. */
 #pragma once
 
-#include "recording/writer.h"
+#include "recording/part.h"
 
 struct outlet {
 	struct part part;

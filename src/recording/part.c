@@ -1,11 +1,12 @@
 /* One data.N of a recording in directory form. */
+#include "recording/part.h"
+
 #include <stdio.h>
 
 #include "base/file.h"
 #include "base/scoped.h"
 #include "recording/append.h"
 #include "recording/directory.h"
-#include "recording/writer.h"
 
 struct tacho_error *part_open(struct part *part, struct writer *writer, size_t number,
 			      struct compressor *compressor)

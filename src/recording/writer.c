@@ -63,16 +63,15 @@ void writer_close(struct writer *writer)
 	buffer_deinit(&writer->scratch);
 }
 
-uint64_t writer_size(const struct writer *writer)
-{
-	return writer->file_size
-		       ?: writer->data_offset + writer->data_size +
-				  (writer->compressor ? 0 : writer->records.size);
-}
-
 static uint64_t data_end(const struct writer *writer)
 {
 	return writer->data_offset + writer->data_size;
+}
+
+uint64_t writer_size(const struct writer *writer)
+{
+	return writer->file_size
+		       ?: data_end(writer) + (writer->compressor ? 0 : writer->records.size);
 }
 
 /* Takes the outcome of a write, and keeps the errno of the first that failed. */
@@ -339,11 +338,6 @@ struct tacho_error *writer_flush(struct writer *writer)
 	return append(writer, writer->records.bytes, size);
 }
 
-struct tacho_error *writer_flush_if_full(struct writer *writer)
-{
-	return writer->records.size >= WORTH_WRITING ? writer_flush(writer) : NULL;
-}
-
 struct tacho_error *writer_add(struct writer *writer, const void *records, size_t size)
 {
 	if (size >= NOT_WORTH_COPYING) {
@@ -351,7 +345,7 @@ struct tacho_error *writer_add(struct writer *writer, const void *records, size_
 		return append(writer, records, size);
 	}
 	buffer_add(&writer->records, records, size);
-	return writer_flush_if_full(writer);
+	return writer->records.size >= WORTH_WRITING ? writer_flush(writer) : NULL;
 }
 
 struct tacho_error *writer_end_round(struct writer *writer)

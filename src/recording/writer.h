@@ -50,11 +50,10 @@ struct tacho_error *writer_open(struct writer *writer, const char *path, enum re
 				struct compressor *compressor);
 /* The description is fixed from here, but for its binaries and the times of its samples. */
 struct tacho_error *writer_begin(struct writer *writer, struct description *description);
-/* Appends whole records, and writes them as writer_flush_if_full does. */
+/* Appends whole records, and writes them once they are worth a system call. */
 struct tacho_error *writer_add(struct writer *writer, const void *records, size_t size);
 struct tacho_error *writer_flush(struct writer *writer);
-/* Writes the appended records if they are worth a system call. */
-struct tacho_error *writer_flush_if_full(struct writer *writer);
+
 /*
  * Promises that no later record is older than the newest that came before the previous round's
  * end, and makes everything so far survive a crash.
@@ -64,21 +63,3 @@ struct tacho_error *writer_finish(struct writer *writer);
 /* The bytes so far, without parts. Records that wait to be compressed do not count yet. */
 uint64_t writer_size(const struct writer *writer);
 void writer_close(struct writer *writer);
-
-/* One data.N of a directory, for one thread. Once open, it shares nothing with its writer. */
-struct part {
-	char *path;
-	int fd, failure;
-	struct compressor *compressor;
-	struct buffer scratch;
-	uint64_t plain_size, size; /* both outlast closing */
-};
-
-/* `compressor` is a fresh one of its own, or NULL, as the writer's is. Close it even if this fails.
- */
-struct tacho_error *part_open(struct part *part, struct writer *writer, size_t number,
-			      struct compressor *compressor);
-/* Writes at once. A failure leaves whole records, and makes every later write fail. */
-struct tacho_error *part_write(struct part *part, const void *records, size_t size);
-/* Accepts a zeroed or closed one. */
-void part_close(struct part *part);

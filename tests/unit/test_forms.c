@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "recording/compress.h"
 #include "recording/encode.h"
+#include "recording/part.h"
 #include "recording/reader.h"
 #include "support/check.h"
 

@@ -10,6 +10,7 @@
 #include "base/scoped.h"
 #include "recording/compress.h"
 #include "recording/encode.h"
+#include "recording/part.h"
 #include "recording/reader.h"
 #include "support/check.h"
 
