@@ -2,7 +2,6 @@
 #include "recording/census.h"
 
 #include "base/scoped.h"
-#include "recording/lane.h"
 #include "recording/preamble_load.h"
 #include "ring/decode.h"
 

@@ -10,6 +10,7 @@
 #include "recording/names_load.h"
 #include "recording/swap.h"
 #include "recording/trace_formats.h"
+#include "ring/decode.h"
 
 enum {
 	MOST_EVENTS = 16384 /* several times all the tracepoints of a kernel */
@@ -70,7 +71,7 @@ static struct tacho_error *read_header(struct recording_file *file, const struct
 		TRY(source_spool(&file->head, header, size, notices));
 	if (file->head.swapped)
 		swap_file_header(header);
-	if (file->form != FORM_DIRECTORY && (header->features[0] & BIT(FEATURE_DIRECTORY)))
+	if (file->form != FORM_DIRECTORY && header_has_feature(header, FEATURE_DIRECTORY))
 		return error_advise(error_new(EINVAL, "it is only one file of a recording"),
 				    "name its directory with -i");
 	return NULL;
@@ -93,6 +94,17 @@ struct tacho_error *recording_file_add_event(struct recording_file *file, struct
 				    description->events.count))
 			return error_no_memory();
 	return NULL;
+}
+
+size_t event_among_several(const struct recording_file *file, const void *record,
+			   const struct perf_event_header *header)
+{
+	uint64_t id = record_peek_id(record, &file->description.events.items[0].attr);
+	uint64_t number = map_get(&file->event_by_id, id).number;
+
+	if (number)
+		return number - 1;
+	return header->type == PERF_RECORD_SAMPLE && id ? SIZE_MAX : 0;
 }
 
 static struct tacho_error *read_events(struct recording_file *file)
@@ -123,34 +135,50 @@ static struct tacho_error *read_events(struct recording_file *file)
 	return NULL;
 }
 
-static bool read_feature(struct recording_file *file, unsigned feature, struct file_section section)
+/* A table after the records has an entry for each feature that the header lists. */
+static bool find_feature(const struct recording_file *file, unsigned feature,
+			 struct file_section *out)
 {
-	scoped_buffer bytes = { 0 };
+	uint64_t offset = file->head.data.offset + file->head.data.size;
 
-	if (file->head.swapped)
-		swap_words(&section, sizeof(section));
-	if (!recording_file_read(file, section, &bytes))
+	for (unsigned earlier = 0; earlier < feature; earlier++)
+		offset += header_has_feature(&file->header, earlier) ? sizeof(*out) : 0;
+	if (!header_has_feature(&file->header, feature) ||
+	    !file_read_at(file->head.fd, out, sizeof(*out), offset))
 		return false;
 	if (file->head.swapped)
-		swap_feature(feature, bytes.bytes, bytes.size);
-	return feature_decode(feature, cursor_over(bytes.bytes, bytes.size), &file->description);
+		swap_words(out, sizeof(*out));
+	return true;
+}
+
+bool recording_file_read_feature(const struct recording_file *file, unsigned feature,
+				 struct buffer *out)
+{
+	struct file_section section;
+
+	if (!find_feature(file, feature, &section) || !recording_file_read(file, section, out))
+		return false;
+	if (file->head.swapped)
+		swap_feature(feature, out->bytes, out->size);
+	return true;
 }
 
 static bool read_features(struct recording_file *file)
 {
-	uint64_t entry_offset = file->head.data.offset + file->head.data.size;
 	bool whole = true;
 
 	for (unsigned feature = 0; feature < FEATURE_LIMIT; feature++) {
-		struct file_section section;
+		struct file_section unused;
+		scoped_buffer bytes = { 0 };
 
-		if (!(file->header.features[feature / 64] & BIT(feature % 64)))
+		if (!header_has_feature(&file->header, feature))
 			continue;
-		if (!file_read_at(file->head.fd, &section, sizeof(section), entry_offset))
-			return false;
-		entry_offset += sizeof(section);
-		if (feature_is_understood(feature))
-			whole &= read_feature(file, feature, section);
+		if (!feature_is_understood(feature))
+			whole &= find_feature(file, feature, &unused);
+		else
+			whole &= recording_file_read_feature(file, feature, &bytes) &&
+				 feature_decode(feature, cursor_over(bytes.bytes, bytes.size),
+						&file->description);
 	}
 	return whole;
 }
@@ -229,8 +257,7 @@ static bool locate_records(struct recording_file *file, const struct notices *no
 {
 	const struct file_header *header = &file->header;
 	struct record_source *head = &file->head;
-	bool is_growing =
-		(header->features[0] & BIT(FEATURE_DIRECTORY)) && header->data_so_far.size;
+	bool is_growing = header_has_feature(header, FEATURE_DIRECTORY) && header->data_so_far.size;
 	bool finished = !is_growing && is_finished(header);
 	struct file_section data = is_growing ? header->data_so_far : header->data;
 	uint64_t start = MIN(data.offset, head->size), available = head->size - start;

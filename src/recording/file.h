@@ -39,3 +39,16 @@ struct tacho_error *recording_file_name_events(struct recording_file *file);
 /* Replaces the contents of `out`. False if the section is not all there. */
 bool recording_file_read(const struct recording_file *file, struct file_section section,
 			 struct buffer *out);
+/* The same for a feature's section, in this machine's byte order. False if there is none. */
+bool recording_file_read_feature(const struct recording_file *file, unsigned feature,
+				 struct buffer *out);
+
+size_t event_among_several(const struct recording_file *file, const void *record,
+			   const struct perf_event_header *header);
+
+/* Gives SIZE_MAX for a sample of no known event. Other records fall to the first event. */
+static inline size_t event_of(const struct recording_file *file, const void *record,
+			      const struct perf_event_header *header)
+{
+	return file->description.events.count == 1 ? 0 : event_among_several(file, record, header);
+}

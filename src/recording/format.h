@@ -1,6 +1,7 @@
 /* The layout of perf.data. docs/file-format.md describes what tacho puts in it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define FILE_MAGIC "PERFILE2"
@@ -34,6 +35,11 @@ struct file_header {
 	uint64_t features[FEATURE_LIMIT / 64];
 };
 _Static_assert(sizeof(struct file_header) == 104, "perf's layout");
+
+static inline bool header_has_feature(const struct file_header *header, unsigned feature)
+{
+	return header->features[feature / 64] >> feature % 64 & 1;
+}
 
 enum {
 	PIPE_HEADER_SIZE = 16,

@@ -18,17 +18,6 @@ void lane_deinit(struct lane *lane)
 	free(lane->floors.items);
 }
 
-size_t event_among_several(const struct recording_file *file, const void *record,
-			   const struct perf_event_header *header)
-{
-	uint64_t id = record_peek_id(record, &file->description.events.items[0].attr);
-	uint64_t number = map_get(&file->event_by_id, id).number;
-
-	if (number)
-		return number - 1;
-	return header->type == PERF_RECORD_SAMPLE && id ? SIZE_MAX : 0;
-}
-
 /* False for a record of no known event. */
 static inline bool find_time(const struct lane *lane, const struct stored_record *stored,
 			     uint64_t *time)

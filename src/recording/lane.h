@@ -32,13 +32,3 @@ struct tacho_error *lane_read_batch(struct lane *lane, struct record_queue *queu
 struct tacho_error *lane_read_again(const struct lane *lane, struct file_section where,
 				    struct record_queue *queue);
 void lane_deinit(struct lane *lane);
-
-size_t event_among_several(const struct recording_file *file, const void *record,
-			   const struct perf_event_header *header);
-
-/* Gives SIZE_MAX for a sample of no known event. Other records fall to the first event. */
-static inline size_t event_of(const struct recording_file *file, const void *record,
-			      const struct perf_event_header *header)
-{
-	return file->description.events.count == 1 ? 0 : event_among_several(file, record, header);
-}

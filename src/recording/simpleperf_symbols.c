@@ -1,7 +1,6 @@
 /* The symbols that simpleperf stores: in fixed fields at first, and later as protocol buffers. */
 #include "recording/simpleperf_symbols.h"
 
-#include "base/file.h"
 #include "base/scoped.h"
 #include "base/text.h"
 
@@ -100,23 +99,6 @@ static bool read_message(struct cursor c, struct string_pool *strings, struct st
 	return out->path;
 }
 
-static bool has_feature(const struct recording_file *file, unsigned feature)
-{
-	return file->header.features[feature / 64] & BIT(feature % 64);
-}
-
-static bool read_feature(const struct recording_file *file, unsigned feature, struct buffer *out)
-{
-	uint64_t offset = file->head.data.offset + file->head.data.size;
-	struct file_section section;
-
-	for (unsigned earlier = 0; earlier < feature; earlier++)
-		offset += has_feature(file, earlier) ? sizeof(section) : 0;
-	return has_feature(file, feature) &&
-	       file_read_at(file->head.fd, &section, sizeof(section), offset) &&
-	       recording_file_read(file, section, out);
-}
-
 static int compare_starts(const void *left, const void *right)
 {
 	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
@@ -125,10 +107,10 @@ static int compare_starts(const void *left, const void *right)
 struct tacho_error *simpleperf_symbols_load(const struct recording_file *file,
 					    struct simpleperf_symbols *out)
 {
-	bool is_new = has_feature(file, FEATURE_FILES_2);
+	bool is_new = header_has_feature(&file->header, FEATURE_FILES_2);
 	scoped_buffer bytes = { 0 };
 
-	if (!read_feature(file, is_new ? FEATURE_FILES_2 : FEATURE_FILES, &bytes))
+	if (!recording_file_read_feature(file, is_new ? FEATURE_FILES_2 : FEATURE_FILES, &bytes))
 		return buffer_error(&bytes);
 	for (struct cursor c = cursor_over(bytes.bytes, bytes.size); cursor_has_more(&c);) {
 		struct stored_symbols stored = { .path = "", .lowest_offset = UINT64_MAX };
