@@ -44,12 +44,7 @@ static struct tacho_error *count_stream(struct census *census, struct record_str
 		TRY(record.header.type < RECORD_FIRST_OF_TOOLS
 			    ? count_for_event(census, &record)
 			    : preamble_follow(&census->file, &record, notices, &malformed));
-	if (!error || tacho_error_errno(error) != EBADMSG)
-		return error;
-	notice(notices, "%s is damaged near byte %lu: %s; the rest is left out",
-	       stream->source.path, record_stream_offset(stream), tacho_error_message(error));
-	tacho_error_free(error);
-	return NULL;
+	return record_stream_excuse_damage(stream, error, notices);
 }
 
 struct tacho_error *census_take(struct census *census, const char *path,

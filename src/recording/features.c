@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <time.h>
 
-#include "base/scoped.h"
+#include "recording/stored_text.h"
 
 enum {
 	STRING_ALIGNMENT = 64,
@@ -26,11 +26,10 @@ static void add_string(struct buffer *out, const char *text)
 	add_padded(out, text, size);
 }
 
-static const char *keep_text(struct cursor *c, size_t size, struct description *description)
+static const char *take_text(struct cursor *c, size_t size, struct description *description)
 {
-	const char *bytes = cursor_take(c, size, 1);
-	scoped_memory char *text = bytes ? strndup(bytes, size) : NULL;
-	const char *kept = text ? intern(&description->strings, text) : NULL;
+	struct cursor bytes = cursor_split(c, size);
+	const char *kept = bytes.failed ? NULL : intern_stored(&description->strings, bytes);
 
 	c->failed |= !kept;
 	return kept;
@@ -38,7 +37,7 @@ static const char *keep_text(struct cursor *c, size_t size, struct description *
 
 static const char *take_string(struct cursor *c, struct description *description)
 {
-	return keep_text(c, cursor_u32(c), description);
+	return take_text(c, cursor_u32(c), description);
 }
 
 void attr_encode(const struct perf_event_attr *attr, struct buffer *out)
@@ -99,7 +98,7 @@ static void decode_build_ids(struct cursor *c, struct description *description)
 			build_id_from(id, header.misc & BUILD_ID_HAS_SIZE ? size : sizeof(id));
 		binary.in_kernel =
 			(header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-		binary.path = keep_text(&entry, entry.left, description);
+		binary.path = take_text(&entry, entry.left, description);
 		c->failed |= entry.failed || !array_add(&description->binaries, binary);
 	}
 }

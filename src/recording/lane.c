@@ -95,18 +95,6 @@ static void wait_until_alone(const struct lane *lane)
 		lane->wait_until_alone(lane->context);
 }
 
-static struct tacho_error *end_early(struct lane *lane, struct tacho_error *error)
-{
-	if (!error || tacho_error_errno(error) != EBADMSG)
-		return error;
-	wait_until_alone(lane);
-	notice(lane->notices, "%s is damaged near byte %lu: %s; the rest is left out",
-	       lane->stream.source.path, record_stream_offset(&lane->stream),
-	       tacho_error_message(error));
-	tacho_error_free(error);
-	return NULL;
-}
-
 /*
  * The end of a round says only that nothing later is older than the newest record of the round
  * before, so the horizon stays one round behind.
@@ -135,7 +123,9 @@ static struct tacho_error *fill(struct lane *lane, struct record_queue *queue, b
 
 		if (error || !stored.bytes) {
 			lane->at_end = true;
-			return end_early(lane, error);
+			if (error)
+				wait_until_alone(lane);
+			return record_stream_excuse_damage(&lane->stream, error, lane->notices);
 		}
 		*ends_round = stored.header.type == RECORD_FINISHED_ROUND;
 		if (*ends_round)

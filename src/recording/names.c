@@ -170,9 +170,17 @@ static bool parse_feature(struct names *names, struct cursor *c)
 	return c->failed || array_add(&names->features, (struct early_feature){ number, *c });
 }
 
-static int compare_extents(const void *a, const void *b)
+int extent_compare_starts(const void *a, const void *b)
 {
 	return COMPARE(((const struct extent *)a)->start, ((const struct extent *)b)->start);
+}
+
+const struct extent *extent_find(const struct extent *ascending, size_t count, uint64_t offset)
+{
+	size_t below = count_up_to(ascending, count, start, offset);
+	const struct extent *extent = below ? &ascending[below - 1] : NULL;
+
+	return extent && offset - extent->start < extent->size ? extent : NULL;
 }
 
 static int compare_objects(const void *left, const void *right)
@@ -209,7 +217,7 @@ struct tacho_error *names_parse(struct names *names)
 	}
 	array_each(object, &names->objects) {
 		object->hash = identity_hash(&object->identity);
-		array_sort(&object->extents, compare_extents);
+		array_sort(&object->extents, extent_compare_starts);
 	}
 	array_sort(&names->objects, compare_objects);
 	if (!has_memory)
@@ -246,8 +254,5 @@ const struct named_object *names_find_object(const struct names *names,
 
 const struct extent *named_object_find(const struct named_object *object, uint64_t offset)
 {
-	size_t below = count_up_to(object->extents.items, object->extents.count, start, offset);
-	const struct extent *extent = below ? &object->extents.items[below - 1] : NULL;
-
-	return extent && offset - extent->start < extent->size ? extent : NULL;
+	return extent_find(object->extents.items, object->extents.count, offset);
 }

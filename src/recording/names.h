@@ -20,6 +20,10 @@ struct extent {
 	bool is_stub;	      /* a PLT entry that leads to `name` */
 };
 
+int extent_compare_starts(const void *a, const void *b);
+/* NULL if none holds the offset. */
+const struct extent *extent_find(const struct extent *ascending, size_t count, uint64_t offset);
+
 #define JIT_PATH "[jit]"
 
 /* The object that stands for all the code that a process generated. */
@@ -40,9 +44,9 @@ void names_add_feature(struct buffer *entries, unsigned feature, const struct bu
 
 struct named_object {
 	struct identity identity;
-	uint64_t
-		since; /* when it was first mapped: a file can be rewritten and keep its identity */
-	uint64_t hash; /* of the identity */
+	/* When it was first mapped: a file can be rewritten and keep its identity. */
+	uint64_t since;
+	uint64_t hash;		      /* of the identity */
 	ARRAY(struct extent) extents; /* ascending */
 	struct jit_table generated;
 };

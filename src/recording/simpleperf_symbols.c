@@ -1,8 +1,8 @@
 /* The symbols that simpleperf stores: in fixed fields at first, and later as protocol buffers. */
 #include "recording/simpleperf_symbols.h"
 
-#include "base/scoped.h"
 #include "base/text.h"
+#include "recording/stored_text.h"
 
 enum {
 	FEATURE_FILES = 128,
@@ -59,13 +59,6 @@ static bool next_field(struct cursor *c, struct field *out)
 	return !c->failed && ((tag & 7) == 0 || (tag & 7) == 2);
 }
 
-static const char *keep_text(struct string_pool *strings, struct cursor bytes)
-{
-	scoped_memory char *text = strndup(bytes.at ? (const char *)bytes.at : "", bytes.left);
-
-	return text ? intern(strings, text) : NULL;
-}
-
 static bool read_symbol(struct cursor c, struct string_pool *strings, struct stored_symbols *out)
 {
 	struct extent symbol = { .name = "" };
@@ -76,7 +69,7 @@ static bool read_symbol(struct cursor c, struct string_pool *strings, struct sto
 		else if (field.key == 2)
 			symbol.size = field.number;
 		else if (field.key == 3)
-			symbol.name = keep_text(strings, field.bytes);
+			symbol.name = intern_stored(strings, field.bytes);
 	return symbol.name && array_add(&out->symbols, symbol);
 }
 
@@ -84,7 +77,7 @@ static bool read_message(struct cursor c, struct string_pool *strings, struct st
 {
 	for (struct field field; next_field(&c, &field);)
 		if (field.key == 1)
-			out->path = keep_text(strings, field.bytes);
+			out->path = intern_stored(strings, field.bytes);
 		else if (field.key == 2)
 			out->kind = field.number;
 		else if (field.key == 3)
@@ -97,11 +90,6 @@ static bool read_message(struct cursor c, struct string_pool *strings, struct st
 			out->lowest_offset = next_field(&field.bytes, &inner) ? inner.number : 0;
 		}
 	return out->path;
-}
-
-static int compare_starts(const void *left, const void *right)
-{
-	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
 }
 
 struct tacho_error *simpleperf_symbols_load(const struct recording_file *file,
@@ -117,7 +105,7 @@ struct tacho_error *simpleperf_symbols_load(const struct recording_file *file,
 		bool ok = (is_new ? read_message : read_fixed)(cursor_split(&c, cursor_u32(&c)),
 							       &out->strings, &stored);
 
-		array_sort(&stored.symbols, compare_starts);
+		array_sort(&stored.symbols, extent_compare_starts);
 		if (!ok || (stored.symbols.count && !array_add(&out->files, stored))) {
 			free(stored.symbols.items);
 			return error_no_memory();
@@ -133,16 +121,6 @@ const struct stored_symbols *simpleperf_symbols_of(const struct simpleperf_symbo
 		if (same_string(file->path, path))
 			return file;
 	return NULL;
-}
-
-static const struct extent *symbol_at(const struct stored_symbols *file, uint64_t address)
-{
-	const struct extent *symbols = file->symbols.items;
-	size_t below = count_up_to(symbols, file->symbols.count, start, address);
-
-	return below && address - symbols[below - 1].start < symbols[below - 1].size
-		       ? &symbols[below - 1]
-		       : NULL;
 }
 
 static uint64_t address_for(const struct stored_symbols *file, struct mapped_place place)
@@ -166,7 +144,8 @@ bool stored_symbols_find(const struct stored_symbols *file, struct mapped_place 
 			 struct extent *out)
 {
 	uint64_t address = address_for(file, place);
-	const struct extent *symbol = symbol_at(file, address);
+	const struct extent *symbol =
+		extent_find(file->symbols.items, file->symbols.count, address);
 
 	if (symbol)
 		*out = (struct extent){ .start = place.file_offset - (address - symbol->start),

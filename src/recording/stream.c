@@ -29,6 +29,18 @@ uint64_t record_stream_offset(const struct record_stream *stream)
 	return stream->source.data.offset + stream->consumed - unused(&stream->stored);
 }
 
+struct tacho_error *record_stream_excuse_damage(const struct record_stream *stream,
+						struct tacho_error *error,
+						const struct notices *notices)
+{
+	if (!error || tacho_error_errno(error) != EBADMSG)
+		return error;
+	notice(notices, "%s is damaged near byte %lu: %s; the rest is left out",
+	       stream->source.path, record_stream_offset(stream), tacho_error_message(error));
+	tacho_error_free(error);
+	return NULL;
+}
+
 static inline void count(const struct record_stream *stream, uint32_t type, int step)
 {
 	if (stream->by_type)

@@ -45,4 +45,8 @@ struct tacho_error *record_stream_next(struct record_stream *stream, struct stor
 void record_stream_put_back(struct record_stream *stream, const struct stored_record *record);
 /* Where in the file the stream has got to. */
 uint64_t record_stream_offset(const struct record_stream *stream);
+/* Consumes an EBADMSG from the stream, and gives a notice in its place. Passes others on. */
+struct tacho_error *record_stream_excuse_damage(const struct record_stream *stream,
+						struct tacho_error *error,
+						const struct notices *notices);
 void record_stream_deinit(struct record_stream *stream);

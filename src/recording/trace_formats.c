@@ -6,6 +6,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "recording/format.h"
+#include "recording/stored_text.h"
 
 static uint64_t take_number(const struct trace_formats *formats, struct cursor *c, size_t width)
 {
@@ -20,13 +21,6 @@ static uint64_t take_number(const struct trace_formats *formats, struct cursor *
 static struct cursor take_sized(const struct trace_formats *formats, struct cursor *c, size_t width)
 {
 	return cursor_split(c, take_number(formats, c, width));
-}
-
-static const char *keep(struct trace_formats *formats, const void *text, size_t size)
-{
-	scoped_memory char *copy = strndup(text ?: "", size);
-
-	return copy ? intern(&formats->strings, copy) : NULL;
 }
 
 static const char *after(const char *text, const char *key)
@@ -99,7 +93,7 @@ static bool add_field(struct trace_formats *formats, struct trace_format *format
 static struct tacho_error *add_format(struct trace_formats *formats, const char *system,
 				      struct cursor stored)
 {
-	const char *text = keep(formats, stored.at, stored.left);
+	const char *text = intern_stored(&formats->strings, stored);
 	scoped_memory char *copy = text ? strdup(text) : NULL;
 
 	if (!copy || !array_add(&formats->all, (struct trace_format){ .text = text }))
@@ -109,7 +103,7 @@ static struct tacho_error *add_format(struct trace_formats *formats, const char 
 
 	format->id = strtoull(after(text, "\nID: "), NULL, 10);
 	format->system = intern(&formats->strings, system);
-	format->name = keep(formats, name, strcspn(name, "\n"));
+	format->name = intern_stored(&formats->strings, cursor_over(name, strcspn(name, "\n")));
 	format->prints_functions = strcasestr(print, "%ps") || strcasestr(print, "%pf");
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
 		if (starts_with(line, "\tfield:") &&
@@ -153,9 +147,7 @@ struct tacho_error *trace_formats_load(struct trace_formats *formats,
 	for (uint64_t count = take_number(formats, &c, 4); count && !c.failed; count--)
 		TRY(add_system(formats, cursor_string(&c), &c));
 	take_sized(formats, &c, 4); /* kallsyms */
-	struct cursor strings = take_sized(formats, &c, 4);
-
-	formats->kernel_strings = keep(formats, strings.at, strings.left);
+	formats->kernel_strings = intern_stored(&formats->strings, take_sized(formats, &c, 4));
 	return NULL;
 }
 
