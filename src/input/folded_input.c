@@ -130,7 +130,7 @@ static struct tacho_error *name_frame(struct text_profile *profile, struct span 
 	out->path = *file ? intern(&profile->shared->strings, file) : NULL;
 	out->function = text_profile_function(
 		profile, kind, file,
-		span_is_empty(name) ? "[unknown]" : text_profile_string(profile, name));
+		span_is_empty(name) ? UNKNOWN_NAME : text_profile_string(profile, name));
 	return out->function ? NULL : error_no_memory();
 }
 

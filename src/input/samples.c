@@ -126,7 +126,7 @@ static struct tacho_error *merge_label(struct sample_source *source, const char 
 		       : error_no_memory();
 }
 
-static const char *name_of_inputs(const struct sample_source *source)
+const char *sample_source_name(const struct sample_source *source)
 {
 	return source->options.path_count > 1 ? "the input" : source->first->path;
 }
@@ -140,7 +140,7 @@ static struct tacho_error *check_names_in_filter(const struct sample_source *sou
 	if (filter->label && !name_list_has(&source->labels, filter->label))
 		return advise_nearest(
 			error_new(ENOENT, "no sample of %s has the label '%s'",
-				  name_of_inputs(source), filter->label),
+				  sample_source_name(source), filter->label),
 			&source->labels, filter->label,
 			source->labels.count
 				? "`tacho info` lists the labels"
@@ -149,9 +149,9 @@ static struct tacho_error *check_names_in_filter(const struct sample_source *sou
 		return NULL;
 	array_each(event, &source->events)
 		buffer_printf(&names, "%s%s", names.size ? ", " : "", (*event)->described.name);
-	return error_advise(
-		error_new(ENOENT, "%s has no event '%s'", name_of_inputs(source), filter->event),
-		"its events are %s", buffer_string(&names));
+	return error_advise(error_new(ENOENT, "%s has no event '%s'", sample_source_name(source),
+				      filter->event),
+			    "its events are %s", buffer_string(&names));
 }
 
 static struct tacho_error *scan_for_times(struct sample_source *source, const char *path)

@@ -72,6 +72,9 @@ static inline void sample_source_release(struct sample_source **source)
 	sample_source_close(*source);
 }
 
+/* For messages: the path, if there is only one. */
+const char *sample_source_name(const struct sample_source *source);
+
 /* That of the first input. */
 static inline const struct description *
 sample_source_description(const struct sample_source *source)

@@ -12,8 +12,6 @@
 #include "symbol/jit_process.h"
 #include "unwind/callchain.h"
 
-#define UNKNOWN "[unknown]"
-
 static bool is_kernel_address(uint64_t address)
 {
 	return address >> 56 == 0xff && address != UINT64_MAX;
@@ -45,18 +43,18 @@ static enum function_kind kind_of(const char *path, uint64_t address, bool has_n
 static const struct function *function_of(struct text_profile *profile, struct span symbol,
 					  const struct frame *frame)
 {
-	bool has_name = !span_is_empty(symbol) && !span_is(symbol, UNKNOWN);
+	bool has_name = !span_is_empty(symbol) && !span_is(symbol, UNKNOWN_NAME);
 	enum function_kind kind = kind_of(frame->path, frame->address, has_name);
 	const char *file = kind == FUNCTION_JIT ? JIT_PATH
 			   : frame->path	? file_base_name(frame->path)
 			   : has_name		? ""
-						: UNKNOWN;
+						: UNKNOWN_NAME;
 	scoped_buffer name = { 0 };
 
 	if (frame->address == CALLCHAIN_TRUNCATED)
-		return text_profile_function(profile, FUNCTION_USER, "", "[truncated]");
+		return text_profile_function(profile, FUNCTION_USER, "", TRUNCATED_NAME);
 	if (!has_name) {
-		buffer_printf(&name, *file == '[' ? "%s" : "[%s]", file);
+		name_by_file(&name, file);
 		const char *text = buffer_string(&name);
 
 		return name.failed ? NULL
@@ -85,7 +83,7 @@ struct tacho_error *script_name_frame(struct text_profile *profile,
 			       .file_offset = parsed->address,
 			       .function_offset = parsed->offset,
 			       .is_inlined = parsed->is_inlined };
-	if (!span_is_empty(parsed->file) && !span_is(parsed->file, UNKNOWN) &&
+	if (!span_is_empty(parsed->file) && !span_is(parsed->file, UNKNOWN_NAME) &&
 	    !(out->path = text_profile_intern(profile, parsed->file)))
 		return error_no_memory();
 	out->function = function_of(profile, parsed->symbol, out);

@@ -71,11 +71,11 @@ const struct function *text_profile_function(struct text_profile *profile, enum 
 	if (!name)
 		return NULL;
 	if (*name == '[' && name[strlen(name) - 1] == ']') {
-		naming = same_string(name, "[unknown]") ? NAMED_BY_FILE : NAMED_BY_ADDRESS;
-		if (kind == FUNCTION_USER && same_string(name, "[truncated]"))
+		naming = same_string(name, UNKNOWN_NAME) ? NAMED_BY_FILE : NAMED_BY_ADDRESS;
+		if (kind == FUNCTION_USER && same_string(name, TRUNCATED_NAME))
 			kind = FUNCTION_TRUNCATED;
 		if (kind == FUNCTION_USER &&
-		    (same_string(name, "[blocked]") || same_string(name, "[runnable]")))
+		    (same_string(name, BLOCKED_NAME) || same_string(name, RUNNABLE_NAME)))
 			kind = FUNCTION_WAIT;
 	}
 	return function_table_add(&profile->shared->functions, kind,

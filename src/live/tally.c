@@ -123,8 +123,8 @@ static void count_stack(const struct copier *copier, const struct tree *tree,
 	if (function->kind != FUNCTION_WAIT)
 		return;
 	section->waits += amount->samples;
-	*(same_string(function->name, "[blocked]") ? &section->blocked_time
-						   : &section->runnable_time) += amount->weight;
+	*(same_string(function->name, BLOCKED_NAME) ? &section->blocked_time
+						    : &section->runnable_time) += amount->weight;
 	if (tree->nodes.items[end->parent].parent == NO_NODE)
 		section->totals.weight_without_frames += amount->weight;
 }

@@ -46,3 +46,18 @@ const struct function *function_table_add(struct function_table *table, enum fun
 	function->file = memcpy(function->name + name_size, file, file_size);
 	return array_add(&table->all, function) ? function : NULL;
 }
+
+void name_by_address(struct buffer *out, const char *file, uint64_t elf_address)
+{
+	size_t length = strlen(file);
+	bool has_brackets = length > 2 && file[0] == '[' && file[length - 1] == ']';
+
+	buffer_char(out, '[');
+	buffer_add(out, file + has_brackets, length - (has_brackets ? 2 : 0));
+	buffer_printf(out, "+0x%lx]", elf_address);
+}
+
+void name_by_file(struct buffer *out, const char *file)
+{
+	buffer_printf(out, *file == '[' ? "%s" : "[%s]", file);
+}

@@ -2,7 +2,14 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/buffer.h"
 #include "base/map.h"
+
+/* The names of functions that stand for something else. */
+#define UNKNOWN_NAME "[unknown]"
+#define TRUNCATED_NAME "[truncated]"
+#define BLOCKED_NAME "[blocked]"
+#define RUNNABLE_NAME "[runnable]"
 
 enum function_kind {
 	FUNCTION_USER,
@@ -36,3 +43,7 @@ void function_table_deinit(struct function_table *table);
 /* Copies both strings. NULL when out of memory. */
 const struct function *function_table_add(struct function_table *table, enum function_kind kind,
 					  const char *file, const char *name, enum naming naming);
+
+/* These two append a name for code without a symbol: see enum naming. */
+void name_by_address(struct buffer *out, const char *file, uint64_t elf_address);
+void name_by_file(struct buffer *out, const char *file);

@@ -210,16 +210,6 @@ static struct tacho_error *find_extent(struct resolver *resolver, const struct c
 	return binary_find_extent(binary, frame->file_offset, out);
 }
 
-static void add_nameless(struct buffer *text, const char *file, uint64_t address)
-{
-	size_t length = strlen(file);
-	bool has_brackets = length > 2 && file[0] == '[' && file[length - 1] == ']';
-
-	buffer_char(text, '[');
-	buffer_add(text, file + has_brackets, length - (has_brackets ? 2 : 0));
-	buffer_printf(text, "+0x%lx]", address);
-}
-
 static const struct function *function_of(struct resolver *resolver, enum function_kind kind,
 					  const char *path, const struct extent *extent)
 {
@@ -233,9 +223,9 @@ static const struct function *function_of(struct resolver *resolver, enum functi
 	if (naming == NAMED_BY_SYMBOL)
 		demangle(extent->name, text);
 	else if (naming == NAMED_BY_ADDRESS)
-		add_nameless(text, file, extent->elf_address);
+		name_by_address(text, file, extent->elf_address);
 	else
-		buffer_printf(text, *file == '[' ? "%s" : "[%s]", file);
+		name_by_file(text, file);
 	if (extent->is_stub)
 		buffer_text(text, "@plt");
 	const char *name = buffer_string(text);
@@ -306,7 +296,7 @@ static struct tacho_error *name_slowly(struct resolver *resolver, const struct v
 	out->function = map_get(&resolver->functions_by_extent, key).pointer;
 	if (!out->function) {
 		out->function = function_of(resolver, in_kernel ? FUNCTION_KERNEL : FUNCTION_USER,
-					    out->path ?: "[unknown]", &extent);
+					    out->path ?: UNKNOWN_NAME, &extent);
 		if (!out->function ||
 		    !map_put(&resolver->functions_by_extent, key, (void *)out->function))
 			return error_no_memory();
@@ -360,7 +350,7 @@ struct tacho_error *resolver_name(struct resolver *resolver, const struct view *
 	struct cached_frame *slot = slot_for(resolver, stamp, raw->lookup_address);
 
 	if (raw->address == CALLCHAIN_TRUNCATED) {
-		*out = (struct frame){ .path = "[truncated]",
+		*out = (struct frame){ .path = TRUNCATED_NAME,
 				       .address = raw->address,
 				       .file_offset = raw->address };
 		out->function = function_table_add(&resolver->shared->functions, FUNCTION_TRUNCATED,

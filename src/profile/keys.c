@@ -102,10 +102,7 @@ struct tacho_error *sort_keys_check(const struct sort_keys *keys, const struct p
 
 		if (!has_key(profile, key))
 			return error_advise(error_new(ENODATA, "cannot sort by %s: %s has no %s",
-						      kinds[key].name,
-						      source->options.path_count > 1
-							      ? "the input"
-							      : source->first->path,
+						      kinds[key].name, sample_source_name(source),
 						      kinds[key].lack),
 					    "%s", kinds[key].remedy);
 	}
@@ -160,8 +157,7 @@ void key_add_text(struct buffer *out, const struct profile *profile, enum sort_k
 		if (place->source)
 			buffer_text(out, place->source);
 		else
-			buffer_printf(out, *file_or_mark(function) == '[' ? "%s" : "[%s]",
-				      file_or_mark(function));
+			name_by_file(out, file_or_mark(function));
 		break;
 	case SORT_SOURCE_LINE:
 		if (place->source)

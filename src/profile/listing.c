@@ -210,8 +210,7 @@ static struct tacho_error *name_target(struct code_in_hand *code, uint64_t elf_a
 		if (*extent.name)
 			demangle(extent.name, text);
 		else
-			buffer_printf(text, "[%s+0x%lx]", code->key->holder->file,
-				      extent.elf_address);
+			name_by_address(text, code->key->holder->file, extent.elf_address);
 		buffer_text(text, extent.is_stub ? "@plt" : "");
 	}
 	if (elf_address != extent.elf_address)

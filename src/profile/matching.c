@@ -294,7 +294,7 @@ static const struct function *common_function(struct matcher *matcher, struct ma
 		naming = NAMED_BY_FILE;
 		name->size = 0;
 		if (*file)
-			buffer_printf(name, *file == '[' ? "%s" : "[%s]", file);
+			name_by_file(name, file);
 		else if (address)
 			buffer_printf(name, "%.*s]", (int)(address - function->name),
 				      function->name);

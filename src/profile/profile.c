@@ -181,7 +181,7 @@ static bool add_stack(struct loader *loader, const struct named_sample *sample, 
 		profile->max_stack ? depth_within(sample, profile->max_stack) : sample->depth;
 
 	if (depth < sample->depth &&
-	    !descend_to_mark(loader, FUNCTION_TRUNCATED, "[truncated]", tree, node))
+	    !descend_to_mark(loader, FUNCTION_TRUNCATED, TRUNCATED_NAME, tree, node))
 		return false;
 	while (depth--) {
 		const struct frame *frame = &sample->frames[depth];
@@ -199,7 +199,7 @@ static bool add_stack(struct loader *loader, const struct named_sample *sample, 
 	}
 	return !wait ||
 	       descend_to_mark(loader, FUNCTION_WAIT,
-			       wait == WAIT_BLOCKED ? "[blocked]" : "[runnable]", tree, node);
+			       wait == WAIT_BLOCKED ? BLOCKED_NAME : RUNNABLE_NAME, tree, node);
 }
 
 /* An input's description does not outlive it. */
