@@ -54,6 +54,12 @@ void hot_spots_deinit(struct hot_spots *spots);
 const struct spot *hot_spots_of(const struct hot_spots *spots, size_t event,
 				const struct function *function);
 
+static inline void spot_weights_add(struct spot_weights *sum, const struct spot_weights *more)
+{
+	amount_add(&sum->self, &more->self);
+	amount_add(&sum->callees, &more->callees);
+}
+
 static inline uint64_t total_weight(const struct spot_weights *weights)
 {
 	return weights->self.weight + weights->callees.weight;

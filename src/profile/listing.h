@@ -40,6 +40,8 @@ struct listing {
 /* `function` comes from hot_spots_of(). Call listing_deinit() even if it fails. */
 struct tacho_error *listing_init(struct listing *listing, const struct spot *function);
 void listing_deinit(struct listing *listing);
+/* After lines have been appended: restores their order, with one entry for each. */
+void listing_merge_lines(struct listing *listing);
 /*
  * Gives a body all its instructions, and the listing their lines. If it fails, the error says why
  * there is no code to show, and the body stays as it was.
