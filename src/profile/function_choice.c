@@ -2,7 +2,7 @@
 #include "profile/function_choice.h"
 
 #include "base/text.h"
-#include "profile/matching.h"
+#include "profile/lasting_name.h"
 #include "symbol/demangle.h"
 
 /* A name is sought in each of these ways only if the one before found nothing. */

@@ -25,6 +25,3 @@ struct tacho_error *matching_init(struct matching *matching,
 				  const struct profile *const profiles[SIDE_COUNT],
 				  const struct notices *notices);
 void matching_deinit(struct matching *matching);
-
-/* Whether the text is nothing but what a compiler appends to name a copy or part of a function. */
-bool is_clone_suffix(const char *text);
