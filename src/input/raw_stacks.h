@@ -7,8 +7,8 @@
 
 /* A sample on its way through. */
 struct held_sample {
-	const struct tacho_record
-		*record; /* comes out with a callchain that goes on through its stack */
+	/* It comes out with a callchain that goes on through its stack. */
+	const struct tacho_record *record;
 	size_t event;
 	const char *thread;
 	const struct view *view; /* as it was at the sample's time */

@@ -131,7 +131,7 @@ static inline struct tacho_error *hold(struct recording_input *input, struct hel
 
 	*out = (struct held_sample){
 		record, input->reader.event, thread_name(&input->threads, record->tid),
-		views_find(&input->resolver.views, record->pid, UINT64_MAX - 1)
+		views_find(&input->resolver.views, record->pid, RESOLVER_NOW)
 	};
 	return out->view && out->thread ? NULL : error_no_memory();
 }

@@ -80,8 +80,7 @@ static size_t *find_event(const struct sample_source *source, const char *name)
 	return found;
 }
 
-/* Root records cpu-clock where a user gets cpu-clock:u, and the name without modifiers means both.
- */
+/* Root records cpu-clock where a user gets cpu-clock:u, and the bare name means both. */
 static void choose_event(struct sample_source *source, const char *name)
 {
 	size_t *found = find_event(source, name), chosen = 0;

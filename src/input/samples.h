@@ -35,8 +35,7 @@ struct source_options {
 	size_t path_count;
 	const struct filter *filter; /* may be NULL */
 	struct finder_options finder;
-	struct finder
-		*lent_finder; /* unless NULL: serves in place of a new one, and is not freed */
+	struct finder *lent_finder; /* unless NULL: used in place of a new one, and not freed */
 	bool wants_inlined, wants_lines;
 	const struct notices *notices;
 	/* Called now and then; `share` is negative if it is not known. May be NULL. */

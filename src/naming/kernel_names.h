@@ -29,8 +29,7 @@ struct tacho_error *kernel_names_map(struct kernel_names *names, const struct ta
 				     const struct identity *identity);
 struct tacho_error *kernel_names_announce(struct kernel_names *names,
 					  const struct tacho_ksymbol *symbol);
-/* By runtime address. Leaves out->size 0 if nothing is known. The name lasts until the next call.
- */
+/* By runtime address. Leaves out->size 0 if unknown. The name lasts until the next call. */
 struct tacho_error *kernel_names_find(struct kernel_names *names, uint64_t address,
 				      struct extent *out);
 /* Sets names->image and its shift. */

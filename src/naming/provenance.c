@@ -50,8 +50,7 @@ uint64_t provenance_latest_moment(const struct recording_file *file, uint64_t ti
 
 		moment = minus(written, time ? minus(description->last_sample_time, time) : 0);
 	}
-	/* perf's clock counts from the boot too, but drifts. An earlier boot only makes this late.
-	 */
+	/* perf's clock counts from boot too, but drifts. An earlier boot only makes it late. */
 	uint64_t drift = 2 * SECOND + time / 1000;
 
 	return time ? MIN(moment, clock_convert(time + drift, CLOCK_MONOTONIC, CLOCK_REALTIME))

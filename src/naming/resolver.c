@@ -360,7 +360,7 @@ struct tacho_error *resolver_name(struct resolver *resolver, const struct view *
 	if (!slot->frame.function || slot->stamp != stamp ||
 	    slot->lookup_address != raw->lookup_address) {
 		if (in_kernel &&
-		    !(view = views_find(&resolver->kernel_views, KERNEL_PID, UINT64_MAX - 1)))
+		    !(view = views_find(&resolver->kernel_views, KERNEL_PID, RESOLVER_NOW)))
 			return error_no_memory();
 		if (++resolver->misses == 2 * BIT(MOST_CACHE_BITS)) {
 			TRY(grow_cache(resolver));

@@ -12,6 +12,9 @@
 #include "recording/simpleperf_symbols.h"
 #include "unwind/callchain.h"
 
+/* The time to ask its views for: it has followed no record that is later than the sample. */
+#define RESOLVER_NOW (UINT64_MAX - 1)
+
 struct resolver {
 	const struct recording_file *file;
 	struct shared_names *shared;

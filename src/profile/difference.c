@@ -252,7 +252,7 @@ static double usual_period(const struct section *section)
 	return section->event->attr.freq ? 0 : (double)section->event->attr.sample_period;
 }
 
-static struct noise_test *test(struct measure *measure, const double *periods)
+static struct noise_test *test_measure(struct measure *measure, const double *periods)
 {
 	measure->test = noise_test(&measure->sides[SIDE_OLD], periods[SIDE_OLD],
 				   &measure->sides[SIDE_NEW], periods[SIDE_NEW]);
@@ -278,13 +278,13 @@ static struct tacho_error *judge_event(struct event_change *event)
 
 	if (!tests)
 		return error_no_memory();
-	tests[0] = test(&event->all, periods);
+	tests[0] = test_measure(&event->all, periods);
 	noise_judge(tests, 1);
 	/* A function that calls nothing asks one question, not two. */
 	array_each(change, &event->functions) {
-		tests[count++] = test(&change->self, periods);
+		tests[count++] = test_measure(&change->self, periods);
 		if (!is_leaf(change))
-			tests[count++] = test(&change->total, periods);
+			tests[count++] = test_measure(&change->total, periods);
 	}
 	noise_judge(tests, count);
 	array_each(change, &event->functions)

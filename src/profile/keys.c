@@ -69,8 +69,7 @@ bool profile_has_files(const struct profile *profile)
 	return !lacks_some;
 }
 
-/* Source lines are lacking only where no binary could give them; the report names those that could.
- */
+/* Source lines are lacking only if no binary could give them; the report names any that could. */
 static bool has_key(const struct profile *profile, enum sort_key key)
 {
 	if (key == SORT_FILE)
@@ -189,8 +188,7 @@ static int compare_origins(uint64_t keys, const struct origin *a, const struct o
 	       (keys & BIT(SORT_LABEL) ? compare_texts(a->label, b->label) : 0);
 }
 
-/* Code without a source goes by its binary in place of a file, and its function in place of a line.
- */
+/* Code without a source goes by its binary for a file, and by its function for a line. */
 static int compare_places(uint64_t keys, const struct place *a, const struct place *b)
 {
 	bool lacks_source = !a->source && !b->source;

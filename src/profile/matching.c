@@ -5,8 +5,7 @@
 #include "profile/lasting_name.h"
 
 enum {
-	/* Files of different names are one if 1 in so many of the smaller's functions is in both.
-	 */
+	/* Files of two names are one if they share 1 in so many of the smaller's functions. */
 	SHARED_ONE_IN = 3,
 	MOST_NAMED_IN_NOTICE = 3,
 };
@@ -186,14 +185,15 @@ static void pair_builds(struct matcher *matcher)
 	}
 	map_each(slot, &matcher->builds[SIDE_OLD]) {
 		struct build *old = slot->value.pointer;
-		struct build *new = old->partner ? NULL : most_alike(matcher, SIDE_NEW, old);
+		struct build *best = old->partner ? NULL : most_alike(matcher, SIDE_NEW, old);
 
-		if (new &&most_alike(matcher, SIDE_OLD, new) == old)
-			pair(old, new);
+		if (best && most_alike(matcher, SIDE_OLD, best) == old)
+			pair(old, best);
 	}
 }
 
-static void tell(struct matcher *matcher, bool of_names, const struct notices *notices)
+static void mention_what_one_side_lacks(struct matcher *matcher, bool of_names,
+					const struct notices *notices)
 {
 	const struct filter *filter = matcher->profiles[SIDE_NEW]->source->options.filter;
 	struct buffer *files = &matcher->text;
@@ -291,8 +291,8 @@ struct tacho_error *matching_init(struct matching *matching,
 		array_each(place, &profiles[side]->places)
 			TRY(survey_place(&matcher, side, place));
 	pair_builds(&matcher);
-	tell(&matcher, false, notices);
-	tell(&matcher, true, notices);
+	mention_what_one_side_lacks(&matcher, false, notices);
+	mention_what_one_side_lacks(&matcher, true, notices);
 	each_side(side)
 		TRY(match_places(&matcher, matching, side));
 	return buffer_error(&matcher.text);

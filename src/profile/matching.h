@@ -13,8 +13,7 @@ enum side {
 
 /* A zeroed one is empty. */
 struct matching {
-	/* Those of both, under the names that they are compared by, and the newer name of a file.
-	 */
+	/* Those of both, under the names that they are compared by, in the newer file. */
 	struct function_table functions;
 	/* The index in it of each place's function, or PLACE_AS_CALLER if inlining is left out. */
 	uint32_t *function_of_place[SIDE_COUNT];

@@ -1,5 +1,4 @@
-/* A section's stacks merged into a call tree, from the outermost functions or from the innermost.
- */
+/* A section's stacks merged into a call tree, from the outermost functions or the innermost. */
 #pragma once
 
 #include "profile/rows.h"
@@ -8,8 +7,8 @@ struct merge_options {
 	/* Samples get a root each by these classes, of their origin and of the place they hit. */
 	const struct classes *roots;
 	const uint32_t *label_of_place; /* for the other nodes */
-	const uint32_t
-		*listed; /* by place. A stack starts at its first that is not PLACE_UNLISTED. */
+	/* By place. A stack starts at its first that is not PLACE_UNLISTED. */
+	const uint32_t *listed;
 	bool is_inverted;
 	uint64_t least; /* a node of less weight need not have its descendants */
 };

@@ -10,8 +10,7 @@
 
 /* Appends the names of the parts, by number. False with errno set on failure. */
 bool directory_list_parts(const char *path, struct name_list *parts);
-/* 0 if it holds a recording and nothing else, ENOTEMPTY or EISDIR (if empty) if not, or an errno.
- */
+/* 0 if it holds just a recording; EISDIR if it is empty, else ENOTEMPTY; or another errno. */
 int directory_check(int parent, const char *name);
 /* Leaves alone a directory that fails the check. */
 void directory_remove(int parent, const char *name);

@@ -24,10 +24,10 @@ static uint64_t chain_key(unsigned class, uint64_t block)
 	return block << SMALLEST_CLASS | class;
 }
 
-static bool hides_for_good(const struct jit_function *new, const struct jit_function *old)
+static bool hides_for_good(const struct jit_function *added, const struct jit_function *old)
 {
-	return new->time == old->time &&new->rank >= old->rank &&new->start <=
-				    old->start &&new->start + new->size >= old->start + old->size;
+	return added->time == old->time && added->rank >= old->rank && added->start <= old->start &&
+	       added->start + added->size >= old->start + old->size;
 }
 
 bool jit_table_add(struct jit_table *table, struct jit_function function)

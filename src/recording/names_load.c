@@ -3,6 +3,7 @@
 
 #include "base/checksum.h"
 #include "base/file.h"
+#include "base/scoped.h"
 #include "base/text.h"
 #include "recording/compress.h"
 #include "recording/directory.h"
@@ -10,7 +11,7 @@
 
 static struct tacho_error *unpack_block(struct cursor *blocks, struct buffer *entries)
 {
-	__attribute__((cleanup(expander_deinit))) struct expander expander = { 0 };
+	scoped(expander_deinit) struct expander expander = { 0 };
 	struct block_header header;
 	struct cursor stored;
 

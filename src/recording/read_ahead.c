@@ -82,7 +82,7 @@ static void *run(void *argument)
 	return NULL;
 }
 
-static void set_turns(struct merger *merger, struct read_ahead *ahead)
+static void make_lanes_wait_for(struct merger *merger, struct read_ahead *ahead)
 {
 	for (size_t i = 0; i < merger->lane_count; i++) {
 		merger->lanes[i].wait_until_alone = ahead ? wait_until_alone : NULL;
@@ -99,13 +99,13 @@ struct read_ahead *read_ahead_start(struct merger *merger)
 	*ahead = (struct read_ahead){ .merger = merger,
 				      .lock = PTHREAD_MUTEX_INITIALIZER,
 				      .has_changed = PTHREAD_COND_INITIALIZER };
-	set_turns(merger, ahead);
+	make_lanes_wait_for(merger, ahead);
 	struct tacho_error *error = thread_start(&ahead->thread, "tacho-read", run, ahead);
 
 	if (!error)
 		return take(ahead);
 	tacho_error_free(error);
-	set_turns(merger, NULL);
+	make_lanes_wait_for(merger, NULL);
 	return NULL;
 }
 

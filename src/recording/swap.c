@@ -215,8 +215,7 @@ static void swap_sample(struct cursor *c, const struct perf_event_attr *attr)
 		cursor_take(c, align_up(swap_number(c, 4) + 4, 8) - 4, 1);
 	if (fields & PERF_SAMPLE_BRANCH_STACK)
 		swap_branches(c, attr->branch_sample_type);
-	/* The rest is 64-bit numbers, stacks included, but for a hardware trace, which is unused.
-	 */
+	/* The rest is 64-bit numbers, stacks included, but for an unused hardware trace. */
 	swap_layout(c, "*");
 }
 

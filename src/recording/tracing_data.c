@@ -168,8 +168,7 @@ static struct tacho_error *add_systems(struct gathering *gathering, struct buffe
 	return NULL;
 }
 
-/* Some fields point to a constant string of the kernel's. Without the table they show as numbers.
- */
+/* Some fields point to a constant string of the kernel's. Without this, they show as numbers. */
 static void add_kernel_strings(const struct gathering *gathering, struct buffer *out)
 {
 	scoped_buffer table = { 0 };

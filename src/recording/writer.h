@@ -23,8 +23,7 @@ struct feature_table {
 	struct file_section sections[64];
 };
 
-/* Points `records` and `size` at their compressed form in `scratch`, unless `compressor` is NULL.
- */
+/* Points `records` and `size` at their compressed form in `scratch`, if there is a compressor. */
 struct tacho_error *compressor_apply(struct compressor *compressor, const void **records,
 				     size_t *size, struct buffer *scratch);
 
