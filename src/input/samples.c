@@ -27,8 +27,8 @@ static struct tacho_error *open_input(const char *path, struct shared_names *sha
 	scoped(source_close) struct record_source head = { 0 };
 
 	TRY(source_open_input(&head, path));
-	return (source_is_text(&head) ? input_open_text : input_open_recording)(path, &head, shared,
-										out);
+	return source_is_text(&head) ? input_open_text(&head, shared, out)
+				     : input_open_recording(path, &head, shared, out);
 }
 
 static bool is_taken(const struct sample_source *source, size_t event)

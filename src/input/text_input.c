@@ -63,13 +63,12 @@ static struct tacho_error *gather(struct line_reader *lines, struct evidence *ev
 	return NULL;
 }
 
-struct tacho_error *input_open_text(const char *path, struct record_source *head,
-				    struct shared_names *shared, struct input **out)
+struct tacho_error *input_open_text(struct record_source *head, struct shared_names *shared,
+				    struct input **out)
 {
 	scoped(line_reader_close) struct line_reader lines = { .source = *head };
 	struct evidence seen = { 0 };
 
-	(void)path;
 	*head = (struct record_source){ 0 };
 	*out = NULL;
 	TRY(gather(&lines, &seen));

@@ -4,5 +4,5 @@
 #include "input/input.h"
 
 /* As input_open_recording(), for anything that does not start as a recording does. */
-struct tacho_error *input_open_text(const char *path, struct record_source *head,
-				    struct shared_names *shared, struct input **out);
+struct tacho_error *input_open_text(struct record_source *head, struct shared_names *shared,
+				    struct input **out);

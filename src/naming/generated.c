@@ -83,17 +83,13 @@ static const char *distrust_owner(const struct recording_file *file, uid_t owner
 
 /* Pids are used again. */
 static const char *distrust_time(const struct generated_names *names, const struct perf_map *map,
-				 uint32_t pid, int fd)
+				 uint32_t pid, const struct stat *status)
 {
 	const struct recording_file *file = names->file;
 	uint64_t end = provenance_latest_moment(file, file->description.last_sample_time);
 	uint64_t start = map->first_mapped ? provenance_latest_moment(file, map->first_mapped)
 					   : clock_convert(0, CLOCK_BOOTTIME, CLOCK_REALTIME);
-	struct statx status;
-
-	if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status))
-		return "it cannot be read";
-	uint64_t written = (uint64_t)status.stx_mtime.tv_sec * SECOND;
+	uint64_t written = (uint64_t)status->st_mtim.tv_sec * SECOND;
 
 	if (written + SLACK < start)
 		return "it is left over from an earlier process";
@@ -130,7 +126,7 @@ static struct tacho_error *read_map(struct generated_names *names, struct perf_m
 		symfs && geteuid() ? NULL : distrust_owner(names->file, status.st_uid);
 
 	if (!problem && !symfs)
-		problem = distrust_time(names, map, pid, fd);
+		problem = distrust_time(names, map, pid, &status);
 	if (problem && names->refusals++ < MOST_MENTIONED)
 		notice(names->shared->notices, "%s is not used: %s", buffer_string(&path), problem);
 	return problem || (jit_map_read(&reader, fd, &status, sink) &&
