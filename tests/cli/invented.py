@@ -3,6 +3,7 @@ import re
 import struct
 from collections import namedtuple
 
+from perf_data import ATTR, IP, PERIOD
 from toolchain import run_tool
 
 BASE = 0x7000_0000_0000
@@ -30,6 +31,13 @@ def padded(text):
 
 def record(kind, misc, body):
     return struct.pack("IHH", kind, misc, 8 + len(body)) + body
+
+
+def pipe_of(*samples, events=1):
+    """Each sample is an address and a period."""
+    attr = record(ATTR, 0, struct.pack("IIQQQ32x", 1, 64, 2, 1, IP | PERIOD))
+    return b"".join([b"PERFILE2", struct.pack("Q", 16), events * attr,
+                     *(record(SAMPLE, USER, struct.pack("QQ", *sample)) for sample in samples)])
 
 
 class Invented:

@@ -6,9 +6,8 @@ import struct
 import pytest
 
 from driver import FAST
-from invented import USER, record
+from invented import pipe_of
 from outputs import Stacks, assert_one_message, assert_whole, sample_ends
-from perf_data import ATTR, IP, PERIOD, SAMPLE
 
 FOOTER_SIZE = 16
 
@@ -100,13 +99,6 @@ def test_random_damage_never_crashes(tacho, programs, flags):
                 content = flipped(content, dice.randrange(start, end), dice.randrange(1, 256))
             result = run_on(tacho, content, *command, status={0, 1})
             assert result.status == 0 or "damaged.data" in result.stderr
-
-
-def pipe_of(*samples, events=1):
-    """Each sample is an address and a period."""
-    attr = record(ATTR, 0, struct.pack("IIQQQ32x", 1, 64, 2, 1, IP | PERIOD))
-    return b"".join([b"PERFILE2", struct.pack("Q", 16), events * attr,
-                     *(record(SAMPLE, USER, struct.pack("QQ", *sample)) for sample in samples)])
 
 
 def test_periods_do_not_overflow_their_sum(tacho):

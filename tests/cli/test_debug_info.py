@@ -11,21 +11,14 @@ import pytest
 from invented import Invented, places, text_section
 from machine import REPOSITORY, tool
 from outputs import Stacks, assert_whole
-from toolchain import BUILD_ID, SOURCES, run_tool, symbols
+from toolchain import BUILD_ID, SOURCES, build_inlined, run_tool, symbols
 
 BOTH = "(anonymous namespace)::both<unsigned long>"
 
 
-def build(directory, compiler, *flags, second=None):
-    for unit, own in ("a.o", [compiler]), ("b.o", [second or compiler, "-DSECOND"]):
-        run_tool(*own, "-O2", "-g", *flags, "-c", SOURCES / "inlined.cc", "-o", unit, cwd=directory)
-    run_tool(compiler, "-O2", "-g", *flags, BUILD_ID, "a.o", "b.o", "-o", "program", cwd=directory)
-    return directory / "program"
-
-
 @pytest.fixture(scope="module")
 def plain(module_tacho):
-    return build(module_tacho.directory, "g++")
+    return build_inlined(module_tacho.directory, "g++")
 
 
 @pytest.fixture(scope="module")
@@ -54,11 +47,11 @@ def without_arguments(name):
     return name.split("::")[-1]
 
 
-def assert_like_llvm(tacho, programs, program, step=1, reference=None):
+def assert_like_llvm(tacho, programs, program, step=1):
     addresses = in_functions(program, step)
     answers = subprocess.run(
-        [tool("llvm-symbolizer"), "--output-style=JSON", "--functions=short", "-e",
-         reference or program], input="".join(f"{at:#x}\n" for at in addresses), text=True,
+        [tool("llvm-symbolizer"), "--output-style=JSON", "--functions=short", "-e", program],
+        input="".join(f"{at:#x}\n" for at in addresses), text=True,
         capture_output=True, check=True).stdout.splitlines()
     ours = sweep(tacho, programs, program, addresses)
     assert len(ours) == len(answers) == len(addresses)
@@ -80,14 +73,15 @@ def assert_like_llvm(tacho, programs, program, step=1, reference=None):
     ("g++", "-flto"), ("clang++", "-gdwarf-5"), ("clang++", "-gdwarf-4 -ffunction-sections"),
 ])
 def test_every_address_agrees_with_llvm(tacho, programs, compiler, flags):
-    functions = assert_like_llvm(tacho, programs, build(tacho.directory, compiler, *flags.split()))
+    program = build_inlined(tacho.directory, compiler, *flags.split())
+    functions = assert_like_llvm(tacho, programs, program)
     assert {BOTH, "(anonymous namespace)::Local::only_inlined",
             "shapes::Box<unsigned long>::stir", "shapes::Box<unsigned int>::stir"} <= functions
     assert len([name for name in functions if "both" in name]) == 1
 
 
 def test_aranges_for_only_some_units(tacho, programs):
-    assert_like_llvm(tacho, programs, build(tacho.directory, "g++", second="clang++"))
+    assert_like_llvm(tacho, programs, build_inlined(tacho.directory, "g++", second="clang++"))
 
 
 def test_the_standard_library_of_cxx(tacho, programs):
@@ -103,8 +97,8 @@ def test_rust(tacho, programs):
 
 @pytest.mark.parametrize("compiler, version", [("g++", 4), ("g++", 5), ("clang++", 5)])
 def test_split_units_and_packages_of_them(tacho, programs, compiler, version):
-    whole = sweep(tacho, programs, build(tacho.directory, compiler, f"-gdwarf-{version}"))
-    program = build(tacho.directory, compiler, f"-gdwarf-{version}", "-gsplit-dwarf")
+    whole = sweep(tacho, programs, build_inlined(tacho.directory, compiler, f"-gdwarf-{version}"))
+    program = build_inlined(tacho.directory, compiler, f"-gdwarf-{version}", "-gsplit-dwarf")
     assert sweep(tacho, programs, program) == whole
     if (compiler, version) != ("g++", 5):
         run_tool("llvm-dwp", "a.dwo", "b.dwo", "-o", "program.dwp", cwd=tacho.directory)
@@ -115,7 +109,7 @@ def test_split_units_and_packages_of_them(tacho, programs, compiler, version):
 
 @pytest.mark.parametrize("impostor", ["pipe", "other unit"])
 def test_without_its_split_unit_there_are_only_lines(tacho, programs, impostor):
-    program = build(tacho.directory, "g++", "-gsplit-dwarf")
+    program = build_inlined(tacho.directory, "g++", "-gsplit-dwarf")
     lost = tacho.directory / "a.dwo"
     lost.unlink()
     os.mkfifo(lost) if impostor == "pipe" else shutil.copy(tacho.directory / "b.dwo", lost)
@@ -216,7 +210,7 @@ def test_damaged_debug_information(tacho, programs, plain, form):
     if form == "compressed":
         run_tool("objcopy", "--compress-debug-sections", program)
     if form == "split":
-        build(tacho.directory, "g++", "-gdwarf-4", "-gsplit-dwarf")
+        build_inlined(tacho.directory, "g++", "-gdwarf-4", "-gsplit-dwarf")
         run_tool("llvm-dwp", "a.dwo", "b.dwo", "-o", "program.dwp", cwd=tacho.directory)
         victim = tacho.directory / "program.dwp"
     sections = [(int(offset, 16), int(size, 16)) for offset, size in re.findall(

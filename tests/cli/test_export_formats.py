@@ -15,21 +15,12 @@ from alone import agent_library
 from driver import EVERY_FAULT
 from invented import Invented, build_id, places, text_section
 from machine import REPOSITORY
-from test_debug_info import build
-from test_reading_waits import MS, made_up, nap
-from toolchain import run_tool
-from viewers import (Pprof, firefox_profiler, firefox_samples, firefox_stacks, node_package, rows,
-                     run_pprof, speedscope_stacks)
+from napping import MS, made_up, nap
+from toolchain import build_inlined, run_tool
+from viewers import (READERS, Pprof, export, firefox_profiler, firefox_samples, node_package, rows,
+                     run_pprof)
 
-READERS = {"pprof": lambda path: Pprof(path).stacks(), "firefox": firefox_stacks,
-           "speedscope": speedscope_stacks}
 each_format = pytest.mark.parametrize("form", READERS)
-
-
-def export(tacho, form, *flags):
-    path = tacho.directory / f"out.{form}.json"
-    tacho.run("export", "--format", form, "-o", path, *flags)
-    return path
 
 
 def document(tacho, form, *flags):
@@ -56,7 +47,7 @@ def faults(module_tacho, programs):
 
 @pytest.fixture(scope="module")
 def inlining(module_tacho):
-    return build(module_tacho.directory, "g++")
+    return build_inlined(module_tacho.directory, "g++")
 
 
 @each_format

@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 import pytest
 
 from driver import EVERY_FAULT, Recording, wait_until
+from napping import nap
 from outputs import assert_one_message
-from test_reading_waits import nap
 
 SVG = "{http://www.w3.org/2000/svg}"
 HOSTILE = "</script><img onerror=alert(1) src=x>]]>&amp"

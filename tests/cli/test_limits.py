@@ -8,12 +8,11 @@ import zlib
 
 import pytest
 
-from invented import USER, Invented, record
+from invented import USER, Invented, pipe_of, record
 from machine import IS_SANITIZED
+from napping import made_up, uleb
 from outputs import assert_one_message
 from perf_data import COMPRESSED, SAMPLE, ZSTD_START
-from test_damaged_files import pipe_of
-from test_reading_waits import made_up, uleb
 from toolchain import BUILD_ID, run_tool, symbols
 
 KIB, MIB = 2 ** 10, 2 ** 20

@@ -9,8 +9,8 @@ from collections import Counter
 
 import pytest
 
-from test_export_formats import READERS, export
-from test_reading_waits import IN_NAP, MS, SCHEDULER, made_up
+from napping import IN_NAP, MS, SCHEDULER, made_up
+from viewers import READERS, export
 
 NAMES = ["main", "a b", "ns::f<int, 3>", "é→", '"\\', "<b>&", "[unknown]", "[libx.so+0x10]",
          "sys_[k]", "lambda_[j]", "small_[i]", "x" * 300]

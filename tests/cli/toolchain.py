@@ -81,6 +81,14 @@ def build_java(folder, source):
         "javac", "-J-XX:-UsePerfData", "-J-XX:TieredStopAtLevel=1", "-d", path, SOURCES / source))
 
 
+def build_inlined(directory, compiler, *flags, second=None):
+    """inlined.cc as two units, of which the second may have another compiler."""
+    for unit, own in ("a.o", [compiler]), ("b.o", [second or compiler, "-DSECOND"]):
+        run_tool(*own, "-O2", "-g", *flags, "-c", SOURCES / "inlined.cc", "-o", unit, cwd=directory)
+    run_tool(compiler, "-O2", "-g", *flags, BUILD_ID, "a.o", "b.o", "-o", "program", cwd=directory)
+    return directory / "program"
+
+
 def is_storable(flag):
     """Not if it names a file or a folder that the store does not watch."""
     flag = str(flag)

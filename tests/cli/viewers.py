@@ -133,3 +133,13 @@ def firefox_profiler(path):
         finally:
             daemon.kill()
             daemon.wait()
+
+
+READERS = {"pprof": lambda path: Pprof(path).stacks(), "firefox": firefox_stacks,
+           "speedscope": speedscope_stacks}
+
+
+def export(tacho, form, *flags):
+    path = tacho.directory / f"out.{form}.json"
+    tacho.run("export", "--format", form, "-o", path, *flags)
+    return path
