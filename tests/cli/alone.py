@@ -1,18 +1,19 @@
 """Runs tests/programs/obedient.c with an agent that is on its own."""
-from driver import Recording, Tacho
+from driver import Recording
+from machine import REPOSITORY
 
 FAULTS = "-e page-faults:u -c 1 -g"
+INCLUDE = f"-I{REPOSITORY}/include"
 
 
 def agent_library(programs):
     return programs.from_build("libtacho-agent.so.0")
 
 
-def beside(tacho, program):
-    """Runs another program as the same user and in the same directory. It ends with the test."""
-    other = Tacho(program, tacho.directory, tacho.account)
-    other.started = tacho.started
-    return other
+def obedient_with_api(programs):
+    library = agent_library(programs)
+    return programs.build("obedient.c", "-DWITH_API", INCLUDE, library,
+                          f"-Wl,-rpath,{library.parent}")
 
 
 def touched(tacho, name="perf.data", *flags):

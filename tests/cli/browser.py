@@ -1,5 +1,4 @@
 """Headless Chromium, driven through its DevTools protocol on a pair of pipes."""
-import base64
 import json
 import os
 import select
@@ -10,7 +9,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any, BinaryIO
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
@@ -135,9 +133,6 @@ class Browser:
                       text={"Enter": "\r"}.get(key, "" if key in KEY_CODES else key),
                       windowsVirtualKeyCode=KEY_CODES.get(key, 0))
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
-
-    def screenshot(self, path: Path) -> None:
-        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
 
 @contextmanager

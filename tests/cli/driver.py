@@ -73,6 +73,12 @@ class Tacho:
         self.own(path)
         return path
 
+    def beside(self, program):
+        """Runs another program as the same user and in the same directory. It ends with this."""
+        other = Tacho(program, self.directory, self.account)
+        other.started = self.started
+        return other
+
     def files(self):
         return sorted(path.name for path in self.directory.iterdir())
 
@@ -175,3 +181,9 @@ class Recording:
     def export(self, *flags):
         """Without inlined frames unless asked, as they depend on what debug files are installed."""
         return Stacks.parse(self.read("export", "--format", "folded", "--no-inline", *flags))
+
+
+def read_unfinished(tacho, path="perf.data"):
+    result = tacho.run("export", "-i", path)
+    assert "unfinished" in result.stderr
+    return Stacks.parse(result.stdout)

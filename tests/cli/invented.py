@@ -99,11 +99,7 @@ class Invented:
 
 def places(tacho, programs, **options):
     """The frames of each sample of perf.data, innermost first."""
-    program, tacho.program = tacho.program, programs.from_build("tests/lister")
-    try:
-        text = tacho.output("perf.data", **options)
-    finally:
-        tacho.program = program
+    text = tacho.beside(programs.from_build("tests/lister")).output("perf.data", **options)
     return [[Place(function, source, int(line), state) for function, source, line, state
              in (row.split("\t") for row in sample.split("\n"))]
             for sample in text.split("\n\n")[:-1]]

@@ -9,7 +9,10 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TACHO_BUILD", REPOSITORY / "build")).resolve()
+# Other projects' recordings.
+CORPUS = REPOSITORY.parent / "shared" / "corpus"
 IS_ROOT = os.geteuid() == 0
+LINUX = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
 
 
 def sysctl(name):
@@ -27,6 +30,8 @@ IS_SANITIZED = bool(re.search(r"(?m)^TACHO_SANITIZE:STRING=.",
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 needs_x86_64 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 needs_kernel_samples = pytest.mark.skipif(not IS_ROOT, reason="kernel frames need root")
+needs_uprobes = pytest.mark.skipif(not Path("/sys/bus/event_source/devices/uprobe").exists(),
+                                   reason="the kernel has no uprobes")
 needs_user_mode_only = pytest.mark.skipif(PARANOID != 2, reason="needs perf_event_paranoid=2")
 
 

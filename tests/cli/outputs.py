@@ -1,4 +1,5 @@
 """Parsers for what tacho and perf print, and checks on the results."""
+import json
 import math
 import re
 import struct
@@ -100,6 +101,14 @@ def assert_share(part, whole, expected):
     assert abs(part / whole - expected) <= 5 * math.sqrt(expected * (1 - expected) / whole) + 0.01
 
 
+def assert_60_30_10(stacks):
+    """For workloads/split.c."""
+    assert {from_main(path) for path in stacks.paths_to("spin")} == {
+        ("main", caller, "spin") for caller in ("heavy", "medium", "light")}
+    for caller, share in ("heavy", 0.6), ("medium", 0.3), ("light", 0.1):
+        assert_share(stacks.through(caller).count, stacks.through("spin").count, share)
+
+
 FRAME = r" *([0-9a-f]+) (.+?)(?:\+0x[0-9a-f]+)? \((.*)\)"
 HEADING = re.compile(rf" *(.*?) +(\d+) +(\d+\.\d{{6}}): +(\d+) +(\S+): (?: {FRAME})?")
 CALLER = re.compile(rf"\t{FRAME}")
@@ -135,6 +144,11 @@ def parse_summary(notices):
     return Summary(int(samples.replace(",", "")), int(lost.replace(",", "")),
                    truncated and float(truncated),
                    float(size) * {"kB": 1e3, "MB": 1e6}.get(unit, 1), path)
+
+
+def samples_of(result):
+    """From `info --json`."""
+    return json.loads(result.stdout)["samples"]
 
 
 def sample_ends(content):

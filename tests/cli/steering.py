@@ -13,13 +13,11 @@ FAULTS = ("-e", "page-faults:u", "-c", "1")
 FAULT_STACKS = (*FAULTS, "--call-graph", "dwarf,2048")
 GETPPID = ("-e", "syscalls:sys_enter_getppid", "-c", "1")
 TOUCHERS = ("first", "second")
+TO_FIRST = ("main", "serve", "obey", "fault", "first")
 
 
 def start_beside(tacho, *command, **options):
-    """Another program, as the same user and in the same directory. It ends with the test."""
-    other = type(tacho)(command[0], tacho.directory, tacho.account)
-    other.started = tacho.started
-    return other.start(*command[1:], **options)
+    return tacho.beside(command[0]).start(*command[1:], **options)
 
 
 class Puppet:

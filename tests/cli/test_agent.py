@@ -3,16 +3,15 @@ import os
 import random
 import re
 import resource
-import shutil
 from collections import Counter
 
 import pytest
 
 from confinement import DENIALS, needs_tracefs, seccomp
-from driver import Recording, Tacho, wait_until
-from machine import BUILD, needs_root, tool
-from outputs import TRUNCATED, assert_one_message, assert_share, assert_whole, from_main
-from steering import FAULTS, launch, pieces, start_puppet, touches, touches_by_perf
+from driver import Recording, wait_until
+from machine import BUILD, LINUX, needs_root, tool
+from outputs import TRUNCATED, assert_60_30_10, assert_one_message, assert_share, assert_whole
+from steering import FAULTS, TO_FIRST, launch, pieces, start_puppet, touches, touches_by_perf
 from toolchain import FRAME_POINTERS, LIBRARY, UNHARMED, perf, run_tool, symbols
 
 AGENT = ("--engine", "agent")
@@ -23,8 +22,7 @@ DENIED = seccomp(DENIALS["EPERM"])
 MILLISECOND = 1e6
 each_engine = pytest.mark.parametrize("flags", [CLOCK, TIMER], ids=["agent", "timer"])
 needs_kernel_mode = pytest.mark.skipif(
-    tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 12),
-    reason="the agent samples the kernel from Linux 6.12 on")
+    LINUX < (6, 12), reason="the agent samples the kernel from Linux 6.12 on")
 
 
 @pytest.fixture
@@ -35,13 +33,6 @@ def spinner(programs):
 def weight(recording, function=None):
     return sum(sample.period for sample in recording.samples
                if not function or function in (frame.function for frame in sample.frames))
-
-
-def assert_60_30_10(stacks):
-    assert {from_main(path) for path in stacks.paths_to("spin")} == {
-        ("main", caller, "spin") for caller in ("heavy", "medium", "light")}
-    for caller, share in ("heavy", 0.6), ("medium", 0.3), ("light", 0.1):
-        assert_share(stacks.through(caller).count, stacks.through("spin").count, share)
 
 
 def test_split_where_events_are_denied(unprivileged, programs):
@@ -125,7 +116,7 @@ def test_every_page_fault_of_threads_and_children(anyone, programs):
     expected = {"puppet first": 300, "helper first": 200, "newcomer first": 100,
                 "puppet second": 50}
     assert touches(recording.stacks) == touches_by_perf(anyone) == expected
-    assert_whole(recording.stacks.of_thread("puppet"), "main", "serve", "obey", "fault", "first")
+    assert_whole(recording.stacks.of_thread("puppet"), *TO_FIRST)
     assert recording.info["lost"] == 0
 
 
@@ -306,13 +297,12 @@ def test_library_is_found(tacho, spinner, place):
         run_tool("cmake", "--install", BUILD, "--prefix", tacho.directory / place)
         program = tacho.directory / place / "bin/tacho"
     (tacho.directory / "link").symlink_to(program)
-    recording = Tacho(tacho.directory / "link", tacho.directory).record_shell(f"{spinner} 30",
-                                                                              flags=CLOCK)
+    recording = tacho.beside(tacho.directory / "link").record_shell(f"{spinner} 30", flags=CLOCK)
     assert_whole(recording.stacks, "main", "outer", "spin")
 
 
 def test_library_is_missing(tacho):
-    alone = Tacho(shutil.copy(tacho.program, tacho.directory), tacho.directory)
+    alone = tacho.beside(tacho.copy_in(tacho.program))
     assert_one_message(alone.run("record", *TIMER, "true", status={1, 125}),
                        "libtacho-agent.so.0", "make install")
 

@@ -4,26 +4,22 @@ from collections import Counter
 
 import pytest
 
-from alone import agent_library, ask, beside, touched, touched_in_each
+from alone import INCLUDE, agent_library, ask, obedient_with_api, touched, touched_in_each
 from driver import Recording, wait_until
-from machine import REPOSITORY
 from outputs import parse_script, parse_table
 
-INCLUDE = f"-I{REPOSITORY}/include"
 PAUSED = 1 << 7
 LABELLED = ["touch 1", "label search", "touch 2", "label log in", "touch 4", "label", "touch 8"]
 
 
 @pytest.fixture(scope="module")
 def obedient(programs):
-    library = agent_library(programs)
-    return programs.build("obedient.c", "-DWITH_API", INCLUDE, library,
-                          f"-Wl,-rpath,{library.parent}")
+    return obedient_with_api(programs)
 
 
 @pytest.fixture
 def program(unprivileged, obedient):
-    return beside(unprivileged, obedient)
+    return unprivileged.beside(obedient)
 
 
 def succeed(program, *words):
@@ -110,7 +106,7 @@ def test_labels(unprivileged, program, obedient, way):
 
 def test_from_cxx_through_dlopen(unprivileged, programs):
     program = programs.build("late_agent.cc", INCLUDE)
-    beside(unprivileged, program).run(agent_library(programs))
+    unprivileged.beside(program).run(agent_library(programs))
     stacks = Recording(unprivileged).stacks
     assert stacks.paths_to("before") and stacks.paths_to("after")
     assert not stacks.through("before").truncated() and not stacks.through("after").truncated()

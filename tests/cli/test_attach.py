@@ -15,8 +15,8 @@ import pytest
 from driver import FAST, Recording, wait_until
 from machine import needs_root, tool
 from outputs import ENOUGH_SAMPLES, assert_one_message, assert_whole
-from steering import (FAULT_STACKS, FAULTS, Puppet, Session, start_beside, start_puppet, status_of,
-                      threads_of, touches, touches_by_perf)
+from steering import (FAULTS, FAULT_STACKS, TO_FIRST, Puppet, Session, start_beside, start_puppet,
+                      status_of, threads_of, touches, touches_by_perf)
 from toolchain import BUILD_ID, NO_BUILD_ID, run_tool, symbols
 
 EVERYONE = dict(first=20, helper=21, thread=22, child=23)
@@ -31,7 +31,7 @@ def test_process_with_its_old_and_new_threads_and_children(anyone, programs):
     recording = session.stop()
     assert touches(recording.stacks) == touches_by_perf(anyone) == {
         "puppet first": 20, "helper first": 21, "newcomer first": 22, "puppet second": 23}
-    assert_whole(recording.stacks.of_thread("puppet"), "main", "serve", "obey", "fault", "first")
+    assert_whole(recording.stacks.of_thread("puppet"), *TO_FIRST)
     assert not recording.stacks.through("first").truncated()
     puppet.do(first=1)
 
@@ -194,7 +194,7 @@ def test_container_has_its_own_file_at_the_path(tacho, programs, identity, attac
     wait_until(lambda: str(decoy) in open_paths(session.process.pid))
     stacks = session.finish().stacks
     assert touches(stacks) == {"server first": 20, "server second": 21}
-    assert_whole(stacks, "main", "serve", "obey", "fault", "first")
+    assert_whole(stacks, *TO_FIRST)
 
 
 def test_recorder_idles_after_a_thread_has_ended(tacho, programs):

@@ -3,7 +3,6 @@ import fcntl
 import mmap
 import multiprocessing
 import os
-import platform
 import pwd
 import re
 import resource
@@ -22,7 +21,7 @@ import broker_wire as wire
 from broker_wire import Connection, ask, is_granted
 from confinement import DENIALS, LIBC, check, needs_tracefs, seccomp, with_tracefs
 from driver import Tacho, wait_until
-from machine import HAS_PMU, IS_ROOT, PARANOID, needs_x86_64, tool
+from machine import HAS_PMU, IS_ROOT, LINUX, PARANOID, needs_uprobes, needs_x86_64, tool
 from outputs import assert_one_message
 
 pytestmark = pytest.mark.skipif(not IS_ROOT, reason="a broker needs root")
@@ -30,7 +29,6 @@ pytestmark = pytest.mark.skipif(not IS_ROOT, reason="a broker needs root")
 NOBODY = pwd.getpwnam("nobody")
 STEPS = 50
 CALL = "syscalls:sys_enter_getsid"
-KERNEL = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
 ENABLE = 0x2400
 SET_DUMPABLE = 4
 
@@ -108,7 +106,7 @@ def assert_refused(reply, error, words):
 
 @pytest.mark.parametrize("flags", ["-j1", "-s", "-i"], ids=["async", "sigtrap", "interrupted"])
 def test_samples_and_signals(broker, flags):
-    if flags == "-s" and KERNEL < (6, 12):
+    if flags == "-s" and LINUX < (6, 12):
         pytest.skip("SIGTRAP events need Linux 6.12")
     counts = broker.borrow("page-faults:u", flags, "-r20")
     assert counts.samples >= 20 * STEPS and counts.signals >= 20 * STEPS
@@ -132,7 +130,7 @@ def test_client_without_locked_memory(start):
 
 
 def test_client_in_another_pid_namespace(broker):
-    inside = Tacho(tool("unshare"), broker.tacho.directory)
+    inside = broker.tacho.beside(tool("unshare"))
     result = inside.run("--pid", "--fork", "--mount-proc", f"--setuid={NOBODY.pw_uid}",
                         f"--setgid={NOBODY.pw_gid}", broker.client.program, "-j20", "-r2",
                         broker.path, "page-faults:u")
@@ -168,7 +166,7 @@ def test_samples_have_no_address_without_allow_kernel(broker):
     os.close(fd)
 
 
-@pytest.mark.skipif(KERNEL < (5, 13), reason="remove_on_exec needs Linux 5.13")
+@pytest.mark.skipif(LINUX < (5, 13), reason="remove_on_exec needs Linux 5.13")
 def test_event_ends_at_exec(broker):
     def faults(code):
         script = (f"import broker_wire, fcntl, os, sys\nfd = broker_wire.ask('{broker.path}').fd\n"
@@ -203,8 +201,7 @@ def test_allowed_tracepoint_and_no_other(start):
             f"EPERM: the broker at {broker.path} refuses: the event '{name}' is not allowed\n")
 
 
-@pytest.mark.skipif(not Path("/sys/bus/event_source/devices/uprobe").exists(),
-                    reason="the kernel has no uprobes")
+@needs_uprobes
 def test_allowed_uprobe(start, programs):
     probe = f"uprobe:{programs.from_build('tests/borrower')}:borrower_step"
     assert start("--allow-event", probe).borrow(probe + ":u").samples == STEPS
@@ -304,14 +301,11 @@ def test_client_that_has_ended(broker):
 
 def test_client_outside_the_brokers_pid_namespace(tacho):
     path = tacho.directory / "socket"
-    outside = Tacho(tool("unshare"), tacho.directory)
+    outside = tacho.beside(tool("unshare"))
     words = ["--pid", "--fork", tacho.program, "broker", "--socket", path, "--allow-uid=0"]
     assert "/proc is not that of this pid namespace" in outside.run(*words, status=1).stderr
-    try:
-        assert b"ready" in outside.start("--mount-proc", *words).stderr.readline()
-        assert_refused(ask(path), "EPERM", "outside the broker's pid namespace")
-    finally:
-        outside.kill_leftovers()
+    assert b"ready" in outside.start("--mount-proc", *words).stderr.readline()
+    assert_refused(ask(path), "EPERM", "outside the broker's pid namespace")
 
 
 # Limits
@@ -406,12 +400,12 @@ def test_server_that_hangs_up_and_then_talks_nonsense(broker):
 
 # Starting and stopping
 
-@pytest.mark.skipif(KERNEL < (5, 8), reason="CAP_PERFMON needs Linux 5.8")
+@pytest.mark.skipif(LINUX < (5, 8), reason="CAP_PERFMON needs Linux 5.8")
 @pytest.mark.parametrize("flags", [(), ("--allow-kernel",)])
 def test_privileges(start, flags):
     status = Path(f"/proc/{start(*flags).process.pid}/status").read_text()
     perfmon, ipc_lock, kill, syslog, sys_admin = (1 << bit for bit in (38, 14, 5, 34, 21))
-    kept = (perfmon | ipc_lock | kill * (KERNEL >= (6, 12)) | syslog * len(flags)
+    kept = (perfmon | ipc_lock | kill * (LINUX >= (6, 12)) | syslog * len(flags)
             | sys_admin * (PARANOID > 2))
     assert {name: int(bits, 16) for name, bits in re.findall(r"Cap(\w+):\t(\w+)", status)} == dict(
         Inh=0, Prm=kept, Eff=kept, Bnd=kept, Amb=0)

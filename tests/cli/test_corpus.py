@@ -5,12 +5,11 @@ import re
 
 import pytest
 
-from machine import REPOSITORY
+from machine import CORPUS
 from outputs import Stacks, parse_table
 from perf_data import SAMPLE, PerfData
 from toolchain import perf
 
-CORPUS = REPOSITORY.parent / "shared" / "corpus"
 # Newer than perf 6.1, which gives up on them.
 UNREADABLE = {"attr136,file", "compressed2"}
 FIELDS = {"branch-stack": ",brstack", "data-src": ",addr,data_src,weight,ins_lat",

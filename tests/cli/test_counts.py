@@ -1,11 +1,10 @@
 """Every event of every thread and child is kept once, or counted as lost."""
 import os
-import platform
-import re
 
 import pytest
 
 from driver import EVERY_FAULT
+from machine import LINUX
 
 pytestmark = pytest.mark.threaded
 
@@ -64,7 +63,7 @@ def test_tiny_ring(anyone, programs):
 
 @pytest.mark.parametrize("afterwards", ["; sleep 0.05; ls", ""], ids=["midway", "at_the_end"])
 def test_stopped_recorder(tacho, programs, afterwards):
-    if not afterwards and tuple(map(int, re.findall(r"\d+", platform.release())[:2])) < (6, 0):
+    if not afterwards and LINUX < (6, 0):
         pytest.skip("before Linux 6.0 only a later sample reveals a loss")
     script = (f"kill -STOP $PPID; {programs.workload('faults')} 2 10000; kill -CONT $PPID"
               + afterwards)

@@ -7,14 +7,12 @@ import re
 import shlex
 import shutil
 import subprocess
-from contextlib import contextmanager
 
 import pytest
 
 from confinement import DENIALS, seccomp
-from driver import Tacho
-from machine import BUILD, HAS_PMU, IS_SANITIZED, REPOSITORY, tool
-from toolchain import run_tool
+from machine import HAS_PMU, REPOSITORY, tool
+from toolchain import install, libraries_in
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
@@ -84,10 +82,8 @@ def with_substitutes(command):
 
 @pytest.fixture(scope="module")
 def prefix(scratch):
-    if IS_SANITIZED:
-        pytest.skip("a sanitized library needs its sanitizer's runtime")
-    run_tool("cmake", "--install", BUILD, "--prefix", scratch / "installed")
-    return scratch / "installed"
+    """Without a space, at which the examples' $(pkg-config ...) would split it."""
+    return install(scratch / "installed")
 
 
 @pytest.fixture(scope="module")
@@ -111,15 +107,6 @@ def home(module_tacho, programs, prefix):
     return home
 
 
-@contextmanager
-def running(program, directory):
-    runner = Tacho(program, directory)
-    try:
-        yield runner
-    finally:
-        runner.kill_leftovers()
-
-
 @pytest.mark.parametrize("page", list(filter(commands_to_run, PAGES)), ids=name_of)
 def test_commands_run(tacho, home, prefix, page):
     commands = commands_to_run(page)
@@ -128,17 +115,15 @@ def test_commands_run(tacho, home, prefix, page):
     for name in needed & {"go", "perf"}:
         tool(name)
     shutil.copytree(home, tacho.directory, symlinks=True, dirs_exist_ok=True)
-    libraries = next(prefix.glob("lib*/**/libtacho.a")).parent
+    libraries = libraries_in(prefix)
     environment = {"PATH": f"{prefix}/bin:/usr/bin:/bin", "PREFIX": str(prefix), "BROWSER": "true",
                    "LD_LIBRARY_PATH": str(libraries), "PKG_CONFIG_PATH": f"{libraries}/pkgconfig"}
     script = "\n".join(["trap 'jobs -p | xargs -r kill' EXIT", *map(with_substitutes, commands)])
 
-    with (running(tacho.directory / "service", tacho.directory) as service,
-          running(tool("bash"), tacho.directory) as shell):
-        if "$SERVICE" in script:
-            environment["SERVICE"] = str(service.start().pid)
-        result = shell.run("-exo", "pipefail", "-c", script, environment=environment,
-                           stdin=subprocess.DEVNULL)
+    if "$SERVICE" in script:
+        environment["SERVICE"] = str(tacho.beside(tacho.directory / "service").start().pid)
+    result = tacho.beside(tool("bash")).run("-exo", "pipefail", "-c", script,
+                                            environment=environment, stdin=subprocess.DEVNULL)
     # Neither of these changes the exit status.
     assert not re.search(r"cannot be preloaded|^tacho.*TACHO_AGENT", result.stderr, re.M)
 

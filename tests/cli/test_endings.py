@@ -8,8 +8,8 @@ from resource import RLIMIT_FSIZE
 
 import pytest
 
-from driver import FAST, Recording, wait_until
-from outputs import ENOUGH_SAMPLES, Stacks, assert_whole, sample_ends
+from driver import FAST, Recording, read_unfinished, wait_until
+from outputs import ENOUGH_SAMPLES, assert_whole, sample_ends
 
 
 @pytest.mark.parametrize("ending, status", [
@@ -70,12 +70,6 @@ def test_idle_process_left_behind_does_not_hold_the_recorder(tacho):
     process = tacho.start("record", *FAST, "--", "sh", "-c", "exec 3<&0; cat <&3 &")
     process.wait(30)
     assert "left processes running" in tacho.finish(process).stderr
-
-
-def read_unfinished(tacho, name="perf.data"):
-    result = tacho.run("export", "-i", name)
-    assert "unfinished" in result.stderr
-    return Stacks.parse(result.stdout)
 
 
 @pytest.mark.parametrize("flags", [FAST, (*FAST, "-z")], ids=["plain", "compressed"])

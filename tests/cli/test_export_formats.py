@@ -11,10 +11,9 @@ from uuid import UUID
 
 import pytest
 
-from alone import agent_library
+from alone import obedient_with_api
 from driver import EVERY_FAULT
 from invented import Invented, build_id, places, text_section
-from machine import REPOSITORY
 from napping import MS, made_up, nap
 from toolchain import build_inlined, run_tool
 from viewers import (READERS, Pprof, export, firefox_profiler, firefox_samples, node_package, rows,
@@ -140,9 +139,7 @@ def test_pprof_calls_time_with_waits_wall_time(tacho):
 
 
 def test_pprof_has_the_labels_that_a_program_set(tacho, programs):
-    library = agent_library(programs)
-    program = programs.build("obedient.c", "-DWITH_API", f"-I{REPOSITORY}/include", library,
-                             f"-Wl,-rpath,{library.parent}")
+    program = obedient_with_api(programs)
     tacho.record(program, "touch 1", "label search", "touch 2", "label log in", "touch 4",
                  flags=("--engine", "agent", "-e", "page-faults:u", "-c", "1", "-g"))
     profile, counts = Pprof(export(tacho, "pprof", "--focus", "^touch$")), Counter()

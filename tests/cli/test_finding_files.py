@@ -10,7 +10,7 @@ import pytest
 
 from driver import FAST, wait_until
 from invented import BASE, Invented, build_id, places, text_section
-from machine import REPOSITORY, needs_kernel_samples, needs_root, tool
+from machine import CORPUS, needs_kernel_samples, needs_root, tool
 from outputs import Stacks
 from toolchain import BUILD_ID, perf, run_tool, symbols
 
@@ -259,7 +259,7 @@ def test_perf_maps_for_perfs_recordings(tacho, flaw):
 @pytest.mark.parametrize("name, function", [
     ("simpleperf-group-read.data", "setlocale"), ("simpleperf-arm64-lost.data", "android.os.")])
 def test_the_symbols_that_simpleperf_stores(tacho, name, function):
-    for path in (REPOSITORY.parent / "shared" / "corpus").rglob(name):
+    for path in CORPUS.rglob(name):
         assert function in tacho.run("export", "--format", "folded", "-i", path).stdout
         return
     pytest.skip("needs the corpus")

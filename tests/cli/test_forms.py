@@ -1,5 +1,4 @@
 """tacho reads the directories and the pipes that perf writes."""
-import json
 import os
 import random
 import struct
@@ -9,7 +8,7 @@ import pytest
 
 from driver import EVERY_FAULT, FAST, Recording
 from machine import tool
-from outputs import assert_one_message, parse_script
+from outputs import assert_one_message, parse_script, samples_of
 from toolchain import perf, run_tool
 
 RECORD = ("record", "--no-bpf-event", "-N", "--buildid-mmap", "--synth=no", "--all-user")
@@ -37,10 +36,6 @@ def piped_by_perf(tacho, *arguments):
     return subprocess.run([tool("perf"), *RECORD, "-q", "-o", "-", *map(str, arguments)],
                           cwd=tacho.directory, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           check=True).stdout
-
-
-def samples_of(result):
-    return json.loads(result.stdout)["samples"]
 
 
 def whole_samples(content, at=0):

@@ -1,6 +1,5 @@
 """The ways in which a perf.data can come: gzipped, through a FIFO, big-endian, or oddly ordered."""
 import gzip
-import json
 import os
 import random
 
@@ -8,7 +7,7 @@ import pytest
 
 from driver import FAST
 from machine import IS_ROOT
-from outputs import assert_one_message
+from outputs import assert_one_message, samples_of
 from perf_data import COMPRESSED, COMPRESSED2, SAMPLE, UPDATE, PerfData
 from toolchain import FRAME_POINTERS, perf
 
@@ -43,10 +42,6 @@ def everything(tacho, content):
     return saved(tacho, content).run("script", "--json", "--no-inline").stdout.split("\n")
 
 
-def count(result):
-    return json.loads(result.stdout)["samples"]
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_big_endian(tacho, recorded, kind):
     little, big = PerfData(recorded(kind)), PerfData(recorded(kind), ">")
@@ -79,10 +74,10 @@ def test_gzipped(tacho, recorded, form):
     expected = everything(tacho, content)
     members = b"".join(map(gzip.compress, [content[:3], b"", content[3:]])) + bytes(9)
     assert everything(tacho, members) == expected
-    assert count(tacho.run("info", "--json", "-i", "-", typed=members)) == len(expected) - 1
+    assert samples_of(tacho.run("info", "--json", "-i", "-", typed=members)) == len(expected) - 1
     assert tacho.files() == ["perf.data"]
     result = saved(tacho, gzip.compress(content)[:-3]).run("info", "--json")
-    assert count(result) == len(expected) - 1 and "damaged or cut off at byte" in result.stderr
+    assert samples_of(result) == len(expected) - 1 and "damaged or cut off at byte" in result.stderr
 
 
 def test_fifo_and_descriptor(tacho, programs):
@@ -109,7 +104,8 @@ def test_event_that_a_pipe_announces_late(tacho, recorded):
     content = data.pipe_header() + data.attr_record(0) + data.data() + data.attr_record(1)
     content += data.record(UPDATE, data.pack("QQ8s", 2, data.events[1][1][0], b"late"))
     content += b"".join(data.encode(*record) for record in late)
-    assert count(saved(tacho, content).run("info", "--json", "--event", "late")) == len(late) > 0
+    result = saved(tacho, content).run("info", "--json", "--event", "late")
+    assert samples_of(result) == len(late) > 0
 
 
 @pytest.mark.parametrize("order", "<>")

@@ -6,11 +6,11 @@ import subprocess
 
 import pytest
 
-from driver import Recording, Tacho
-from machine import BUILD, HAS_PMU, IS_SANITIZED, REPOSITORY, needs_user_mode_only, tool
+from driver import Recording
+from machine import HAS_PMU, REPOSITORY, needs_user_mode_only, tool
+from napping import nap
 from outputs import parse_script
-from test_reading_waits import nap
-from toolchain import run_tool
+from toolchain import install, libraries_in, run_tool
 
 EXAMPLES = REPOSITORY / "examples"
 STRICT = ["-Wall", "-Wextra", "-Werror"]
@@ -18,15 +18,12 @@ STRICT = ["-Wall", "-Wextra", "-Werror"]
 
 @pytest.fixture(scope="module")
 def prefix(scratch):
-    if IS_SANITIZED:
-        pytest.skip("a sanitized library needs its sanitizer's runtime")
-    run_tool("cmake", "--install", BUILD, "--prefix", scratch / "a prefix")
-    return scratch / "a prefix"
+    return install(scratch / "a prefix")
 
 
 @pytest.fixture(scope="module")
 def libraries(prefix):
-    return next(prefix.glob("lib*/**/libtacho.a")).parent
+    return libraries_in(prefix)
 
 
 def flags(libraries, package, *options):
@@ -44,7 +41,7 @@ def build(libraries, example, package="tacho", static=False):
 
 
 def run_as(user, program, *arguments, **options):
-    return Tacho(program, user.directory, user.account).run(*arguments, **options)
+    return user.beside(program).run(*arguments, **options)
 
 
 @pytest.mark.parametrize("static", [False, True])

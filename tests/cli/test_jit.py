@@ -8,15 +8,13 @@ from pathlib import Path
 import pytest
 
 from driver import wait_until
-from machine import IS_ROOT, tool
+from machine import needs_root, tool
 from outputs import ENOUGH_SAMPLES, Stacks
 from toolchain import SOURCES, build_java, perf, run_tool
 
 FLAGS = ("-e", "cpu-clock", "-F", "4000", "--call-graph", "dwarf,2048")
 A, B, C = "10000000", "10000100", "10000200"
 ADVICE = "--perf-basic-prof"
-
-needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 
 
 @pytest.fixture(autouse=True)

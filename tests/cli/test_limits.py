@@ -11,7 +11,7 @@ import pytest
 from invented import USER, Invented, pipe_of, record
 from machine import IS_SANITIZED
 from napping import made_up, uleb
-from outputs import assert_one_message
+from outputs import assert_one_message, samples_of
 from perf_data import COMPRESSED, SAMPLE, ZSTD_START
 from toolchain import BUILD_ID, run_tool, symbols
 
@@ -30,10 +30,6 @@ def run(tacho, *arguments, content=None, status=0):
 
 def assert_refused(tacho, cause, *arguments, content=None, status=1):
     assert_one_message(run(tacho, *arguments, content=content, status=status), cause)
-
-
-def samples_of(result):
-    return json.loads(result.stdout)["samples"]
 
 
 def gzipped(byte, mebibytes):

@@ -10,13 +10,12 @@ from resource import RLIMIT_NOFILE
 import pytest
 
 from confinement import needs_tracefs, private_mounts
-from driver import FAST, Recording, wait_until
+from driver import FAST, Recording, read_unfinished, wait_until
 from machine import IS_SANITIZED
 from outputs import ENOUGH_SAMPLES, Stacks, assert_whole
-from steering import (FAULT_STACKS, FAULTS, GETPPID, Puppet, Session, launch, pieces, start_beside,
-                      start_puppet, status_of, touches, touches_by_perf)
+from steering import (FAULTS, FAULT_STACKS, GETPPID, TO_FIRST, Puppet, Session, launch, pieces,
+                      start_beside, start_puppet, status_of, touches, touches_by_perf)
 
-PATH = ("main", "serve", "obey", "fault", "first")
 FORMS = pytest.mark.parametrize("form", ["", "-z", "--threads", "--threads -z"],
                                 ids=["file", "compressed", "directory", "compressed_directory"])
 
@@ -103,7 +102,7 @@ def test_each_piece_is_complete_in_itself(tacho, programs, form):
     program.unlink()
     assert [touches(part.stacks) for part in parts] == expected
     for part in parts:
-        assert_whole(part.stacks.of_thread("puppet"), *PATH)
+        assert_whole(part.stacks.of_thread("puppet"), *TO_FIRST)
     assert (summary.samples, summary.path) == (sum(part.stacks.count for part in parts), "3 files")
 
 
@@ -207,7 +206,7 @@ def test_flight_recorder_keeps_the_latest(tacho, programs, form):
     assert kept["puppet first"] > 100 * cpus > kept["puppet second"]
     assert kept["newcomer first"] == 21 and "older samples were overwritten" in last.notices
     for recording in dump, last:
-        assert_whole(recording.stacks.of_thread("puppet"), *PATH)
+        assert_whole(recording.stacks.of_thread("puppet"), *TO_FIRST)
 
 
 @needs_tracefs
@@ -235,12 +234,6 @@ def test_event_ends_a_piece(tacho, programs, flags):
     assert [event["name"] for event in pieces(tacho)[0].info["events"]] == ["page-faults:u"]
 
 
-def read_unfinished(tacho, path="perf.data"):
-    result = tacho.run("export", "-i", path)
-    assert "unfinished" in result.stderr
-    return Stacks.parse(result.stdout)
-
-
 @pytest.mark.parametrize("flags", ["", "--threads", "--threads -z", "--switch-output",
                                    "--switch-output --threads"])
 def test_killed_recorder_has_written_everything_with_its_names(tacho, programs, flags):
@@ -257,7 +250,7 @@ def test_killed_recorder_has_written_everything_with_its_names(tacho, programs, 
     assert "-z" in flags or touches_by_perf(tacho) == expected
     program.unlink()
     assert touches(read_unfinished(tacho)) == expected
-    assert_whole(read_unfinished(tacho).of_thread("puppet"), *PATH)
+    assert_whole(read_unfinished(tacho).of_thread("puppet"), *TO_FIRST)
 
 
 @needs_tracefs
@@ -280,7 +273,7 @@ def test_full_disk(tacho, programs, flags):
     for name in names:
         stacks.update(Stacks.parse(tacho.run("export", "-i", name).stdout))
     assert touches(stacks)["puppet first"] == theirs > 1000
-    assert_whole(stacks, *PATH)
+    assert_whole(stacks, *TO_FIRST)
 
 
 def run_distinct_programs(tacho, programs, count):

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from confinement import DENIALS, seccomp
-from driver import Recording, Tacho
+from driver import Recording
 from machine import REPOSITORY, needs_root, tool
 from outputs import assert_whole
 from toolchain import run_tool
@@ -31,7 +31,7 @@ def forms(scratch):
 
 @pytest.fixture(params=["installed", "deb", "static"])
 def shipped(request, forms, unprivileged):
-    return Tacho(forms[request.param], unprivileged.directory, unprivileged.account)
+    return unprivileged.beside(forms[request.param])
 
 
 @pytest.mark.parametrize("engine", ["kernel", "agent", "timer", "auto"])
@@ -60,7 +60,7 @@ def test_the_static_program_in_an_empty_root(forms, tacho, programs):
     tacho.copy_in(forms["static"])
     run_tool("gcc", "-O2", "-static", REPOSITORY / "workloads/split.c", "-o",
              tacho.directory / "split")
-    inside = Tacho(tool("unshare"), tacho.directory)
+    inside = tacho.beside(tool("unshare"))
     inside.run("--mount", "sh", "-ec", """
         mkdir proc sys
         mount --rbind /proc proc
@@ -75,7 +75,7 @@ def test_the_static_program_in_an_empty_root(forms, tacho, programs):
 
 
 def test_the_static_program_says_what_it_lacks(forms, tacho, programs):
-    static = Tacho(forms["static"], tacho.directory)
+    static = tacho.beside(forms["static"])
     static.record(programs.workload("split"), 50)
     assert "cannot be loaded" in static.run("annotate", "spin", status={0, 1}).stderr
     assert "a user" in static.run("record", "-u", "no-such-user", status=125).stderr

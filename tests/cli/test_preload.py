@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from alone import FAULTS, agent_library, ask, beside, touched, touched_in_each
+from alone import FAULTS, agent_library, ask, touched, touched_in_each
 from confinement import DENIALS, seccomp
 from driver import TIMEOUT, Recording, wait_until
 from machine import needs_root, tool
@@ -26,7 +26,7 @@ def start(unprivileged, programs, obedient):
     def start(*words, agent=FAULTS, program=obedient, variables=None, **options):
         environment = {"LD_PRELOAD": str(agent_library(programs)), "TACHO_AGENT": agent,
                        **(variables or {})}
-        return beside(unprivileged, program).start(*words, environment=environment, **options)
+        return unprivileged.beside(program).start(*words, environment=environment, **options)
     return start
 
 
@@ -82,7 +82,7 @@ def test_programs_of_a_script(unprivileged, run, obedient, shell):
 
 def test_the_next_run_replaces_the_file(unprivileged, programs, obedient):
     command = f"LD_PRELOAD={agent_library(programs)} TACHO_AGENT='{FAULTS}' {obedient}"
-    beside(unprivileged, "sh").run("-c", f"for n in 1 2 3 4 5 6; do {command} \"touch $n\"; done")
+    unprivileged.beside("sh").run("-c", f"for n in 1 2 3 4 5 6; do {command} \"touch $n\"; done")
     assert unprivileged.files() == ["perf.data", "perf.data.old"]
     assert touched(unprivileged) == 6
 

@@ -7,12 +7,11 @@ import pytest
 
 from confinement import needs_tracefs, with_tracefs, without_tracefs
 from counts import parse_lines, stat, value
-from machine import tool
+from machine import needs_uprobes, tool
 from outputs import assert_one_message
 from toolchain import symbols
 
-pytestmark = [needs_tracefs, pytest.mark.skipif(
-    not os.path.exists("/sys/bus/event_source/devices/uprobe"), reason="needs uprobes")]
+pytestmark = [needs_tracefs, needs_uprobes]
 UPROBES = "/sys/kernel/tracing/uprobe_events"
 
 

@@ -7,12 +7,12 @@ import pytest
 
 from confinement import needs_tracefs
 from driver import FAST
-from machine import HAS_PMU
+from machine import HAS_PMU, needs_uprobes
 from outputs import BLOCKED, Stacks, assert_one_message, assert_whole, parse_script
-from steering import FAULT_STACKS, FAULTS, Session, launch, start_puppet, touches, touches_by_perf
+from steering import (FAULTS, FAULT_STACKS, TO_FIRST, Session, launch, start_puppet, touches,
+                      touches_by_perf)
 from toolchain import perf, symbols
 
-PATH = ("main", "serve", "obey", "fault", "first")
 CALLS = {("call", "probed"), ("live", "probed")}
 
 
@@ -88,8 +88,7 @@ def test_filter_that_the_kernel_refuses(tacho):
 
 
 @needs_tracefs
-@pytest.mark.skipif(not os.path.exists("/sys/bus/event_source/devices/uprobe"),
-                    reason="needs uprobes")
+@needs_uprobes
 def test_uprobe_follows_threads_and_children(tacho, programs):
     family = programs.build("family.c")
     recording = tacho.record_shell(f"{family} 3 10; :", flags=(
@@ -135,7 +134,7 @@ def test_clock(tacho, programs, name, clock):
     after = time.clock_gettime(clock)
     recording = session.stop()
     assert all(before <= sample.time <= after for sample in recording.samples)
-    assert_whole(recording.stacks, *PATH)
+    assert_whole(recording.stacks, *TO_FIRST)
     assert re.search(rf"clockid: .* \({clock}\)", perf(tacho, "report", "--header-only"))
 
 
@@ -172,11 +171,11 @@ def test_raw_stacks_are_unwound_by_both(tacho, programs, attaches):
         session, puppet = launch(tacho, programs, *flags)
     puppet.do(first=20)
     recording = session.finish()
-    assert_whole(recording.stacks, *PATH)
+    assert_whole(recording.stacks, *TO_FIRST)
     assert "STACK_USER" in perf(tacho, "evlist", "-v")
     theirs = [tuple(frame.function for frame in reversed(sample.frames[:5]))
               for sample in parse_script(perf(tacho, "script", "--no-inline"))]
-    assert theirs.count(PATH) == 20
+    assert theirs.count(TO_FIRST) == 20
 
 
 @pytest.mark.threaded
@@ -191,7 +190,7 @@ def test_pipe_is_read_by_both_and_the_command_prints_elsewhere(tacho, programs, 
     assert re.fullmatch(r"(?s)\d+ \d+\n\ntacho: .* in the pipe\n", messages.decode())
     folded = tacho.output("export", "-i", "-", "--event", "page-faults:u", typed=stream)
     stacks = Stacks.parse(folded)
-    assert_whole(stacks, *PATH)
+    assert_whole(stacks, *TO_FIRST)
     (tacho.directory / "saved").write_bytes(stream)
     assert touches(stacks) == touches_by_perf(tacho, "saved") == {"puppet first": 20}
 

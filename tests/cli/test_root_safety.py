@@ -70,8 +70,7 @@ def test_scratch_directory_is_refused(tacho, vault):
 
 
 def test_agents_output_is_refused(tacho, programs, vault):
-    tacho.program = programs.build("toucher.c")
-    result = tacho.run(environment={
+    result = tacho.beside(programs.build("toucher.c")).run(environment={
         "LD_PRELOAD": str(programs.from_build("libtacho-agent.so.0")),
         "TACHO_AGENT": f"{FAULTS} -o to-vault/new"})
     assert REFUSAL in result.stderr

@@ -5,7 +5,7 @@ import pytest
 
 from driver import EVERY_FAULT, FAST, SLOW
 from machine import needs_kernel_samples, needs_x86_64, tool
-from outputs import ENOUGH_SAMPLES, TRUNCATED, assert_share, assert_whole, from_main
+from outputs import ENOUGH_SAMPLES, TRUNCATED, assert_60_30_10, assert_whole, from_main
 from toolchain import FRAME_POINTERS, LIBRARY, NO_EH_FRAME, perf, run_tool, symbols
 
 LONG_COPY = (*FAST[:2], "-F", "1000", "--call-graph", "dwarf,60000")
@@ -28,11 +28,7 @@ def assert_nearly_all_whole(recording, least_samples):
 
 @pytest.mark.threaded
 def test_split_is_60_30_10(anyone, programs):
-    stacks = anyone.record(programs.workload("split"), 500).stacks
-    assert {from_main(path) for path in stacks.paths_to("spin")} == {
-        ("main", caller, "spin") for caller in ("heavy", "medium", "light")}
-    for caller, share in ("heavy", 0.6), ("medium", 0.3), ("light", 0.1):
-        assert_share(stacks.through(caller).count, stacks.through("spin").count, share)
+    assert_60_30_10(anyone.record(programs.workload("split"), 500).stacks)
 
 
 def test_200_deep(anyone, programs):

@@ -7,10 +7,9 @@ from collections import Counter
 import pytest
 
 from driver import EVERY_FAULT
-from machine import REPOSITORY
+from machine import CORPUS
 from toolchain import perf
 
-CORPUS = REPOSITORY.parent / "shared" / "corpus"
 FOLDED = """\
 #7;f<a, b>(int) const;Ü𝄞_[j] 4
 app 1;[truncated];[libx.so+0x1a20] 2

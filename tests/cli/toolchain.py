@@ -7,7 +7,9 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from machine import BUILD, REPOSITORY, tool
+import pytest
+
+from machine import BUILD, IS_SANITIZED, REPOSITORY, tool
 
 SOURCES = REPOSITORY / "tests" / "programs"
 # What was compiled from there, for all workers and for later runs.
@@ -40,6 +42,17 @@ def symbols(path):
     """{name: (address, size)}"""
     rows = (line.split() for line in run_tool("nm", "-S", "--defined-only", path).splitlines())
     return {row[3]: (int(row[0], 16), int(row[1], 16)) for row in rows if len(row) == 4}
+
+
+def install(prefix):
+    if IS_SANITIZED:
+        pytest.skip("a sanitized library needs its sanitizer's runtime")
+    run_tool("cmake", "--install", BUILD, "--prefix", prefix)
+    return prefix
+
+
+def libraries_in(prefix):
+    return next(prefix.glob("lib*/**/libtacho.a")).parent
 
 
 @cache
