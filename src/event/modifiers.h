@@ -3,6 +3,9 @@
 
 #include "event/event.h"
 
+/* What may follow the name of an event in a recording: more than tacho itself takes. */
+#define MODIFIERS_OF_PERF "ukhpPGHSDIWebR"
+
 /* Whether the text has modifiers and nothing else. */
 bool are_modifiers(const char *text);
 struct tacho_error *modifiers_check(const char *modifiers);

@@ -168,8 +168,8 @@ static enum category category_of(const struct function *function)
 	case FUNCTION_TRUNCATED:
 		return CATEGORY_TRUNCATED;
 	case FUNCTION_WAIT:
-		return same_string(function->name, "[blocked]") ? CATEGORY_BLOCKED
-								: CATEGORY_RUNNABLE;
+		return same_string(function->name, BLOCKED_NAME) ? CATEGORY_BLOCKED
+								 : CATEGORY_RUNNABLE;
 	default:
 		return CATEGORY_USER;
 	}

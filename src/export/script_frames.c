@@ -90,7 +90,7 @@ void add_function(struct frame_texts *texts, struct buffer *out, const struct fr
 {
 	enum naming naming = frame->function->naming;
 
-	add_name(texts, out, naming == NAMED_BY_FILE ? "[unknown]" : frame->function->name, 0);
+	add_name(texts, out, naming == NAMED_BY_FILE ? UNKNOWN_NAME : frame->function->name, 0);
 	if (naming == NAMED_BY_SYMBOL && fields & SHOW_SYMOFF) {
 		buffer_text(out, "+0x");
 		add_hex(out, frame->function_offset, 0);
@@ -100,7 +100,7 @@ void add_function(struct frame_texts *texts, struct buffer *out, const struct fr
 void add_binary(struct frame_texts *texts, struct buffer *out, const struct frame *frame)
 {
 	buffer_char(out, '(');
-	add_name(texts, out, frame->path ?: "[unknown]", 0);
+	add_name(texts, out, frame->path ?: UNKNOWN_NAME, 0);
 	buffer_char(out, ')');
 }
 

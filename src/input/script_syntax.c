@@ -8,6 +8,7 @@
 #include <stddef.h>
 
 #include "base/clock.h"
+#include "event/modifiers.h"
 
 /* The columns that a number is padded to, which tell it from one of another meaning. */
 enum {
@@ -248,7 +249,7 @@ bool script_is_tracepoint(struct span event)
 	const char *colon = memchr(event.start, ':', span_size(event));
 
 	return colon && !span_has(event, "/") &&
-	       !is_made_of((struct span){ colon + 1, event.end }, "ukhpPGHSDIWebR");
+	       !is_made_of((struct span){ colon + 1, event.end }, MODIFIERS_OF_PERF);
 }
 
 /* A payload or a data address may come first. */

@@ -2,6 +2,7 @@
 #include "profile/difference.h"
 
 #include "base/text.h"
+#include "event/modifiers.h"
 
 struct filter difference_reading_filter(const struct filter *filter)
 {
@@ -30,8 +31,8 @@ static size_t length_without_modifiers(const char *name)
 {
 	const char *colon = strrchr(name, ':');
 
-	return colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")] ? (size_t)(colon - name)
-								       : strlen(name);
+	return colon && !colon[1 + strspn(colon + 1, MODIFIERS_OF_PERF)] ? (size_t)(colon - name)
+									 : strlen(name);
 }
 
 /* Text has nothing but the name to tell by. */

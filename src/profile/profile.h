@@ -75,7 +75,7 @@ struct profile {
 	ARRAY(size_t) section_of; /* by event; NO_SECTION if it is left out */
 	ARRAY(struct origin) origins;
 	ARRAY(struct place) places;
-	struct map name_by_tid; /* the last that it had; only with the keys of ids */
+	struct map name_by_tid; /* the last new one it took; only with the keys of ids */
 };
 
 /*
