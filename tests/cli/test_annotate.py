@@ -1,6 +1,5 @@
 """tacho annotate, on page faults whose lines are known."""
 import os
-import pty
 import re
 import shutil
 from collections import namedtuple
@@ -8,6 +7,7 @@ from collections import namedtuple
 import pytest
 
 from driver import EVERY_FAULT
+from pseudo_terminal import PseudoTerminal
 from toolchain import SOURCES, run_tool, symbols
 
 SOURCE = SOURCES / "annotated.cc"
@@ -118,12 +118,10 @@ def test_refusals(recording, words, status, said):
 
 @pytest.mark.parametrize("environment, has_colour", [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_colour(recording, environment, has_colour):
-    ours, theirs = pty.openpty()
-    recording.tacho.run("annotate", "--no-pager", "--no-asm", "lengthy", stdout=theirs,
-                        environment=environment)
-    assert (b"\033[" in os.read(ours, 4096)) == has_colour
-    os.close(ours)
-    os.close(theirs)
+    with PseudoTerminal() as terminal:
+        recording.tacho.run("annotate", "--no-pager", "--no-asm", "lengthy", stdout=terminal.end,
+                            environment=environment)
+        assert "lengthy" in terminal.shown() and ("\033[" in terminal.shown()) == has_colour
 
 
 def test_without_capstone(recording, tacho):

@@ -15,6 +15,7 @@ import pytest
 from driver import FAST, Recording, wait_until
 from machine import needs_root, tool
 from outputs import ENOUGH_SAMPLES, assert_one_message, assert_whole
+from pseudo_terminal import PseudoTerminal
 from steering import (FAULTS, FAULT_STACKS, TO_FIRST, Puppet, Session, start_beside, start_puppet,
                       status_of, threads_of, touches, touches_by_perf)
 from toolchain import BUILD_ID, NO_BUILD_ID, run_tool, symbols
@@ -89,21 +90,18 @@ def test_duration(tacho, programs, target):
 
 def test_status_line_on_a_terminal(tacho, programs):
     def wait_for(pattern):
-        nonlocal shown
-        while not re.search(pattern, shown):
-            shown += screen.read(4096).decode()
+        wait_until(lambda: re.search(pattern, terminal.shown()))
 
-    shown, puppet = "", start_puppet(tacho, programs)
-    ours, terminal = os.openpty()
-    with open(ours, "r+b", buffering=0) as screen:
-        session = Session(tacho, *FAULTS, "-p", puppet.pid, stderr=terminal,
+    puppet = start_puppet(tacho, programs)
+    with PseudoTerminal() as terminal:
+        session = Session(tacho, *FAULTS, "-p", puppet.pid, stderr=terminal.end,
                           prepare=lambda: fcntl.ioctl(2, termios.TIOCSCTTY, 0))
-        os.close(terminal)
+        wait_for(r"recording 0:0\d, ")
         puppet.do(first=1500)
         session.send("disable")
-        wait_for(r"recording 0:00, .*\r\033\[Kpaused 0:\d\d, 1,5\d\d samples, 0 lost, [\d.]+ kB")
-        screen.write(b"\x03")
-        wait_for(r"Ctrl-C stops(\^C)?\r\033\[Ktacho: 1,5\d\d samples.* in perf.data\r\n")
+        wait_for(r"stops\r\033\[Kpaused 0:\d\d, 1,5\d\d samples, 0 lost, [\d.]+ kB")
+        terminal.type(b"\x03")
+        wait_for(r"Ctrl-C stops(\^C)?\r\033\[Ktacho: 1,5\d\d samples.* in perf.data\n")
         assert "\033" not in session.finish().notices
 
 

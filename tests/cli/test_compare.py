@@ -1,13 +1,13 @@
 """tacho compare, judged by exact counts."""
 import json
 import os
-import pty
 import signal
 
 import pytest
 
 from driver import wait_until
 from machine import HAS_PMU
+from pseudo_terminal import PseudoTerminal
 
 FEW = ("--runs", 5, "--warmup", 0)
 ONCE = ("--runs", 1, "--warmup", 0)
@@ -123,7 +123,6 @@ def test_interruption(tacho, runs):
 
 
 def test_progress_on_a_terminal(tacho):
-    ours, theirs = pty.openpty()
-    with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as terminal:
-        tacho.run("compare", *FEW, "true", "true", stderr=terminal)
-        assert screen.read(1) == b"\r"
+    with PseudoTerminal() as terminal:
+        tacho.run("compare", *FEW, "true", "true", stderr=terminal.end)
+        assert terminal.shown().startswith("\r")

@@ -10,6 +10,7 @@ import pytest
 
 from driver import FAST, Recording, read_unfinished, wait_until
 from outputs import ENOUGH_SAMPLES, assert_whole, sample_ends
+from pseudo_terminal import PseudoTerminal
 
 
 @pytest.mark.parametrize("ending, status", [
@@ -51,11 +52,10 @@ def test_signal_to_the_recorder_is_passed_on(tacho, programs, number):
 
 
 def test_ctrl_c_on_a_terminal(tacho, programs):
-    keyboard, terminal = os.openpty()
-    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
-        process = start_waiting(tacho, programs, stdin=stdin,
+    with PseudoTerminal() as terminal:
+        process = start_waiting(tacho, programs, stdin=terminal.end,
                                 prepare=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
-        keys.write(b"\x03")
+        terminal.type(b"\x03")
         assert_ends_cleanly(tacho, process, signal.SIGINT)
 
 

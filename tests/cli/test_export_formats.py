@@ -1,7 +1,6 @@
 """Exports to pprof, the Firefox Profiler and speedscope. Folded stacks say what to expect."""
 import json
 import os
-import pty
 import re
 import time
 from base64 import b64encode
@@ -15,6 +14,7 @@ from alone import obedient_with_api
 from driver import EVERY_FAULT
 from invented import Invented, build_id, places, text_section
 from napping import MS, made_up, nap
+from pseudo_terminal import PseudoTerminal
 from toolchain import build_inlined, run_tool
 from viewers import (READERS, Pprof, export, firefox_profiler, firefox_samples, node_package, rows,
                      run_pprof)
@@ -98,13 +98,9 @@ def test_an_empty_profile_is_valid_and_is_mentioned(tacho, form):
 
 def test_binary_output_goes_to_a_pipe_and_not_to_a_terminal(tacho):
     nap(tacho)
-    ours, theirs = pty.openpty()
-    try:
-        assert "-o" in tacho.run("export", "--format", "pprof", stdout=theirs, status=2).stderr
-        tacho.run("export", "--format", "pprof", "-o", "named", stdout=theirs)
-    finally:
-        os.close(ours)
-        os.close(theirs)
+    with PseudoTerminal() as terminal:
+        assert "-o" in tacho.run("export", "--format=pprof", stdout=terminal.end, status=2).stderr
+        tacho.run("export", "--format", "pprof", "-o", "named", stdout=terminal.end)
     piped = tacho.start("export", "--format", "pprof").stdout.read()
     assert piped[:2] == b"\x1f\x8b" and piped == (tacho.directory / "named").read_bytes()
 

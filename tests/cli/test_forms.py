@@ -9,6 +9,7 @@ import pytest
 from driver import EVERY_FAULT, FAST, Recording
 from machine import tool
 from outputs import assert_one_message, parse_script, samples_of
+from pseudo_terminal import PseudoTerminal
 from toolchain import perf, run_tool
 
 RECORD = ("record", "--no-bpf-event", "-N", "--buildid-mmap", "--synth=no", "--all-user")
@@ -132,10 +133,9 @@ def test_file_form_on_standard_input(tacho, programs):
 
 
 def test_terminal_on_standard_input(tacho):
-    ends = os.openpty()
-    assert_one_message(tacho.run("report", "-i", "-", stdin=ends[1], status=1), "terminal", "-i")
-    for end in ends:
-        os.close(end)
+    with PseudoTerminal() as terminal:
+        result = tacho.run("report", "-i", "-", stdin=terminal.end, status=1)
+    assert_one_message(result, "terminal", "-i")
 
 
 def test_recording_replaces_a_directory(tacho, directories):

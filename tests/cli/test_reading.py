@@ -1,16 +1,14 @@
 """report, script, export and info agree with each other about one recording."""
-import fcntl
 import os
 import platform
 import re
 import signal
-import struct
-import termios
 from collections import Counter
 
 import pytest
 
 from outputs import Stacks, parse_table
+from pseudo_terminal import PseudoTerminal
 
 
 @pytest.fixture(scope="module")
@@ -106,13 +104,10 @@ def test_report_fits_the_width(tacho, programs):
             assert max(len(line) for line in report.splitlines() if "%  " in line) == width
             assert max(map(len, report.splitlines())) <= max(width, 80)
 
-    screen, terminal = os.openpty()
-    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 70, 0, 0))
-    recording.read("report", "--percent-limit", "10", stdout=terminal,
-                   environment={"NO_COLOR": "1"})
-    shown = os.read(screen, 4096).decode()
-    os.close(screen)
-    os.close(terminal)
+    with PseudoTerminal(columns=70) as terminal:
+        recording.read("report", "--percent-limit", "10", stdout=terminal.end,
+                       environment={"NO_COLOR": "1"})
+        shown = terminal.shown()
     assert max(len(line) for line in shown.splitlines() if "%  " in line) == 70
     assert "\x1b" not in shown
 

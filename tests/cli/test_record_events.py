@@ -9,6 +9,7 @@ from confinement import needs_tracefs
 from driver import FAST
 from machine import HAS_PMU, needs_uprobes
 from outputs import BLOCKED, Stacks, assert_one_message, assert_whole, parse_script
+from pseudo_terminal import PseudoTerminal
 from steering import (FAULTS, FAULT_STACKS, TO_FIRST, Session, launch, start_puppet, touches,
                       touches_by_perf)
 from toolchain import perf, symbols
@@ -204,8 +205,7 @@ def test_reader_of_the_pipe_quits(tacho, programs):
 
 
 def test_pipe_to_a_terminal_is_refused(tacho):
-    ours, terminal = os.openpty()
-    with open(ours), open(terminal) as stdout:
-        result = tacho.run("record", "-o", "-", "--", "touch", "ran", stdout=stdout, status=125)
+    with PseudoTerminal() as terminal:
+        result = tacho.run("record", "-o", "-", "touch", "ran", stdout=terminal.end, status=125)
     assert_one_message(result, "terminal", "redirect")
     assert tacho.files() == []
