@@ -30,7 +30,7 @@ Result = namedtuple("Result", "status stdout stderr")
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + TIMEOUT
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
@@ -125,14 +125,21 @@ class Tacho:
     def run(self, *arguments, status=0, typed=None, **options):
         """A storm fills a ring in a millisecond, and a loaded machine can stall a reader longer.
         Such a recording says that it lost samples, and is made again. A steady loss stays."""
-        before = set(self.directory.iterdir())
+        before = {path: path.lstat().st_ino for path in self.directory.iterdir()}
         for attempts_left in reversed(range(ATTEMPTS_WITHOUT_LOSS)):
             result = self.finish(self.start(*arguments, **options), status, typed)
             if not (attempts_left and counts_on_every_sample(arguments)
                     and LOSS.search(result.stderr)):
                 return result
-            for path in set(self.directory.iterdir()) - before:
-                (shutil.rmtree if path.is_dir() else os.unlink)(path)
+            self.undo_recording(before)
+
+    def undo_recording(self, before):
+        """`before` has the inode of each path that was there."""
+        for old in self.directory.glob("*.old"):
+            if old.is_file() and old.lstat().st_ino == before.get(old.with_suffix("")):
+                old.replace(old.with_suffix(""))
+        for path in set(self.directory.iterdir()) - set(before):
+            (shutil.rmtree if path.is_dir() else os.unlink)(path)
 
     def output(self, *arguments, **options):
         """What a run prints that has nothing to warn of."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from driver import SANITIZER_REPORT, reset_what_is_inherited, wait_until
+from driver import SANITIZER_REPORT, TIMEOUT, reset_what_is_inherited, wait_until
 
 PROMPT = "ready>"
 
@@ -93,7 +93,7 @@ class Terminal:
                 return wanted.search(screen)
             return wanted(screen) if callable(wanted) else wanted in screen
 
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + TIMEOUT
         while not is_there(screen := self.screen(colours)):
             assert time.monotonic() < deadline, f"no {wanted!r} in:\n{screen}"
             time.sleep(0.02)

@@ -8,7 +8,7 @@ from resource import RLIMIT_FSIZE
 
 import pytest
 
-from driver import FAST, Recording, read_unfinished, wait_until
+from driver import FAST, TIMEOUT, Recording, read_unfinished, wait_until
 from outputs import ENOUGH_SAMPLES, assert_whole, sample_ends
 from pseudo_terminal import PseudoTerminal
 
@@ -35,7 +35,7 @@ def start_waiting(tacho, programs, **options):
 
 def assert_ends_cleanly(tacho, process, number):
     # Before its input is closed, which would end the command too.
-    process.wait(30)
+    process.wait(TIMEOUT)
     recording = Recording(tacho, tacho.finish(process, status=128 + number))
     assert_whole(recording.stacks, "main", "then_wait", "spin")
     assert recording.summary.samples == recording.info["samples"]
@@ -68,7 +68,7 @@ def test_command_that_handles_ctrl_c_is_recorded_to_its_end(tacho, programs):
 def test_idle_process_left_behind_does_not_hold_the_recorder(tacho):
     # cat lives until its input is closed, after the recorder has ended.
     process = tacho.start("record", *FAST, "--", "sh", "-c", "exec 3<&0; cat <&3 &")
-    process.wait(30)
+    process.wait(TIMEOUT)
     assert "left processes running" in tacho.finish(process).stderr
 
 

@@ -10,7 +10,7 @@ from resource import RLIMIT_NOFILE
 import pytest
 
 from confinement import needs_tracefs, private_mounts
-from driver import FAST, Recording, read_unfinished, wait_until
+from driver import FAST, TIMEOUT, Recording, read_unfinished, wait_until
 from machine import IS_SANITIZED
 from outputs import ENOUGH_SAMPLES, Stacks, assert_whole
 from steering import (FAULTS, FAULT_STACKS, GETPPID, TO_FIRST, Puppet, Session, launch, pieces,
@@ -46,7 +46,7 @@ def test_control_through_fifos(anyone, programs):
         send("enable")
         puppet.do(child=23)
         send("stop\n")
-    process.wait(30)
+    process.wait(TIMEOUT)
     recording = Recording(anyone, anyone.finish(process))
     assert touches(recording.stacks) == {
         "puppet first": 20, "helper first": 21, "newcomer first": 22, "puppet second": 23}
