@@ -15,11 +15,11 @@ Reply = namedtuple("Reply", "error challenge message fd")
 
 
 class Connection:
-    def __init__(self, path):
+    def __init__(self, path, awaits_greeting=True):
         self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.socket.settimeout(30)
         self.socket.connect(str(path))
-        self.greeting = self.receive()
+        self.greeting = self.receive() if awaits_greeting else None
 
     def __enter__(self):
         return self

@@ -194,3 +194,13 @@ def read_unfinished(tacho, path="perf.data"):
     result = tacho.run("export", "-i", path)
     assert "unfinished" in result.stderr
     return Stacks.parse(result.stdout)
+
+
+def start_broker(tacho, *flags, **options):
+    """Gives it and its socket once it listens, which is later than when the socket appears."""
+    socket = tacho.directory / "socket"
+    tacho.directory.chmod(0o755)
+    process = tacho.start("broker", "--socket", socket, *flags, **options)
+    while b"is ready" not in (line := process.stderr.readline()):
+        assert b"every client will be refused" in line
+    return process, socket

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from confinement import DENIALS, needs_tracefs, seccomp
-from driver import Recording, wait_until
+from driver import Recording, start_broker
 from machine import BUILD, LINUX, needs_root, tool
 from outputs import TRUNCATED, assert_60_30_10, assert_one_message, assert_share, assert_whole
 from steering import FAULTS, TO_FIRST, launch, pieces, start_puppet, touches, touches_by_perf
@@ -53,18 +53,11 @@ def test_falls_back_to_timers_with_one_notice(unprivileged, spinner, denial):
     assert weight(recording, "outer") > 0
 
 
-def start_broker(tacho, *flags):
-    socket = tacho.directory / "socket"
-    tacho.directory.chmod(0o755)
-    tacho.start("broker", "--socket", socket, "--allow-uid", "nobody", *flags)
-    wait_until(socket.exists)
-    return socket
-
-
 @needs_root
 def test_split_through_a_broker_at_the_full_rate(tacho, unprivileged, programs):
+    _, socket = start_broker(tacho, "--allow-uid=nobody")
     recording = unprivileged.record(programs.workload("split"), 250, flags=(),
-                                    environment={"TACHO_BROKER": str(start_broker(tacho))},
+                                    environment={"TACHO_BROKER": str(socket)},
                                     prepare=seccomp(DENIALS["kill"]))
     assert "through the broker" in recording.notices and "missed" not in recording.notices
     assert recording.info["events"][0]["frequency"] == 999
@@ -77,7 +70,8 @@ def test_split_through_a_broker_at_the_full_rate(tacho, unprivileged, programs):
 @needs_root
 @needs_kernel_mode
 def test_kernel_names_through_a_broker(tacho, unprivileged, programs):
-    flags = ("--broker", start_broker(tacho, "--allow-kernel"), "-e", "cpu-clock", "-F", "4000")
+    _, socket = start_broker(tacho, "--allow-uid=nobody", "--allow-kernel")
+    flags = ("--broker", socket, "-e", "cpu-clock", "-F", "4000")
     stacks = unprivileged.record(programs.workload("storm"), 1, 500000, flags=flags,
                                  prepare=DENIED).stacks
     assert stacks.where(lambda stack: stack.user and any(

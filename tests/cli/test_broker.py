@@ -20,7 +20,7 @@ import pytest
 import broker_wire as wire
 from broker_wire import Connection, ask, is_granted
 from confinement import DENIALS, LIBC, check, needs_tracefs, seccomp, with_tracefs
-from driver import Tacho, wait_until
+from driver import Tacho, start_broker, wait_until
 from machine import HAS_PMU, IS_ROOT, LINUX, PARANOID, needs_uprobes, needs_x86_64, tool
 from outputs import assert_one_message
 
@@ -40,15 +40,11 @@ class Broker:
 
     def __init__(self, tacho, programs, *flags, users=("0", "nobody"), **options):
         self.tacho = tacho
-        self.path = tacho.directory / "socket"
-        tacho.directory.chmod(0o755)
         (tacho.directory / "client").mkdir(exist_ok=True)
         self.client = Tacho(programs.from_build("tests/borrower"), tacho.directory / "client",
                             NOBODY)
-        self.process = tacho.start("broker", "--socket", self.path, *flags,
-                                   *(f"--allow-uid={user}" for user in users), **options)
-        while b"is ready" not in (line := self.process.stderr.readline()):
-            assert b"every client will be refused" in line
+        self.process, self.path = start_broker(
+            tacho, *flags, *(f"--allow-uid={user}" for user in users), **options)
 
     def start_borrower(self, event, *flags, **options):
         return self.client.start(*flags, self.path, event,
@@ -329,19 +325,25 @@ def test_events_count_for_their_user_in_any_process(start):
 
 
 def test_silent_clients_hold_up_only_their_own_user(broker):
+    def connect(count):
+        """All at once, as on a busy machine the first would time out before the last is greeted."""
+        made = [stack.enter_context(Connection(broker.path, awaits_greeting=False))
+                for _ in range(count)]
+        for connection in made:
+            connection.greeting = connection.receive()
+        return made
+
     with ExitStack() as stack:
-        silent = [stack.enter_context(Connection(broker.path)) for _ in range(63)]
-        unread = stack.enter_context(Connection(broker.path))
+        *silent, unread, surplus = connect(65)
         unread.socket.send(unread.request())
         unread.socket.shutdown(socket.SHUT_WR)
-        assert_refused(ask(broker.path), "EAGAIN", "64 connections")
+        assert_refused(surplus.greeting, "EAGAIN", "64 connections")
         assert broker.borrow("page-faults:u").samples >= STEPS
         for connection in silent:
             assert_refused(connection.receive(), "EAGAIN", "no request came in time")
         # The ring is let go, but a descriptor in flight still takes up a connection.
         assert "perf_event" not in Path(f"/proc/{broker.process.pid}/maps").read_text()
-        greetings = [stack.enter_context(Connection(broker.path)).greeting for _ in range(64)]
-        assert [greeting.error for greeting in greetings] == [None] * 63 + ["EAGAIN"]
+        assert [each.greeting.error for each in connect(64)] == [None] * 63 + ["EAGAIN"]
 
 
 def test_flood_is_refused_and_others_are_served(broker):

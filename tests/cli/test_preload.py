@@ -3,13 +3,12 @@ import os
 import resource
 import select
 import signal
-import subprocess
 
 import pytest
 
 from alone import FAULTS, agent_library, ask, touched, touched_in_each
 from confinement import DENIALS, seccomp
-from driver import TIMEOUT, Recording, wait_until
+from driver import TIMEOUT, Recording, start_broker, wait_until
 from machine import needs_root, tool
 from outputs import assert_whole
 
@@ -193,11 +192,7 @@ def test_timers_under_seccomp(unprivileged, run, denial):
 
 @needs_root
 def test_broker(tacho, unprivileged, run):
-    socket = tacho.directory / "socket"
-    tacho.directory.chmod(0o755)
-    tacho.start("broker", "--socket", socket, "--allow-uid", unprivileged.account.pw_uid,
-                stderr=subprocess.DEVNULL)
-    wait_until(socket.exists)
+    _, socket = start_broker(tacho, "--allow-uid", unprivileged.account.pw_uid)
     result = run("touch 3", "chdir /", "fork", "touch 5", "exec", "touch 7",
                  prepare=seccomp(DENIALS["kill"]),
                  variables={"TACHO_BROKER": os.path.relpath(socket, unprivileged.directory)})
