@@ -3,6 +3,7 @@ import os
 import re
 import select
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from driver import TIMEOUT, Recording
@@ -97,6 +98,12 @@ def pieces(tacho):
 
 def status_of(pid, field):
     return re.search(rf"(?m)^{field}:\s*(\S+)", Path(f"/proc/{pid}/status").read_text())[1]
+
+
+def open_paths(pid):
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            yield os.readlink(link)
 
 
 def threads_of(pid):

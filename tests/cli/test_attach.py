@@ -6,7 +6,6 @@ import signal
 import subprocess
 import termios
 import time
-from contextlib import suppress
 from pathlib import Path
 from resource import RLIMIT_MEMLOCK, RLIMIT_NOFILE
 
@@ -16,8 +15,8 @@ from driver import FAST, Recording, wait_until
 from machine import needs_root, tool
 from outputs import ENOUGH_SAMPLES, assert_one_message, assert_whole
 from pseudo_terminal import PseudoTerminal
-from steering import (FAULTS, FAULT_STACKS, TO_FIRST, Puppet, Session, start_beside, start_puppet,
-                      status_of, threads_of, touches, touches_by_perf)
+from steering import (FAULTS, FAULT_STACKS, TO_FIRST, Puppet, Session, open_paths, start_beside,
+                      start_puppet, status_of, threads_of, touches, touches_by_perf)
 from toolchain import BUILD_ID, NO_BUILD_ID, run_tool, symbols
 
 EVERYONE = dict(first=20, helper=21, thread=22, child=23)
@@ -162,12 +161,6 @@ def test_node_that_compiled_its_code_before(unprivileged, flag):
     assert whole.count >= ENOUGH_SAMPLES and "[anon]" not in whole.functions, stacks
 
 
-def open_paths(pid):
-    for link in Path(f"/proc/{pid}/fd").iterdir():
-        with suppress(FileNotFoundError):
-            yield os.readlink(link)
-
-
 @needs_root
 @pytest.mark.parametrize("identity", [BUILD_ID, NO_BUILD_ID], ids=["build_id", "inode"])
 @pytest.mark.parametrize("attaches", [False, True], ids=["launched", "attached"])
@@ -200,12 +193,16 @@ def test_recorder_idles_after_a_thread_has_ended(tacho, programs):
         return sum(int(Path(f"/proc/{tid}/schedstat").read_text().split()[0])
                    for tid in threads_of(session.process.pid))
 
+    def idles():
+        before = running_time()
+        puppet.do(spin=200)
+        return running_time() - before < 50e6
+
     puppet = start_puppet(tacho, programs)
     session = Session(tacho, *FAULTS, "-p", puppet.pid)
     puppet.do(helper=5, dismiss=0)
-    before = running_time()
-    puppet.do(spin=200)
-    assert running_time() - before < 50e6
+    # At first it may still be reading symbols.
+    wait_until(idles)
     puppet.do(first=20)
     assert touches(session.stop().stacks) == {"helper first": 5, "puppet first": 20}
 

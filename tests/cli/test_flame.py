@@ -1,10 +1,8 @@
 """The command `tacho flame`, and its pictures. test_page.py has the page."""
 import base64
 import json
-import os
 import re
 import signal
-import subprocess
 import zlib
 from xml.etree import ElementTree
 
@@ -13,6 +11,7 @@ import pytest
 from driver import EVERY_FAULT, Recording, wait_until
 from napping import nap
 from outputs import assert_one_message
+from steering import Session, start_puppet
 
 SVG = "{http://www.w3.org/2000/svg}"
 HOSTILE = "</script><img onerror=alert(1) src=x>]]>&amp"
@@ -56,21 +55,11 @@ def test_the_recording_can_be_kept_and_drawn_again(tacho, programs):
 
 
 def test_a_running_process_until_ctrl_c(tacho, programs):
-    target = subprocess.Popen([programs.workload("faults"), "1", "200"], stdin=subprocess.PIPE)
-    keeper = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
-    control, answer = os.pipe(), os.pipe()
-    flame = tacho.start("flame", *EVERY_FAULT, "-S", "touch", "-p", f"{target.pid},{keeper.pid}",
-                        "--control", f"fd:{control[0]},{answer[1]}",
-                        pass_fds=(control[0], answer[1]))
-    os.write(control[1], b"ping\n")
-    os.close(answer[1])
-    assert os.read(answer[0], 5).startswith(b"ack")
-    target.communicate()
-    flame.send_signal(signal.SIGINT)
-    assert "200 samples drawn" in tacho.finish(flame).stderr
-    keeper.communicate()
-    for descriptor in *control, answer[0]:
-        os.close(descriptor)
+    puppet = start_puppet(tacho, programs)
+    session = Session(tacho, *EVERY_FAULT, "-S", "first", "-p", puppet.pid, command="flame")
+    puppet.do(first=200)
+    session.process.send_signal(signal.SIGINT)
+    assert "200 samples drawn" in session.finish().notices
 
 
 def test_a_failing_command_is_still_drawn(tacho):

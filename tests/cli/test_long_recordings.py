@@ -13,8 +13,8 @@ from confinement import needs_tracefs, private_mounts
 from driver import FAST, TIMEOUT, Recording, read_unfinished, wait_until
 from machine import IS_SANITIZED
 from outputs import ENOUGH_SAMPLES, Stacks, assert_whole
-from steering import (FAULTS, FAULT_STACKS, GETPPID, TO_FIRST, Puppet, Session, launch, pieces,
-                      start_beside, start_puppet, status_of, touches, touches_by_perf)
+from steering import (FAULTS, FAULT_STACKS, GETPPID, TO_FIRST, Puppet, Session, launch, open_paths,
+                      pieces, start_beside, start_puppet, status_of, touches, touches_by_perf)
 
 FORMS = pytest.mark.parametrize("form", ["", "-z", "--threads", "--threads -z"],
                                 ids=["file", "compressed", "directory", "compressed_directory"])
@@ -76,9 +76,10 @@ def test_endless_input_on_the_control_channel_holds_nothing_up(tacho):
 def test_delay_leaves_out_the_start_and_keeps_the_names(tacho, programs):
     start = time.monotonic()
     session = Session(tacho, *FAST, "-D", 100, "--duration", 1000, "--", programs.build("named.c"),
-                      200)
+                      10 ** 6)
     session.send("enable no-such-event")
-    recording = session.finish()
+    wait_until(lambda: read_unfinished(tacho).through("spin").count >= ENOUGH_SAMPLES)
+    recording = session.stop()
     assert recording.samples[0].time >= start + 0.1
     assert_whole(recording.stacks, "main", "outer", "spin")
 
@@ -296,15 +297,15 @@ def test_binaries_leave_descriptors_for_the_next_file(tacho, programs, flags):
 
 @pytest.mark.threaded
 def test_processes_and_binaries_that_have_gone_are_forgotten(tacho, programs):
-    def descriptors():
-        return len(os.listdir(f"/proc/{session.process.pid}/fd"))
+    def holds_a_binary():
+        return any("/brief-" in path for path in open_paths(session.process.pid))
 
     session = Session(tacho, *FAULTS, "--switch-output", "--",
                       *run_distinct_programs(tacho, programs, 200))
+    wait_until(holds_a_binary)
     session.process.stdout.readline()
     session.send("snapshot")
-    most = descriptors()
-    wait_until(lambda: descriptors() < most - 100)
+    wait_until(lambda: not holds_a_binary())
     session.send("snapshot")
     session.finish()
     # A piece starts with all that the recorder remembers.

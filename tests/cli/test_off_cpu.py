@@ -41,11 +41,15 @@ def test_nap_works_a_quarter_and_rests_the_rest(tacho, programs, flags):
     assert_whole(stacks, "main", "rest")
     assert all(stack.kernel for stack in resting)
     assert working.count == pytest.approx(8 * 10 * MS, rel=0.25)
-    # Of the sleeps, the shortest is the one that a busy machine has prolonged least.
-    sleeps = [sample.period for sample in recording.samples if sample.event == "blocked"
+    sleeps = [sample for sample in recording.samples if sample.event == "blocked"
               and "rest" in (frame.function for frame in sample.frames)]
-    assert len(sleeps) == 8 and sum(sleeps) == resting.count
-    assert min(sleeps) == pytest.approx(30 * MS, rel=0.15)
+    assert len(sleeps) == 8 and sum(sleep.period for sleep in sleeps) == resting.count
+    # A busy machine prolongs every sleep, but none can reach into the time on the CPU around it.
+    on_cpu = [sample.time * 1e9 for sample in recording.samples if sample.event == "cpu-clock"]
+    for sleep in sleeps:
+        end = sleep.time * 1e9
+        assert sleep.period >= 0.85 * 30 * MS
+        assert not any(end - sleep.period + MS < moment < end - MS for moment in on_cpu)
     assert stacks.waiting(RUNNABLE).through("rest") or UNSEEN in recording.notices
     rows = [line.split() for line in perf(tacho, "script", "-G", "-F", "event,period").splitlines()]
     assert sum(int(period) for period, event in rows

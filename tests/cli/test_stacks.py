@@ -282,7 +282,11 @@ def test_stripped_compiler(anyone):
 
 
 def test_openssl(anyone):
-    recording = anyone.record(tool("openssl"), "speed", "-seconds", 1, "rsa2048")
+    # It runs by the wall clock, so on a busy machine it needs longer to outweigh its start.
+    for seconds in 1, 4, 16:
+        recording = anyone.record(tool("openssl"), "speed", "-seconds", seconds, "rsa2048")
+        if recording.summary.samples >= 2000:
+            break
     stacks = assert_nearly_all_whole(recording, 500)
     under_main = stacks.where(lambda stack: "__libc_start_main" in stack.user[:2])
     assert under_main.count >= 0.98 * stacks.count

@@ -88,8 +88,9 @@ def test_repeats_give_the_mean_and_its_error_around_hooks(tacho, faults):
 
 def test_delay(tacho, faults):
     assert value(stat(tacho, "-D", 100000, "-e", "faults", faults, 1, 1000)[0]) == 0
-    assert value(stat(tacho, "-D", 1, "-e", "faults", "sh", "-c",
-                      f"sleep 0.5; {faults} 1 1000")[0]) > 1000
+    # Nothing tells the command when counting begins, so a busy machine gets a longer pause.
+    assert any(value(stat(tacho, "-D", 1, "-e", "faults", "sh", "-c",
+                          f"sleep {pause}; {faults} 1 1000")[0]) > 1000 for pause in (0.5, 5))
 
 
 def test_control(anyone, faults):

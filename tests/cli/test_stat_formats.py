@@ -7,14 +7,18 @@ from counts import parse_lines, running
 from toolchain import run_tool
 
 EVENTS = "-e", "task-clock:u,faults:u,software/config=99/u"
-MODES = pytest.mark.parametrize("flags", [(), ("-r", "2"), ("-I", "1000", "--summary"),
+MODES = pytest.mark.parametrize("flags", [(), ("-r", "2"), ("-I", "20000", "--summary"),
                                           ("--per-thread", "-p")], ids=str)
 
 
 def both(tacho, *flags):
     """The lines of tacho and of perf."""
-    with running(tacho, "sh", "-c", "while :; do set -- $(echo a); done") as target:
-        arguments = [*EVENTS, *flags, *[target.pid] * (flags[-1] == "-p"), "-i", "sleep", "0.3"]
+    laps = tacho.directory / "laps"
+    # A target that got no turn would have no rows.
+    await_a_lap = f": >{laps}; until [ $(wc -l <{laps}) -ge 2 ]; do sleep 0.02; done"
+    with running(tacho, "sh", "-c", f"while :; do echo $(echo a) >>{laps}; done") as target:
+        arguments = [*EVENTS, *flags, *[target.pid] * (flags[-1] == "-p"), "-i", "sh", "-c",
+                     await_a_lap]
         run_tool("perf", "stat", "-o", tacho.directory / "perf", *arguments)
         tacho.run("stat", "-o", "tacho", *arguments)
     return [[line for line in (tacho.directory / name).read_text().splitlines()

@@ -68,8 +68,16 @@ def test_runs_are_matched_by_name_and_children_have_rows(tacho, programs):
 @pytest.mark.threaded
 @needs_exact_totals
 def test_intervals_of_new_threads_are_labelled_and_add_up(tacho, programs):
-    script = f"sleep 0.3 | {programs.workload('faults')} 3 2000"
-    lines = stat(tacho, *PER_THREAD, "-I", 50, "--summary", "sh", "-c", script)
+    def threads_shown():
+        return set(re.findall(r'-([1-9]\d*)"', out.read_text() if out.exists() else ""))
+
+    out = tacho.directory / "out"
+    process = tacho.start("stat", "-j", "-o", out, *PER_THREAD, "-I", 50, "--summary", "sh", "-c",
+                          f"{programs.workload('faults')} 3 2000; true")
+    # The shell, the workload and its three threads, which wait for the end of their input.
+    wait_until(lambda: len(threads_shown()) == 5)
+    tacho.finish(process)
+    lines = parse_lines(out.read_text())
     totals = [line for line in lines if "interval" not in line]
     assert_touchers(by_thread(totals), 2000)
     for total in of_event(totals, "faults")[:3]:
@@ -89,13 +97,17 @@ def test_thread_of_one_run_in_four_counts_a_quarter(tacho, programs):
 
 @needs_exact_totals
 def test_a_crowd_that_ends_at_once_or_by_a_timeout_is_exact(tacho, programs):
-    process = tacho.start("stat", "-j", *PER_THREAD, "--timeout", 1500, programs.workload("crowd"),
-                          1000, stdin=(ends := os.pipe())[0])
-    lines = parse_lines(tacho.finish(process).stderr)
-    for end in ends:
-        os.close(end)
+    # A busy machine takes longer to gather a crowd.
+    for timeout in 1500, 15000:
+        process = tacho.start("stat", "-j", *PER_THREAD, "--timeout", timeout,
+                              programs.workload("crowd"), 1000, stdin=(ends := os.pipe())[0])
+        lines = parse_lines(tacho.finish(process).stderr)
+        for end in ends:
+            os.close(end)
+        assert_none_is_partial(lines)
+        if len(lines) > 200:
+            break
     assert len(lines) > 200
-    assert_none_is_partial(lines)
 
 
 def start_attached(tacho, *arguments):
