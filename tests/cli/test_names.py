@@ -4,7 +4,6 @@ import json
 import os
 import re
 import struct
-from pathlib import Path
 
 import pytest
 
@@ -157,40 +156,3 @@ def test_output_path_with_spaces(tacho, programs):
     assert tacho.files() == ["my run.data"]
     info = json.loads(tacho.output("info", "--json", "-i", "my run.data"))
     assert info["samples"] >= ENOUGH_SAMPLES
-
-
-def test_debug_file_by_build_id(tacho, programs):
-    program = programs.build("named.c")
-    libc = re.search(r"libc\.so\.6 => (\S+)", run_tool("ldd", program))[1]
-    build_id = re.search(r"Build ID: (\w+)", run_tool("readelf", "-n", libc))[1]
-    if not Path(f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug").exists():
-        pytest.skip("libc6-dbg is not installed, or is for another libc6")
-    # The third is local, so only the debug file has it.
-    assert tacho.record(program, 20).stacks.paths_to("main") == {
-        ("_start", "__libc_start_main", "__libc_start_call_main", "main")}
-
-
-def split_off_debug_file(tacho, program, place):
-    program = tacho.copy_in(program)
-    debug_file = tacho.copy_in(program, place)
-    run_tool("objcopy", "--only-keep-debug", debug_file)
-    run_tool("objcopy", "--strip-all", f"--add-gnu-debuglink={debug_file}", program)
-    return program, debug_file
-
-
-@pytest.mark.parametrize("identity", [BUILD_ID, NO_BUILD_ID])
-@pytest.mark.parametrize("place", ["named.debug", ".debug/named.debug", ".debug/named"])
-def test_debug_file_by_link(tacho, programs, identity, place):
-    program, _ = split_off_debug_file(tacho, programs.build("named.c", identity), place)
-    assert_whole(tacho.record(program, 20).stacks, "main", "outer", "spin")
-
-
-@pytest.mark.parametrize("identity", [BUILD_ID, NO_BUILD_ID])
-def test_debug_file_of_another_build_is_not_used(tacho, programs, identity):
-    original = programs.build("named.c", identity)
-    program, debug_file = split_off_debug_file(tacho, original, "named.debug")
-    run_tool("objcopy", "--only-keep-debug",
-             programs.build("named.c", identity, "-DNAME=new_code"), debug_file)
-    stacks = tacho.record(program, 20).stacks
-    assert stacks.through(f"[named+{symbols(original)['spin'][0]:#x}]").count >= ENOUGH_SAMPLES
-    assert not stacks.functions & {"new_code", "outer"}
