@@ -237,21 +237,23 @@ def test_binaries_leave_descriptors_for_the_next_file(tacho, programs, flags):
 
 @pytest.mark.threaded
 def test_processes_and_binaries_that_have_gone_are_forgotten(tacho, programs):
-    def holds_a_binary():
-        return any("/brief-" in path for path in open_paths(session.process.pid))
+    def held():
+        return sum("/brief-" in path for path in open_paths(session.process.pid))
+
+    def programs_in_a_new_piece():
+        """A piece starts with all that the recorder remembers."""
+        session.send("snapshot")
+        return len(set(re.findall(rb"brief-\d+", pieces(tacho)[-1].path.read_bytes())))
 
     session = Session(tacho, *FAULTS, "--switch-output", "--",
                       *run_distinct_programs(tacho, programs, 200))
-    wait_until(holds_a_binary)
+    wait_until(held)
     session.process.stdout.readline()
-    session.send("snapshot")
-    wait_until(lambda: not holds_a_binary())
-    session.send("snapshot")
+    assert programs_in_a_new_piece() == 200
+    # Some stay open, in case they run again.
+    wait_until(lambda: held() < 100)
+    wait_until(lambda: programs_in_a_new_piece() == 0)
     session.finish()
-    # A piece starts with all that the recorder remembers.
-    early, _, late = (len(set(re.findall(rb"brief-\d+", part.path.read_bytes())))
-                      for part in pieces(tacho))
-    assert (early, late) == (200, 0)
 
 
 @pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer holds on to memory")
