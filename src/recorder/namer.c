@@ -1,6 +1,8 @@
 /* Looks up the functions that samples hit. */
 #include "recorder/namer.h"
 
+#include "symbol/kernel_cache.h"
+
 struct listed_object {
 	uint32_t number;
 	struct map named; /* the starts of its extents */
@@ -112,6 +114,8 @@ struct tacho_error *namer_add(struct namer *namer, struct hit hit)
 		return jit_namer_add(&namer->jit, hit.binary, object->number, hit.offset)
 			       ? NULL
 			       : error_no_memory();
+	if (!hit.binary && namer->kernel.awaits_cache)
+		kernel_cache_load(&namer->kernel);
 	TRY(hit.binary ? binary_find_extent(hit.binary, hit.offset, &extent)
 		       : kernel_find_extent(&namer->kernel, hit.offset, &extent));
 	if (!extent.size || map_get(&object->named, extent.start).number)

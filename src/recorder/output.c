@@ -89,7 +89,7 @@ void output_describe(struct output *output, struct description *description,
 		notice(output->options->notices,
 		       "kernel functions will have no names; they need root, or "
 		       "kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1");
-	kernel_cache_load(&output->namer.kernel);
+	kernel_cache_look(&output->namer.kernel);
 }
 
 struct tacho_error *output_begin(struct output *output)

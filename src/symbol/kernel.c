@@ -165,7 +165,8 @@ static void read_more(struct kernel_symbols *symbols)
 bool kernel_symbols_read_ahead(struct kernel_symbols *symbols)
 {
 	for (int page = 0; page < 16; page++) {
-		if (!symbols->is_open || symbols->is_complete || symbols->end_of_code)
+		if (!symbols->is_open || symbols->is_complete || symbols->end_of_code ||
+		    symbols->awaits_cache)
 			return false;
 		read_more(symbols);
 	}

@@ -15,7 +15,7 @@ struct kernel_symbols {
 	const char *root;
 	const char *path; /* of a copy, to be read in place of the running kernel's */
 	int fd;
-	bool is_open, is_complete, is_from_cache;
+	bool is_open, is_complete, awaits_cache, is_from_cache;
 	struct buffer unparsed, text;
 	ARRAY(struct kernel_symbol) sorted;
 	bool found_in_module; /* of what kernel_find_extent() last found */

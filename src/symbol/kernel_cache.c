@@ -51,21 +51,39 @@ static bool is_sound(const struct kernel_symbol *symbols, size_t count, const st
 	return count && !text->bytes[text->size - 1];
 }
 
-void kernel_cache_load(struct kernel_symbols *symbols)
+/* -1 unless the file is of these symbols. */
+static int open_file(const struct kernel_symbols *symbols, struct header *header)
 {
 	struct origin_of_symbols origin;
-	struct header header;
 
 	if (symbols->end_of_code || !describe_origin(symbols, &origin))
-		return;
+		return -1;
 	scoped_fd directory = cache_directory_open(false);
 	scoped_fd fd = cache_open_file(directory, FILE_NAME);
+
+	return fd >= 0 && file_read_at(fd, header, sizeof(*header), 0) &&
+			       !memcmp(&header->origin, &origin, sizeof(origin))
+		       ? fd_take(&fd)
+		       : -1;
+}
+
+void kernel_cache_look(struct kernel_symbols *symbols)
+{
+	struct header header;
+	scoped_fd fd = open_file(symbols, &header);
+
+	symbols->awaits_cache = fd >= 0;
+}
+
+void kernel_cache_load(struct kernel_symbols *symbols)
+{
+	struct header header;
+	scoped_fd fd = open_file(symbols, &header);
 	scoped_buffer list = { 0 };
 	scoped_buffer text = { 0 };
 
-	if (fd < 0 || !file_read_at(fd, &header, sizeof(header), 0) ||
-	    memcmp(&header.origin, &origin, sizeof(origin)) != 0 ||
-	    !read_part(fd, sizeof(header), header.symbols_size, &list) ||
+	symbols->awaits_cache = false;
+	if (fd < 0 || !read_part(fd, sizeof(header), header.symbols_size, &list) ||
 	    !read_part(fd, sizeof(header) + list.size, header.text_size, &text))
 		return;
 	size_t count = list.size / sizeof(struct kernel_symbol);
@@ -103,7 +121,8 @@ void kernel_cache_store(struct kernel_symbols *symbols)
 {
 	struct header header;
 
-	if (cache_size_limit() < LARGEST_FILE || !describe_origin(symbols, &header.origin))
+	if (symbols->awaits_cache || cache_size_limit() < LARGEST_FILE ||
+	    !describe_origin(symbols, &header.origin))
 		return;
 	scoped_fd directory = cache_directory_open(true);
 

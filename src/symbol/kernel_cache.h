@@ -6,7 +6,9 @@
 
 #include "symbol/kernel.h"
 
+/* Sets `awaits_cache` if they are there, so that loading can wait until a name is needed. */
+void kernel_cache_look(struct kernel_symbols *symbols);
 /* Does nothing unless /proc/kallsyms has shown this user where the kernel starts. */
 void kernel_cache_load(struct kernel_symbols *symbols);
-/* Reads the rest of them first, unless they came from the cache. */
+/* Reads the rest of them first, unless the cache has them. */
 void kernel_cache_store(struct kernel_symbols *symbols);
