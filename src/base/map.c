@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/dense.h"
+
 void map_deinit(struct map *map)
 {
 	free(map->slots);
@@ -31,7 +33,7 @@ static bool grow(struct map *map)
 	struct map larger = { .count = map->count, .bits = map->bits ? map->bits + 1 : 4 };
 
 	larger.capacity = BIT(larger.bits);
-	larger.slots = calloc(larger.capacity, sizeof(*larger.slots));
+	larger.slots = calloc_dense(larger.capacity, sizeof(*larger.slots));
 	if (!larger.slots)
 		return false;
 	map_each(slot, map)

@@ -64,6 +64,10 @@ static struct tacho_error *add_frames(struct recording_input *input, const struc
 		entries, count,
 		record_in_kernel(held->record) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
 
+	struct callchain_cursor ahead = cursor;
+
+	for (struct callchain_frame raw; callchain_next(&ahead, &raw);)
+		resolver_prefetch(&input->resolver, held->view, &raw);
 	for (struct callchain_frame raw; callchain_next(&cursor, &raw);)
 		TRY(resolver_name(&input->resolver, held->view, &raw, &input->frames));
 	return NULL;

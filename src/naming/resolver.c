@@ -2,6 +2,7 @@
 #include "naming/resolver.h"
 
 #include "base/cache_size.h"
+#include "base/dense.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "naming/provenance.h"
@@ -46,7 +47,7 @@ struct tacho_error *resolver_init(struct resolver *resolver, const struct record
 						   &(struct identity){ .path = KERNEL_PATH }, 0),
 		.kernel = { .file = file, .shared = shared },
 		.generated = { .file = file, .shared = shared },
-		.cache = calloc(BIT(FIRST_CACHE_BITS), sizeof(*resolver->cache)),
+		.cache = calloc_dense(BIT(FIRST_CACHE_BITS), sizeof(*resolver->cache)),
 		.cache_bits = FIRST_CACHE_BITS,
 	};
 	process_table_init(&resolver->processes);
@@ -320,15 +321,31 @@ static struct tacho_error *name_generated(struct resolver *resolver, uint32_t pi
 				     frame);
 }
 
+static uint64_t stamp_of(const struct resolver *resolver, const struct view *view,
+			 const struct callchain_frame *raw)
+{
+	return raw->context == PERF_CONTEXT_KERNEL ? kernel_stamp(resolver) : view->stamp;
+}
+
 static struct cached_frame *slot_for(struct resolver *resolver, uint64_t stamp, uint64_t address)
 {
 	return &resolver->cache[hash_slot(stamp ^ address, resolver->cache_bits)];
 }
 
+void resolver_prefetch(struct resolver *resolver, const struct view *view,
+		       const struct callchain_frame *raw)
+{
+	const struct cached_frame *slot =
+		slot_for(resolver, stamp_of(resolver, view, raw), raw->lookup_address);
+
+	__builtin_prefetch(slot);
+	__builtin_prefetch(&slot->is_generated);
+}
+
 /* A large program has more hot addresses than are worth setting up room for every time. */
 static struct tacho_error *grow_cache(struct resolver *resolver)
 {
-	struct cached_frame *cache = calloc(BIT(MOST_CACHE_BITS), sizeof(*cache));
+	struct cached_frame *cache = calloc_dense(BIT(MOST_CACHE_BITS), sizeof(*cache));
 
 	if (!cache)
 		return error_no_memory();
@@ -345,8 +362,7 @@ struct tacho_error *resolver_name(struct resolver *resolver, const struct view *
 		return error_no_memory();
 	struct frame *out = &frames->items[frames->count - 1];
 	bool in_kernel = raw->context == PERF_CONTEXT_KERNEL;
-	uint64_t stamp = in_kernel ? kernel_stamp(resolver) : view->stamp,
-		 back = raw->address - raw->lookup_address;
+	uint64_t stamp = stamp_of(resolver, view, raw), back = raw->address - raw->lookup_address;
 	struct cached_frame *slot = slot_for(resolver, stamp, raw->lookup_address);
 
 	if (raw->address == CALLCHAIN_TRUNCATED) {

@@ -61,3 +61,6 @@ struct tacho_error *resolver_load_code(struct resolver *resolver, const struct v
  */
 struct tacho_error *resolver_name(struct resolver *resolver, const struct view *view,
 				  const struct callchain_frame *raw, struct frame_list *frames);
+/* Starts to fetch what resolver_name() will look at, so that a stack's cache misses overlap. */
+void resolver_prefetch(struct resolver *resolver, const struct view *view,
+		       const struct callchain_frame *raw);

@@ -1,6 +1,8 @@
 /* A section summed into the rows of a table. */
 #include "profile/rows.h"
 
+#include "base/dense.h"
+
 #define NO_ROW UINT32_MAX
 
 struct node_state {
@@ -136,7 +138,7 @@ struct tacho_error *profile_weigh(const struct profile *profile, const struct se
 		.profile = profile,
 		.tree = tree,
 		.rows = out,
-		.states = calloc(tree->nodes.count + 1, sizeof(*weighing.states)),
+		.states = calloc_dense(tree->nodes.count + 1, sizeof(*weighing.states)),
 		.sums = tree_sum(tree),
 	};
 

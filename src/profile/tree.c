@@ -1,6 +1,7 @@
 /* Stacks, interned. */
 #include "profile/tree.h"
 
+#include "base/dense.h"
 #include "base/scoped.h"
 
 void tree_deinit(struct tree *tree)
@@ -35,7 +36,7 @@ bool tree_descend(struct tree *tree, uint32_t *node, uint32_t label)
 
 struct amount *tree_sum(const struct tree *tree)
 {
-	struct amount *sums = calloc(tree->nodes.count + 1, sizeof(*sums));
+	struct amount *sums = calloc_dense(tree->nodes.count + 1, sizeof(*sums));
 
 	for (size_t i = tree->nodes.count; sums && i--;) {
 		const struct tree_node *node = &tree->nodes.items[i];
