@@ -1,5 +1,6 @@
 """The figures of `tacho record` and `tacho report`, beside perf."""
 
+import functools
 import json
 import re
 import shutil
@@ -17,6 +18,8 @@ RATE = ["-e", "cpu-clock", "-F", "4000"]
 # A stack is whole if it reaches the code that starts a program or a thread.
 OUTERMOST = re.compile(r" (__libc_start_main|_start|_dl_start_user|_*clone3?)\b")
 KERNEL_FRAME = re.compile(r"\s*ffff[0-9a-f]{12} ")
+NAMELESS_FRAME = re.compile(r"\s*(\w+) \[unknown\] \((/.*)\)")
+START_SIZE = 34
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,24 @@ def record_both(setting: Setting, name: str, command: Command, *flags: str) -> P
     return pair
 
 
+@functools.cache
+def entry_offset(program: str) -> int:
+    text = run(["readelf", "--program-headers", "--wide", program]).stdout
+    entry = int(re.findall(r"Entry point (\w+)", text)[0], 16)
+    segments = [(int(address, 16), int(offset, 16))
+                for offset, address in re.findall(r"LOAD +(\w+) (\w+)", text)]
+    address, offset = max(segment for segment in segments if segment[0] <= entry)
+    return entry - address + offset
+
+
+def is_outermost(frame: str) -> bool:
+    """A stripped program's _start has no name, and is known by its place."""
+    nameless = NAMELESS_FRAME.match(frame)
+    if nameless and Path(nameless[2]).is_file():
+        return 0 <= int(nameless[1], 16) - entry_offset(nameless[2]) < START_SIZE
+    return bool(OUTERMOST.search(frame))
+
+
 def judge_stacks(recording: Path) -> tuple[float, int]:
     """By `perf script` for both: the whole share, and how many others bear no mark."""
     text = run(["perf", "script", "-i", recording, "--no-inline", "--max-stack", "2048",
@@ -54,7 +75,7 @@ def judge_stacks(recording: Path) -> tuple[float, int]:
         frames = [line for line in sample.splitlines()
                   if line.startswith("\t") and not KERNEL_FRAME.match(line)]
         is_marked = bool(frames) and "[truncated]" in frames[-1]
-        is_whole = not is_marked and any(OUTERMOST.search(frame) for frame in frames[-2:])
+        is_whole = not is_marked and any(map(is_outermost, frames[-2:]))
         with_user_frame += bool(frames)
         whole += is_whole
         unmarked += bool(frames) and not is_whole and not is_marked
