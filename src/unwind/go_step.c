@@ -41,6 +41,7 @@ static int step_out_of_injected_call(struct walk *walk, struct rule rule)
 static bool try_go_switch(struct walk *walk, struct rule rule, uint64_t sp)
 {
 	const struct code_region *region = walk->region;
+	const struct code *code = region->code;
 	struct walk trial = *walk;
 
 	rule.kind = RULE_FROM_SP;
@@ -51,7 +52,7 @@ static bool try_go_switch(struct walk *walk, struct rule rule, uint64_t sp)
 	uint64_t callee = *register_at(walk, walk->arch->pc) - !walk->is_interrupted;
 
 	if (code_map_find(walk->code, caller) != region ||
-	    !go_is_call_to(walk->arch, region->code, region_file_offset(region, caller),
+	    !go_is_call_to(walk->arch, code, region_file_offset(region, caller),
 			   region_file_offset(region, callee)))
 		return false;
 	*walk = trial;
