@@ -17,6 +17,7 @@ struct visit {
 	struct sampled_thread *thread;
 	const siginfo_t *info;
 	const ucontext_t *context;
+	uint64_t ring_end; /* as the handler began */
 	/* Filled in as it goes. */
 	struct booth *booth;
 	struct code_map code;
@@ -146,9 +147,9 @@ static void emit_without_address(const struct visit *visit, struct tacho_sample 
 static void emit_from_ring(struct visit *visit, struct tacho_record *record, bool is_latest)
 {
 	struct tacho_sample *sample = &record->sample;
-	/* Only a clock stops the thread at the very address that it reports. */
-	bool is_late = event_is_clock(&agent.plan.attr) ? sample->ip != visit->pc
-							: !is_latest && sample->ip != visit->pc;
+	/* Only a clock or a fault stops the thread at the very address that it reports. */
+	bool may_skid = agent.plan.attr.type != PERF_TYPE_SOFTWARE;
+	bool is_late = sample->ip != visit->pc && !(is_latest && may_skid);
 
 	/* It was taken as a handler began or ended. */
 	if (sample->ip != visit->pc && is_own_code(sample->ip))
@@ -170,10 +171,11 @@ static void empty_ring(struct visit *visit)
 			     .data = (uint8_t *)page + page->data_offset,
 			     .size = page->data_size,
 			     .position = page->data_tail,
+			     .end = visit->ring_end,
 			     .joined = visit->booth->from_ring };
 	struct tacho_record record;
 
-	if (!ring_begin(&ring))
+	if (ring.position == ring.end)
 		return;
 	walk(visit);
 	for (const struct perf_event_header *header; (header = ring_next(&ring));) {
@@ -204,20 +206,25 @@ static void work(struct booth *booth, void *context)
 	}
 }
 
+static uint64_t ring_head(const struct sampled_thread *thread)
+{
+	return thread->ring ? __atomic_load_n(&thread->ring->data_head, __ATOMIC_ACQUIRE) : 0;
+}
+
 void handler_take_sample(const siginfo_t *info, const ucontext_t *context)
 {
 	struct sampled_thread *thread = threads_hold_own();
 
 	if (!thread)
 		return;
-	if (!agent.channel.header->is_paused &&
-	    !booths_visit(work,
-			  &(struct visit){ .thread = thread, .info = info, .context = context }))
+	struct visit visit = {
+		.thread = thread, .info = info, .context = context, .ring_end = ring_head(thread)
+	};
+
+	if (!agent.channel.header->is_paused && !booths_visit(work, &visit))
 		agent.channel.header->lost++;
 	/* What has come since is of our own work, such as its page faults. */
 	if (thread->ring)
-		__atomic_store_n(&thread->ring->data_tail,
-				 __atomic_load_n(&thread->ring->data_head, __ATOMIC_ACQUIRE),
-				 __ATOMIC_RELEASE);
+		__atomic_store_n(&thread->ring->data_tail, ring_head(thread), __ATOMIC_RELEASE);
 	threads_let_go(thread);
 }

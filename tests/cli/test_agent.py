@@ -114,6 +114,14 @@ def test_every_page_fault_of_threads_and_children(anyone, programs):
     assert recording.info["lost"] == 0
 
 
+def test_faults_of_the_handler_are_not_blamed_on_the_program(tacho, programs):
+    session, puppet = launch(tacho, programs, *EVERY_FAULT)
+    puppet.do(cold=40)
+    stacks = session.finish().stacks
+    assert touches(stacks) == {"puppet first": 40}
+    assert not stacks.through("sched_getcpu")
+
+
 @needs_tracefs
 def test_every_hit_of_a_tracepoint(tacho):
     recording = tacho.record_shell("echo a; echo bc; echo d >&2; /bin/echo e", flags=(

@@ -3,6 +3,7 @@
  * "VERB N", and answers each with an empty line once it is done.
  *
  *   first, second  takes exactly N page faults in the function of that name
+ *   cold           the same in first(), each after dropping code that the agent's handler calls
  *   helper         has the helper call first()
  *   thread, child  has a new thread "newcomer" call first(), or a child process second()
  *   relay          has N threads call first() for one fault each. From the first time on, there is
@@ -15,8 +16,11 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,6 +57,19 @@ FRAME static void fault(void (*toucher)(volatile char *), long count)
 		madvise(page, 1, MADV_DONTNEED);
 	}
 	munmap(page, 1);
+}
+
+static void drop_page_of(uintptr_t function)
+{
+	madvise((void *)(function & -(uintptr_t)getpagesize()), 1, MADV_DONTNEED);
+}
+
+static void fault_cold(void)
+{
+	for (long i = 0; i < amount; i++) {
+		drop_page_of(i % 2 ? (uintptr_t)sched_getcpu : (uintptr_t)__errno_location);
+		fault(first, 1);
+	}
 }
 
 static pthread_t start(void *(*run)(void *))
@@ -114,6 +131,8 @@ FRAME static void obey(const char *verb, pthread_t helper)
 		fault(first, amount);
 	} else if (strcmp(verb, "second") == 0) {
 		fault(second, amount);
+	} else if (strcmp(verb, "cold") == 0) {
+		fault_cold();
 	} else if (strcmp(verb, "helper") == 0) {
 		sem_post(&for_helper);
 		sem_wait(&done);
