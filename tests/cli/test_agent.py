@@ -56,7 +56,7 @@ def test_falls_back_to_timers_with_one_notice(unprivileged, spinner, denial):
 @needs_root
 def test_split_through_a_broker_at_the_full_rate(tacho, unprivileged, programs):
     _, socket = start_broker(tacho, "--allow-uid=nobody")
-    recording = unprivileged.record(programs.workload("split"), 250, flags=(),
+    recording = unprivileged.record(programs.workload("split"), 700, flags=(),
                                     environment={"TACHO_BROKER": str(socket)},
                                     prepare=seccomp(DENIALS["kill"]))
     assert "through the broker" in recording.notices and "missed" not in recording.notices

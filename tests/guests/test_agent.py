@@ -27,7 +27,7 @@ def assert_split(stacks):
     assert_whole(stacks, "main", "heavy")
 
 
-@pytest.mark.parametrize("guest, rounds", [("arm64", 140), ("x86", 600)], indirect=["guest"])
+@pytest.mark.parametrize("guest, rounds", [("arm64", 140), ("x86", 2400)], indirect=["guest"])
 def test_timers_at_level_3(guest, rounds):
     with guest.setting(PARANOID, 3):
         recording = Steered(guest, f"tacho record -- split {rounds}", USER)
