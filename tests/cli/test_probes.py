@@ -70,6 +70,12 @@ def test_by_thread_and_repeated(tacho, family):
     assert [value(line) for line in stat(tacho, "-r", 2, "-e", event, *command)] == [90]
 
 
+def test_by_thread_when_tacho_hears_of_the_threads_late(tacho, family):
+    lines = stat(tacho, "--per-thread", "-e", f"uprobe:{family}:probed", "sh", "-c",
+                 f"kill -STOP $PPID; {family} 1 10; kill -CONT $PPID")
+    assert sum(map(value, lines)) == 90
+
+
 def test_only_the_probes_of_a_dead_tacho_are_cleared_away(tacho, family):
     theirs = f"tacho_{os.getpid()}_test/theirs"
     in_tracefs(f"echo p:{theirs} {family}:{symbols(family)['probed'][0]:#x} >>{UPROBES}")
