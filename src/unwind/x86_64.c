@@ -224,13 +224,34 @@ static bool may_have_return_address(const struct bare_leaf *leaf, unsigned words
 	return false;
 }
 
-/* Reading generated code takes a system call, so that is done only if the stack leaves a doubt. */
+static bool may_hold_return_address(const struct bare_leaf *leaf)
+{
+	uint64_t value;
+
+	for (unsigned number = RAX; number <= R15; number++)
+		if (registers_get(leaf->registers, number, &value) &&
+		    leaf->follows_call(leaf->context, value))
+			return true;
+	return false;
+}
+
+/* V8 and HotSpot take the return address off the stack while they move the stack pointer. */
+static bool step_if_in_register(const struct bare_leaf *leaf)
+{
+	if (!may_hold_return_address(leaf))
+		return false;
+	struct outlook outlook = look_ahead(leaf);
+
+	return outlook.kind == AHEAD_RETURNS_BY_REGISTER && step_as_foreseen(leaf, outlook);
+}
+
+/* Reading generated code takes a system call, so that is done only in case of doubt. */
 static enum leaf_step step_unlinked_in_generated(const struct bare_leaf *leaf)
 {
 	const uint64_t *values = leaf->registers->values;
 
 	if (values[RSP] != values[RBP] && !may_have_return_address(leaf, PROLOGUE_WORDS))
-		return LEAF_IS_LINKED;
+		return step_if_in_register(leaf) ? LEAF_STEPPED : LEAF_IS_LINKED;
 	struct outlook outlook = look_ahead(leaf);
 
 	if (outlook.kind == AHEAD_HAS_FRAME)

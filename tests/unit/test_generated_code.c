@@ -6,6 +6,7 @@
 #include "unwind/walker.h"
 
 enum {
+	RCX = 2,
 	STACK_START = 0x7000000,
 	/* Of the frame that the frame pointer is at. Its record ends the stack. */
 	RECORD = 6,
@@ -21,9 +22,10 @@ struct moment {
 	size_t size;
 	uint64_t words[RECORD];
 	int pid;
+	uint64_t rcx; /* as an offset into the code */
 };
 
-#define AT(text, ...) ((struct moment){ text, sizeof(text) - 1, { __VA_ARGS__ }, getpid() })
+#define AT(text, ...) ((struct moment){ text, sizeof(text) - 1, { __VA_ARGS__ }, getpid(), 0 })
 
 /* The offset of the leaf's caller, or CUT if the stack has none. */
 static uint64_t caller_at(struct moment moment)
@@ -49,6 +51,7 @@ static uint64_t caller_at(struct moment moment)
 	registers_set(&registers, arch_x86_64.pc, start);
 	registers_set(&registers, arch_x86_64.sp, STACK_START);
 	registers_set(&registers, arch_x86_64.fp, FP);
+	registers_set(&registers, RCX, moment.rcx ? start + moment.rcx : 0);
 	assert_ok(walker_init(&walker, &arch_x86_64));
 	walker_walk(&walker, &input, entries, &count);
 	walker_deinit(&walker);
@@ -79,6 +82,22 @@ TEST(epilogues_and_stubs_keep_the_caller)
 	assert_int_equal(caller_at(AT("\x59\x48\x03\xe3\x51\xc3", NEAR)), NEAR);
 	/* mov (%rsi), %rbx; jmp *64(%rbx) */
 	assert_int_equal(caller_at(AT("\x48\x8b\x1e\xff\x63\x40", NEAR)), NEAR);
+}
+
+static uint64_t caller_with_near_in_rcx(struct moment moment)
+{
+	moment.rcx = NEAR;
+	return caller_at(moment);
+}
+
+TEST(a_return_address_in_a_register_keeps_the_caller)
+{
+	/* add %rbx, %rsp; push %rcx; ret */
+	assert_int_equal(caller_with_near_in_rcx(AT("\x48\x03\xe3\x51\xc3", 0)), NEAR);
+	/* push %rcx; ret */
+	assert_int_equal(caller_with_near_in_rcx(AT("\x51\xc3", 0)), NEAR);
+	/* push %rcx; call *%rcx; leave */
+	assert_int_equal(caller_with_near_in_rcx(AT("\x51\xff\xd1\xc9", 0)), FAR);
 }
 
 TEST(a_stale_return_address_is_no_caller)
@@ -119,6 +138,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(prologues_keep_the_caller),
 		cmocka_unit_test(epilogues_and_stubs_keep_the_caller),
+		cmocka_unit_test(a_return_address_in_a_register_keeps_the_caller),
 		cmocka_unit_test(a_stale_return_address_is_no_caller),
 		cmocka_unit_test(doubt_cuts_the_stack),
 		cmocka_unit_test(a_frame_that_only_saved_the_interpreters_pointer_cuts_the_stack),
