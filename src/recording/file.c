@@ -67,8 +67,9 @@ static struct tacho_error *read_header(struct recording_file *file, const struct
 	TRY(fill_header(file, &size, sizeof(*header)));
 	if (size < sizeof(*header))
 		return not_a_recording("the recording is cut off inside its header");
-	if (file->head.is_pipe)
-		TRY(source_spool(&file->head, header, size, notices));
+	/* A recorder writes the header last, so a size from before it was read may be too small. */
+	TRY(file->head.is_pipe ? source_spool(&file->head, header, size, notices)
+			       : source_measure(&file->head));
 	if (file->head.swapped)
 		swap_file_header(header);
 	if (file->form != FORM_DIRECTORY && header_has_feature(header, FEATURE_DIRECTORY))

@@ -36,7 +36,7 @@ struct tacho_error *source_open_error(const char *path, int errnum)
 	return error_advise(error, HOW_TO_GET_ONE);
 }
 
-static struct tacho_error *measure(struct record_source *source)
+struct tacho_error *source_measure(struct record_source *source)
 {
 	struct stat status;
 
@@ -56,7 +56,7 @@ struct tacho_error *source_open(struct record_source *source, const char *path, 
 		     name ?: "") < 0)
 		return error_no_memory();
 	*source = (struct record_source){ .path = joined, .fd = file_open_regular(joined) };
-	return measure(source);
+	return source_measure(source);
 }
 
 static struct tacho_error *open_stdin(struct record_source *source)
@@ -68,7 +68,7 @@ static struct tacho_error *open_stdin(struct record_source *source)
 	if (!source->path)
 		return error_no_memory();
 	source->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	return measure(source);
+	return source_measure(source);
 }
 
 /* Waits for a writer, as any reader of a FIFO does. */
@@ -78,7 +78,7 @@ static struct tacho_error *open_fifo(struct record_source *source, const char *p
 	if (!source->path)
 		return error_no_memory();
 	source->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	return measure(source);
+	return source_measure(source);
 }
 
 static struct tacho_error *look_at_start(struct record_source *source)
@@ -210,5 +210,5 @@ struct tacho_error *source_spool(struct record_source *source, const void *seen,
 	gzip_reader_free(take(source->gzip));
 	close(source->fd);
 	source->fd = fd_take(&fd);
-	return measure(source);
+	return source_measure(source);
 }

@@ -35,6 +35,8 @@ struct tacho_error *source_open(struct record_source *source, const char *path, 
 /* Opens what a user named, "-" for standard input, and looks at its start. Leaves a directory
  * unopened. */
 struct tacho_error *source_open_input(struct record_source *source, const char *path);
+/* Takes the size of a file again, as opening it did. */
+struct tacho_error *source_measure(struct record_source *source);
 /* Whether an input that is open starts otherwise than a recording, however little of one. */
 bool source_is_text(const struct record_source *source);
 void source_close(struct record_source *source);

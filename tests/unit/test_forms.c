@@ -447,6 +447,24 @@ TEST(full_disk_while_finishing)
 	}
 }
 
+TEST(file_that_grows_while_it_is_opened_is_not_cut_off)
+{
+	struct writer writer;
+	struct record_source head = { 0 };
+	struct recording_file file;
+
+	start(&writer, "run", FORM_FILE, false);
+	assert_ok(destination_publish(&writer.destination));
+	assert_ok(source_open_input(&head, "run"));
+	write_samples(&writer, 300);
+	assert_ok(writer_finish(&writer));
+	stop(&writer);
+	assert_ok(recording_file_open(&file, "run", &head, &(struct notices){ 0 }));
+	assert_false(file.head.is_cut);
+	assert_true(file.head.data.size >= 300 * sizeof(struct sample));
+	recording_file_close(&file);
+}
+
 TEST(each_form_replaces_each_form)
 {
 	const enum recording_form forms[] = { FORM_FILE,      FORM_FILE,      FORM_DIRECTORY,
@@ -572,6 +590,7 @@ int main(void)
 		IN_SCRATCH(merging_holds_only_what_is_out_of_order),
 		IN_SCRATCH(full_disk_leaves_whole_records),
 		IN_SCRATCH(full_disk_while_finishing),
+		IN_SCRATCH(file_that_grows_while_it_is_opened_is_not_cut_off),
 		IN_SCRATCH(each_form_replaces_each_form),
 		IN_SCRATCH(other_directories_are_left_alone),
 		IN_SCRATCH(rotation),
