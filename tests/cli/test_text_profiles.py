@@ -2,13 +2,14 @@
 import csv
 import gzip
 import json
+import os
 from collections import Counter
 
 import pytest
 
 from driver import EVERY_FAULT
-from machine import CORPUS
-from toolchain import perf
+from machine import CORPUS, tool
+from toolchain import perf, run_tool
 
 FOLDED = """\
 #7;f<a, b>(int) const;Ü𝄞_[j] 4
@@ -176,8 +177,10 @@ def test_own_text_reads_back(tacho, flags):
 
 @pytest.mark.parametrize("stacks", [(), ("-g",)])
 def test_fields_that_perf_prints(tacho, stacks):
-    perf(tacho, "record", "-N", *EVERY_FAULT, "-d", "--sample-cpu", *stacks,
-         "-o", "perf.data", "/bin/true")
+    # On one CPU, since perf does not sort the records when it shows the rounds.
+    run_tool("taskset", "-c", min(os.sched_getaffinity(0)), tool("perf"), "--buildid-dir", "cache",
+             "record", "-N", *EVERY_FAULT, "-d", "--sample-cpu", *stacks, "-o", "perf.data",
+             "/bin/true", cwd=tacho.directory)
 
     def folded(*flags):
         return counts(fold(tacho, perf(tacho, "script", "-i", "perf.data", "--no-inline", *flags)))
