@@ -166,6 +166,7 @@ static enum category category_of(const struct function *function)
 	case FUNCTION_JIT:
 		return CATEGORY_JIT;
 	case FUNCTION_TRUNCATED:
+	case FUNCTION_UNSAMPLED:
 		return CATEGORY_TRUNCATED;
 	case FUNCTION_WAIT:
 		return same_string(function->name, BLOCKED_NAME) ? CATEGORY_BLOCKED

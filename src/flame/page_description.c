@@ -73,7 +73,8 @@ static void add_function(const struct function *function, struct buffer *out)
 					     [FUNCTION_KERNEL] = "kernel",
 					     [FUNCTION_TRUNCATED] = "truncated",
 					     [FUNCTION_WAIT] = "wait",
-					     [FUNCTION_JIT] = "jit" };
+					     [FUNCTION_JIT] = "jit",
+					     [FUNCTION_UNSAMPLED] = "user" };
 
 	buffer_char(out, '[');
 	page_add_text(out, function->name);

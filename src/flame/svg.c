@@ -112,7 +112,8 @@ static enum paint paint_of(const struct picture *picture, const struct box *box)
 					      [FUNCTION_KERNEL] = PAINT_KERNEL,
 					      [FUNCTION_TRUNCATED] = PAINT_TRUNCATED,
 					      [FUNCTION_WAIT] = PAINT_WAIT,
-					      [FUNCTION_JIT] = PAINT_JIT };
+					      [FUNCTION_JIT] = PAINT_JIT,
+					      [FUNCTION_UNSAMPLED] = PAINT_TRUNCATED };
 
 	return picture->graph->has_old ? paint_of_change(box)
 	       : !box->function	       ? PAINT_THREAD

@@ -25,7 +25,7 @@ struct named_sample {
 	size_t depth;
 	uint64_t stack_id; /* unless 0: samples that have the same have the same frames */
 	uint64_t count;	   /* 1, but for a line of folded stacks; the period is that of them all */
-	bool has_user_stack, is_truncated;
+	bool has_user_stack, is_truncated, is_unsampled;
 };
 
 static inline const char *sample_thread_or_root(const struct named_sample *sample)

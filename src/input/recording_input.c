@@ -302,7 +302,8 @@ static struct tacho_error *next(struct input *base, bool wants_names, struct nam
 	out->label = label ? intern(&input->resolver.shared->strings, label) : NULL;
 	out->count = 1;
 	out->depth = sample->ip || sample->callchain_length;
-	out->has_user_stack = sample_has_user_callchain(sample);
+	out->is_unsampled = sample->ip == CALLCHAIN_UNSAMPLED;
+	out->has_user_stack = !out->is_unsampled && sample_has_user_callchain(sample);
 	out->is_truncated = callchain_is_truncated(sample->callchain, sample->callchain_length);
 	if (label && !out->label)
 		return error_no_memory();

@@ -53,6 +53,8 @@ static const struct function *function_of(struct text_profile *profile, struct s
 
 	if (frame->address == CALLCHAIN_TRUNCATED)
 		return text_profile_function(profile, FUNCTION_USER, "", TRUNCATED_NAME);
+	if (frame->address == CALLCHAIN_UNSAMPLED)
+		return text_profile_function(profile, FUNCTION_USER, "", UNSAMPLED_NAME);
 	if (!has_name) {
 		name_by_file(&name, file);
 		const char *text = buffer_string(&name);

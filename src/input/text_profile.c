@@ -74,13 +74,14 @@ const struct function *text_profile_function(struct text_profile *profile, enum 
 		naming = same_string(name, UNKNOWN_NAME) ? NAMED_BY_FILE : NAMED_BY_ADDRESS;
 		if (kind == FUNCTION_USER && same_string(name, TRUNCATED_NAME))
 			kind = FUNCTION_TRUNCATED;
+		if (kind == FUNCTION_USER && same_string(name, UNSAMPLED_NAME))
+			kind = FUNCTION_UNSAMPLED;
 		if (kind == FUNCTION_USER &&
 		    (same_string(name, BLOCKED_NAME) || same_string(name, RUNNABLE_NAME)))
 			kind = FUNCTION_WAIT;
 	}
 	return function_table_add(&profile->shared->functions, kind,
-				  kind == FUNCTION_TRUNCATED || kind == FUNCTION_WAIT ? "" : file,
-				  name, naming);
+				  function_kind_is_mark(kind) ? "" : file, name, naming);
 }
 
 struct tacho_error *text_profile_give(struct text_profile *profile, struct named_sample *out)
@@ -101,7 +102,10 @@ struct tacho_error *text_profile_give(struct text_profile *profile, struct named
 	out->frames = frames->items;
 	out->depth = frames->count;
 	array_each(frame, frames) {
-		out->has_user_stack |= frame->function->kind != FUNCTION_KERNEL;
+		out->is_unsampled |= frame->function->kind == FUNCTION_UNSAMPLED;
+		out->has_user_stack =
+			!out->is_unsampled &&
+			(out->has_user_stack || frame->function->kind != FUNCTION_KERNEL);
 		out->is_truncated |= frame->function->kind == FUNCTION_TRUNCATED;
 	}
 	return NULL;

@@ -8,6 +8,7 @@
 /* The names of functions that stand for something else. */
 #define UNKNOWN_NAME "[unknown]"
 #define TRUNCATED_NAME "[truncated]"
+#define UNSAMPLED_NAME "[unsampled]"
 #define BLOCKED_NAME "[blocked]"
 #define RUNNABLE_NAME "[runnable]"
 
@@ -17,7 +18,14 @@ enum function_kind {
 	FUNCTION_TRUNCATED, /* stands for the missing callers */
 	FUNCTION_WAIT,	    /* ends the stack of a wait, and says which kind it was */
 	FUNCTION_JIT,
+	FUNCTION_UNSAMPLED, /* stands for CPU time that no sample covers */
 };
+
+/* Whether it stands for something other than code. */
+static inline bool function_kind_is_mark(enum function_kind kind)
+{
+	return kind == FUNCTION_TRUNCATED || kind == FUNCTION_WAIT || kind == FUNCTION_UNSAMPLED;
+}
 
 enum naming {
 	NAMED_BY_SYMBOL,

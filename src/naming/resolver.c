@@ -355,6 +355,19 @@ static struct tacho_error *grow_cache(struct resolver *resolver)
 	return NULL;
 }
 
+static struct tacho_error *name_mark(struct resolver *resolver, uint64_t mark, struct frame *out)
+{
+	bool is_cut = mark == CALLCHAIN_TRUNCATED;
+
+	*out = (struct frame){ .path = is_cut ? TRUNCATED_NAME : UNSAMPLED_NAME,
+			       .address = mark,
+			       .file_offset = mark };
+	out->function = function_table_add(&resolver->shared->functions,
+					   is_cut ? FUNCTION_TRUNCATED : FUNCTION_UNSAMPLED, "",
+					   out->path, NAMED_BY_ADDRESS);
+	return out->function ? NULL : error_no_memory();
+}
+
 struct tacho_error *resolver_name(struct resolver *resolver, const struct view *view,
 				  const struct callchain_frame *raw, struct frame_list *frames)
 {
@@ -365,14 +378,8 @@ struct tacho_error *resolver_name(struct resolver *resolver, const struct view *
 	uint64_t stamp = stamp_of(resolver, view, raw), back = raw->address - raw->lookup_address;
 	struct cached_frame *slot = slot_for(resolver, stamp, raw->lookup_address);
 
-	if (raw->address == CALLCHAIN_TRUNCATED) {
-		*out = (struct frame){ .path = TRUNCATED_NAME,
-				       .address = raw->address,
-				       .file_offset = raw->address };
-		out->function = function_table_add(&resolver->shared->functions, FUNCTION_TRUNCATED,
-						   "", out->path, NAMED_BY_ADDRESS);
-		return out->function ? NULL : error_no_memory();
-	}
+	if (raw->address == CALLCHAIN_TRUNCATED || raw->address == CALLCHAIN_UNSAMPLED)
+		return name_mark(resolver, raw->address, out);
 	if (!slot->frame.function || slot->stamp != stamp ||
 	    slot->lookup_address != raw->lookup_address) {
 		if (in_kernel &&

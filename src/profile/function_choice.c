@@ -70,7 +70,7 @@ static const struct spot *candidate(const struct sample_source *source,
 				    const struct hot_spots *spots, size_t event,
 				    const struct function *function)
 {
-	if (function->kind == FUNCTION_TRUNCATED || function->kind == FUNCTION_WAIT ||
+	if (function_kind_is_mark(function->kind) ||
 	    !filter_has_function(source->options.filter, function))
 		return NULL;
 	return hot_spots_of(spots, event, function);

@@ -118,9 +118,7 @@ const char *function_file(const struct function *function)
 /* Marks such as [blocked] are in no file, and stand for themselves. */
 static const char *file_or_mark(const struct function *function)
 {
-	return function->kind == FUNCTION_WAIT || function->kind == FUNCTION_TRUNCATED
-		       ? function->name
-		       : function_file(function);
+	return function_kind_is_mark(function->kind) ? function->name : function_file(function);
 }
 
 static void add_id(struct buffer *out, const struct profile *profile, uint32_t id)

@@ -58,7 +58,8 @@ static bool copy_frames(struct tacho_recording *recording, const struct named_sa
 	static const uint32_t kinds[] = { [FUNCTION_USER] = TACHO_FRAME_USER,
 					  [FUNCTION_KERNEL] = TACHO_FRAME_KERNEL,
 					  [FUNCTION_TRUNCATED] = TACHO_FRAME_TRUNCATED,
-					  [FUNCTION_JIT] = TACHO_FRAME_JIT };
+					  [FUNCTION_JIT] = TACHO_FRAME_JIT,
+					  [FUNCTION_UNSAMPLED] = TACHO_FRAME_USER };
 
 	recording->frames.count = recording->pointers.count = 0;
 	for (const struct frame *frame = sample->frames; frame < sample->frames + sample->depth;

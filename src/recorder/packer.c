@@ -42,15 +42,15 @@ struct tacho_error *packer_add_hits(struct packer *packer, const struct view *vi
 	return NULL;
 }
 
-/* Gives the mark of a cut stack a mapping, so that perf too shows what it is. */
-static void explain_truncation(struct packer *packer, const struct view *view,
-			       const struct tacho_record *sample,
-			       const struct described_event *event)
+/* Gives a mark a mapping, so that perf too shows what it is. */
+static void explain_mark(struct packer *packer, const struct view *view,
+			 const struct tacho_record *sample, const struct described_event *event,
+			 uint64_t mark)
 {
-	const uint64_t page = 4096, start = CALLCHAIN_TRUNCATED & ~(page - 1);
+	const uint64_t page = 4096, start = mark & ~(page - 1);
 	struct tacho_record record = *sample;
 
-	if (!is_new(packer, hash_mix(view->stamp, sample->pid)))
+	if (!is_new(packer, hash_mix(view->stamp ^ start, sample->pid)))
 		return;
 	record.type = PERF_RECORD_MMAP;
 	record.misc = PERF_RECORD_MISC_USER;
@@ -59,7 +59,8 @@ static void explain_truncation(struct packer *packer, const struct view *view,
 					   .start = start,
 					   .size = page,
 					   .file_offset = start,
-					   .path = "[truncated]" };
+					   .path = mark == CALLCHAIN_TRUNCATED ? "[truncated]"
+									       : "[unsampled]" };
 	encode_record(&packer->parcel.records, &record, &event->attr, event->ids.items[0]);
 }
 
@@ -74,10 +75,12 @@ struct tacho_error *packer_add_sample(struct packer *packer, const struct view *
 	counts->samples++;
 	binary_count_sample(&view->code, sample->ip, ++packer->samples);
 	counts_cover(counts, record->time);
-	if (walk_end != NO_USER_STACK)
+	if (walk_end != NO_USER_STACK && sample->ip != CALLCHAIN_UNSAMPLED)
 		counts->stacks[walk_end]++;
 	if (callchain_is_truncated(sample->callchain, sample->callchain_length))
-		explain_truncation(packer, view, record, event);
+		explain_mark(packer, view, record, event, CALLCHAIN_TRUNCATED);
+	else if (sample->ip == CALLCHAIN_UNSAMPLED)
+		explain_mark(packer, view, record, event, CALLCHAIN_UNSAMPLED);
 	encode_sample(&packer->parcel.records, record, &event->attr, event->ids.items[0]);
 	TRY(packer_add_hits(packer, view, callchain_begin(&sample->ip, 1, context)));
 	return packer_add_hits(

@@ -49,6 +49,7 @@ struct description {
 	uint32_t cpus_present, cpus_online;
 	uint64_t memory_kib;
 	uint64_t first_sample_time, last_sample_time;
+	uint64_t start_time, end_time;	/* of sampling, as far as this file covers it */
 	clockid_t clock;		/* of the records */
 	uint64_t wall_time, clock_time; /* one moment on both clocks */
 	struct buffer tracing_data;	/* the formats of the tracepoints */

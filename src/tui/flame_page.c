@@ -150,6 +150,7 @@ static enum style style_of(const struct flame *flame, uint32_t node)
 	case FUNCTION_WAIT:
 		return STYLE_BOX_WAIT;
 	case FUNCTION_TRUNCATED:
+	case FUNCTION_UNSAMPLED:
 		return STYLE_BOX_MARK;
 	default:
 		return (enum style)(STYLE_BOX_USER +

@@ -13,6 +13,8 @@
 
 /* The last entry of a stack that was cut short. No code can be at this address. */
 #define CALLCHAIN_TRUNCATED ((uint64_t)0x7fffffffffffff01)
+/* The address, and the only entry, of a sample that stands for CPU time that nothing sampled. */
+#define CALLCHAIN_UNSAMPLED ((uint64_t)0x7fffffffffffef01)
 
 struct callchain_frame {
 	uint64_t address;	 /* as stored */
