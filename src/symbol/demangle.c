@@ -100,3 +100,33 @@ void demangle(const char *symbol, struct buffer *out)
 	}
 	buffer_add(out, symbol, length ?: strlen(symbol));
 }
+
+/* Puts the lengths back before the parts of a path, for Rust's demangler to judge. */
+static bool finish_rust(const char *name, struct buffer *out)
+{
+	scoped_buffer mangled = { 0 };
+
+	if (!strstr(name, "::h") || strlen(name) > LONGEST_MANGLED)
+		return false;
+	buffer_text(&mangled, "_ZN");
+	for (const char *part = name; part;) {
+		const char *next = strstr(part, "::");
+		int length = (int)(next ? (size_t)(next - part) : strlen(part));
+
+		buffer_printf(&mangled, "%d%.*s", length, length, part);
+		part = next ? next + 2 : NULL;
+	}
+	buffer_char(&mangled, 'E');
+	const char *symbol = buffer_string(&mangled);
+
+	out->failed |= mangled.failed;
+	return try_with(rust_demangle_callback, symbol, 0, out);
+}
+
+void demangle_text(const char *name, struct buffer *out)
+{
+	if (is_mangled(name) || strstr(name, "@@") || strstr(name, "@GLIBC"))
+		demangle(name, out);
+	else if (!finish_rust(name, out))
+		buffer_text(out, name);
+}

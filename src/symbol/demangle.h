@@ -10,3 +10,8 @@ bool is_mangled(const char *symbol);
  * that cannot be demangled stays as it is.
  */
 void demangle(const char *symbol, struct buffer *out);
+/*
+ * Likewise for a name from a text profile, which may be mangled, plain, or one of Rust's that went
+ * through a C++ demangler and so still has its escapes and its hash.
+ */
+void demangle_text(const char *name, struct buffer *out);
