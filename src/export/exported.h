@@ -28,8 +28,8 @@ struct track {
 /* A zeroed one can be released. */
 struct exported {
 	struct profile profile;
-	const struct section *section; /* an empty one if there is no event */
-	bool by_period;		       /* for the caller to set */
+	const struct section *section;	  /* an empty one if there is no event */
+	bool by_period, has_full_command; /* for the caller to set */
 	/* Whether all samples have a time, and whether it is known on CLOCK_REALTIME. */
 	bool has_times, has_dates;
 	uint64_t start; /* on that clock if possible, as the tracks' times are */

@@ -124,7 +124,7 @@ static void add_meta(const struct writer *writer, struct buffer *out)
 	if (writer->knows_cpu_time)
 		buffer_text(out, ",\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\","
 				 "\"threadCPUDelta\":\"ns\"}");
-	add_title(&text, exported->profile.source);
+	title_add(&text, exported->profile.source, exported->has_full_command);
 	add_member(out, "product", buffer_string(&text));
 	text.size = 0;
 	buffer_printf(&text, "Linux %s", description->os_release ?: "");
@@ -207,7 +207,11 @@ static void add_cell(const struct writer *writer, enum sample_column column,
 			add_decimal(out, exported_amount(exported, sample), 0);
 		break;
 	case COLUMN_CPU_TIME:
-		add_decimal(out, sample->is_wait ? 0 : writer->interval, 0);
+		add_decimal(out,
+			    sample->is_wait	  ? 0
+			    : writer->weighs_time ? sample->weight
+						  : writer->interval,
+			    0);
 		break;
 	}
 }

@@ -150,7 +150,7 @@ static void add_description(struct writer *writer)
 	protobuf_number(out, PROFILE_TIME, exported->has_dates ? exported->start : 0);
 	protobuf_number(out, PROFILE_DURATION,
 			exported->has_times ? exported->profile.source->totals.duration : 0);
-	add_title(&comment, exported->profile.source);
+	title_add(&comment, exported->profile.source, exported->has_full_command);
 	add_string(writer, out, PROFILE_COMMENT, buffer_string(&comment));
 	comment.size = 0;
 	exported_add_flaws(exported, &comment);

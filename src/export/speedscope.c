@@ -134,7 +134,7 @@ struct tacho_error *export_speedscope(const struct exported *exported, struct si
 	struct buffer *out = &sink->text;
 	scoped_buffer title = { 0 };
 
-	add_title(&title, source);
+	title_add(&title, source, exported->has_full_command);
 	if (!writer.frame_by_function || title.failed)
 		return error_no_memory();
 	buffer_text(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
