@@ -12,7 +12,8 @@
 enum {
 	OPTION_FORMAT = FIRST_OWN_OPTION,
 	OPTION_OUTPUT,
-	OPTION_WEIGHT
+	OPTION_WEIGHT,
+	OPTION_FULL_COMMAND
 };
 
 enum {
@@ -52,6 +53,7 @@ static const struct format {
 struct settings {
 	const char *output;
 	int format, weight;
+	bool full_command;
 };
 
 static struct tacho_error *apply(const struct arguments *arguments, void *context)
@@ -63,6 +65,9 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 		return arguments_choice(arguments, &settings->format);
 	case OPTION_WEIGHT:
 		return arguments_choice(arguments, &settings->weight);
+	case OPTION_FULL_COMMAND:
+		settings->full_command = true;
+		return NULL;
 	default:
 		settings->output = same_string(arguments->value, "-") ? NULL : arguments->value;
 		return NULL;
@@ -92,10 +97,11 @@ static struct tacho_error *print(struct sample_source *source, void *context, st
 	TRY(exported_load(&exported, source, format->needs));
 	const struct section *section = exported.section;
 
-	/* Waits differ in length, so counting them would not show where the time went. */
-	exported.by_period = settings->weight == WEIGHT_DEFAULT
-				     ? format->prefers_period || section_has_waits(section)
-				     : settings->weight == WEIGHT_PERIOD;
+	exported.has_full_command = settings->full_command;
+	exported.by_period =
+		settings->weight == WEIGHT_DEFAULT
+			? format->prefers_period || !section_counts_give_shares(section)
+			: settings->weight == WEIGHT_PERIOD;
 	if (exported.profile.sections.count > 1)
 		notice(&stderr_notices, "exporting %s%s; --event chooses another event",
 		       section->event->name, section_has_waits(section) ? " and the waits" : "");
@@ -123,9 +129,11 @@ static const struct option options[] = {
 	{ OPTION_OUTPUT, 'o', "output", VALUE_REQUIRED, "FILE",
 	  .help = "write there, not to standard output" },
 	{ OPTION_WEIGHT, 0, "weight", VALUE_REQUIRED, "UNIT",
-	  "samples, or period: the event's own units, nanoseconds for a clock (default: period if "
-	  "there are waits or for pprof, else samples)",
+	  "samples, or period: the event's own units, nanoseconds for a clock (default: samples "
+	  "if all have one period and the format is not pprof, else period)",
 	  CHOICES([WEIGHT_SAMPLES] = "samples", [WEIGHT_PERIOD] = "period") },
+	{ OPTION_FULL_COMMAND, 0, "full-command",
+	  .help = "include all of the command's arguments, not only those that name files" },
 	{ 0 },
 };
 

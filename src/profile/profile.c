@@ -219,13 +219,18 @@ static bool note_host(struct loader *loader)
 static bool add_sample(struct loader *loader, const struct named_sample *sample)
 {
 	struct profile *profile = loader->profile;
-	struct tree *tree = &profile->sections.items[profile->section_of.items[sample->event]].tree;
+	struct section *section =
+		&profile->sections.items[profile->section_of.items[sample->event]];
+	struct tree *tree = &section->tree;
 	struct origin origin = origin_of(loader, sample);
 	uint64_t id = sample->stack_id, weight = sample->record->sample.period;
 	struct memo *memo =
 		&loader->memos[id ? hash_slot(id + sample->event + hash_origin(&origin), MEMO_BITS)
 				  : 0];
 
+	if (!tree->nodes.count)
+		section->first_period = weight / sample->count;
+	section->has_uneven_periods |= weight != section->first_period * sample->count;
 	if (!id || memo->stack_id != id || memo->event != sample->event ||
 	    memo->input != loader->source->opened || !is_same_origin(&memo->origin, &origin)) {
 		*memo = (struct memo){ id, sample->event, loader->source->opened, origin, NO_NODE };

@@ -48,11 +48,19 @@ struct section {
 	struct sample_totals totals;	/* of them all */
 	bool has_blocked, has_runnable; /* among its events */
 	uint64_t waits, blocked_time, runnable_time;
+	uint64_t first_period;
+	bool has_uneven_periods;
 };
 
 static inline bool section_has_waits(const struct section *section)
 {
 	return section->has_blocked || section->has_runnable;
+}
+
+/* Whether numbers of samples give the same shares as their periods do. */
+static inline bool section_counts_give_shares(const struct section *section)
+{
+	return !section->has_uneven_periods && !section_has_waits(section);
 }
 
 /* Whether a weight is more than a number of samples, as it is not in folded stacks. */
