@@ -3,9 +3,12 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/scoped.h"
 #include "cli/arguments.h"
 #include "cli/messages.h"
+#include "cli/values.h"
+#include "compare/limit.h"
 #include "compare/metrics.h"
 #include "compare/output.h"
 #include "compare/rounds.h"
@@ -19,20 +22,23 @@ enum {
 	OPTION_EVENT,
 	OPTION_ON,
 	OPTION_FAIL_ABOVE,
+	OPTION_TIME_LIMIT,
 	OPTION_JSON,
 };
 
 enum {
-	BAR_WIDTH = 25
+	BAR_WIDTH = 25,
+	EXIT_UNDECIDED = 3
 };
+
+#define DEFAULT_TIME_LIMIT (60 * SECOND)
 
 struct settings {
 	struct comparison comparison;
 	struct round_options rounds;
 	ARRAY(const char *) lines;
 	const char *on;
-	double limit;
-	bool has_limit, in_shell, as_json;
+	bool in_shell, as_json;
 };
 
 static struct tacho_error *apply_limit(const struct arguments *arguments, double *limit)
@@ -51,9 +57,9 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 
 	switch (arguments->option->id) {
 	case OPTION_RUNS:
-		return arguments_number(arguments, 1, MOST_ROUNDS, &settings->rounds.runs);
+		return arguments_number(arguments, 1, MOST_RUNS, &settings->rounds.runs);
 	case OPTION_WARMUP:
-		return arguments_number(arguments, 0, MOST_ROUNDS, &settings->rounds.warmup);
+		return arguments_number(arguments, 0, MOST_RUNS, &settings->rounds.warmup);
 	case OPTION_SHELL:
 		settings->in_shell = true;
 		return NULL;
@@ -63,8 +69,13 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 		settings->on = arguments->value;
 		return NULL;
 	case OPTION_FAIL_ABOVE:
-		settings->has_limit = true;
-		return apply_limit(arguments, &settings->limit);
+		settings->comparison.has_limit = true;
+		return apply_limit(arguments, &settings->comparison.limit);
+	case OPTION_TIME_LIMIT:
+		settings->rounds.time_limit_ns = parse_duration(arguments->value, SECOND);
+		return settings->rounds.time_limit_ns
+			       ? NULL
+			       : arguments_bad_value(arguments, "a time, such as 90, 30s or 5m");
 	default:
 		settings->as_json = true;
 		return NULL;
@@ -82,6 +93,21 @@ static struct tacho_error *read_words(struct arguments *arguments, struct settin
 	return NULL;
 }
 
+static struct tacho_error *plan_looks(struct comparison *comparison, struct round_options *rounds)
+{
+	bool is_fixed = rounds->runs && !rounds->time_limit_ns;
+
+	if (rounds->time_limit_ns && !comparison->has_limit)
+		return error_advise(error_new(EINVAL, "--time-limit needs something to decide"),
+				    "add --fail-above, or set the number of runs with --runs");
+	if (comparison->has_limit && is_fixed && rounds->runs < FEWEST_RUNS_TO_TELL)
+		return error_advise(error_new(EINVAL, "--fail-above cannot judge so few runs"),
+				    "give --runs %d or more", FEWEST_RUNS_TO_TELL);
+	comparison->looks = comparison->has_limit && !is_fixed ? MANY_LOOKS : ONE_LOOK;
+	rounds->time_limit_ns = rounds->time_limit_ns ?: DEFAULT_TIME_LIMIT;
+	return NULL;
+}
+
 static struct tacho_error *read_settings(struct arguments *arguments, struct settings *settings)
 {
 	struct comparison *comparison = &settings->comparison;
@@ -92,10 +118,7 @@ static struct tacho_error *read_settings(struct arguments *arguments, struct set
 		return error_advise(
 			error_new(EINVAL, "a comparison needs two commands or more"),
 			"quote each, as in `tacho compare './old input' './new input'`");
-	if (settings->has_limit && settings->rounds.runs &&
-	    settings->rounds.runs < FEWEST_RUNS_TO_TELL)
-		return error_advise(error_new(EINVAL, "--fail-above cannot judge so few runs"),
-				    "give --runs %d or more", FEWEST_RUNS_TO_TELL);
+	TRY(plan_looks(comparison, &settings->rounds));
 	array_each(line, &settings->lines)
 		TRY(comparison_add(comparison, *line, settings->in_shell));
 	if (!tacho_events_count(comparison->events))
@@ -143,22 +166,24 @@ static struct tacho_error *print(const struct settings *settings)
 	return sink_flush(&sink);
 }
 
-static struct tacho_error *compare(struct settings *settings)
+static int compare(struct settings *settings)
 {
-	TRY(measure(settings));
-	TRY(print(settings));
-	if (settings->comparison.was_interrupted)
-		return error_new(EINTR, "interrupted: these are the results so far");
-	return settings->has_limit ? comparison_check(&settings->comparison, settings->limit)
-				   : NULL;
+	const struct comparison *comparison = &settings->comparison;
+	struct tacho_error *error = measure(settings) ?: print(settings);
+
+	if (!error && comparison->was_interrupted)
+		error = error_new(EINTR, "interrupted: these are the results so far");
+	if (error || !comparison->has_limit)
+		return fail(error, EXIT_FAILURE);
+	return fail(limit_explain(comparison),
+		    limit_outcome(comparison) == OUTCOME_ABOVE ? EXIT_FAILURE : EXIT_UNDECIDED);
 }
 
 static int run(struct arguments *arguments)
 {
 	struct settings settings = { .rounds = { .warmup = 1, .notices = &stderr_notices } };
 	struct tacho_error *error = read_settings(arguments, &settings);
-	int status =
-		error ? arguments_fail(arguments, error) : fail(compare(&settings), EXIT_FAILURE);
+	int status = error ? arguments_fail(arguments, error) : compare(&settings);
 
 	comparison_deinit(&settings.comparison);
 	free(settings.lines.items);
@@ -179,8 +204,11 @@ static const struct option options[] = {
 	  "what decides: wall-time (the default), cpu-time, peak-memory or an event",
 	  CHOICES("wall-time", "cpu-time", "peak-memory") },
 	{ OPTION_FAIL_ABOVE, 0, "fail-above", VALUE_REQUIRED, "PERCENT",
-	  .help = "exit with 1 if a command is worse than the first by more than this, with "
-		  "confidence" },
+	  .help = "exit with 1 if a command is worse than the first by more than this, 0 if none "
+		  "is, and 3 if it cannot tell" },
+	{ OPTION_TIME_LIMIT, 0, "time-limit", VALUE_REQUIRED, "TIME",
+	  .help = "how long to go on measuring while --fail-above cannot tell (default: 60s; with "
+		  "--runs, not beyond those)" },
 	{ OPTION_JSON, 0, "json", .help = "print one JSON object" },
 	{ 0 },
 };

@@ -54,8 +54,8 @@ enum tacho_count_status series_status(const struct series *series)
 	return series->statuses == BIT(TACHO_COUNT_EXACT) ? TACHO_COUNT_EXACT : TACHO_COUNT_SCALED;
 }
 
-static enum tacho_count_status worse_status(const struct comparison *comparison,
-					    const struct contender *contender, size_t metric)
+enum tacho_count_status comparison_status(const struct comparison *comparison,
+					  const struct contender *contender, size_t metric)
 {
 	return MAX(series_status(&comparison->contenders.items[0].series[metric]),
 		   series_status(&contender->series[metric]));
@@ -67,41 +67,9 @@ bool comparison_change(const struct comparison *comparison, const struct contend
 	const struct contender *baseline = comparison->contenders.items;
 
 	if (contender == baseline ||
-	    worse_status(comparison, contender, metric) > TACHO_COUNT_SCALED)
+	    comparison_status(comparison, contender, metric) > TACHO_COUNT_SCALED)
 		return false;
 	*out = change_between(series_values(&baseline->series[metric]),
-			      series_values(&contender->series[metric]));
+			      series_values(&contender->series[metric]), comparison->looks);
 	return true;
-}
-
-static struct tacho_error *check_one(const struct comparison *comparison,
-				     const struct contender *contender, double limit)
-{
-	const char *name = comparison->metrics.items[comparison->judged].name;
-	struct change change;
-
-	if (!comparison_change(comparison, contender, comparison->judged, &change))
-		return error_advise(error_new(ENODATA,
-					      "cannot judge `%s`: %s was not fully counted",
-					      contender->line, name),
-				    "%s",
-				    tacho_count_explain(worse_status(comparison, contender,
-								     comparison->judged)));
-	if (change.verdict == VERDICT_TOO_FEW_RUNS)
-		return error_advise(error_new(ENODATA,
-					      "cannot judge `%s`: %s was counted in too few runs",
-					      contender->line, name),
-				    "raise --runs, or count fewer events with -e");
-	/* As ratios, so that a change of exactly the limit is not rounded to above it. */
-	if (1 + change.low > 1 + limit)
-		return error_new(ERANGE, "`%s` is worse in %s by more than %g%%", contender->line,
-				 name, 100 * limit);
-	return NULL;
-}
-
-struct tacho_error *comparison_check(const struct comparison *comparison, double limit)
-{
-	for (size_t i = 1; i < comparison->contenders.count; i++)
-		TRY(check_one(comparison, &comparison->contenders.items[i], limit));
-	return NULL;
 }

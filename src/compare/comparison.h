@@ -37,6 +37,9 @@ struct comparison {
 	ARRAY(struct contender) contenders; /* the first is the baseline */
 	ARRAY(struct metric) metrics;
 	size_t judged; /* the metric that decides */
+	bool has_limit;
+	double limit; /* on its change, as a fraction */
+	enum looks looks;
 	struct tacho_events *events;
 	/* Opened once and never enabled. They own the events' names. */
 	struct tacho_counters *trial;
@@ -49,8 +52,9 @@ struct tacho_error *comparison_add(struct comparison *comparison, const char *li
 /* How a command's metric differs from the baseline's. False if either lacks whole counts. */
 bool comparison_change(const struct comparison *comparison, const struct contender *contender,
 		       size_t metric, struct change *out);
-/* An error unless the deciding metric can be judged, and none is surely worse by over `limit`. */
-struct tacho_error *comparison_check(const struct comparison *comparison, double limit);
+/* The worse of a command's and the baseline's. */
+enum tacho_count_status comparison_status(const struct comparison *comparison,
+					  const struct contender *contender, size_t metric);
 
 struct tacho_error *series_add(struct series *series, double value, uint64_t status);
 enum tacho_count_status series_status(const struct series *series);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "compare/limit.h"
 #include "compare/output.h"
 
 static const char *const status_names[] = {
@@ -20,6 +21,13 @@ static const char *const verdict_names[] = {
 	[VERDICT_HIGHER] = "higher",
 };
 
+static const char *const outcome_names[] = {
+	[OUTCOME_WITHIN] = "within",
+	[OUTCOME_UNCOUNTED] = "undecided",
+	[OUTCOME_UNDECIDED] = "undecided",
+	[OUTCOME_ABOVE] = "above",
+};
+
 /* The program never sets LC_NUMERIC, so the decimal point is a point. */
 static void add_number(struct buffer *out, const char *key, double value)
 {
@@ -27,6 +35,11 @@ static void add_number(struct buffer *out, const char *key, double value)
 		buffer_printf(out, ", \"%s\": %.15g", key, value);
 	else
 		buffer_printf(out, ", \"%s\": null", key);
+}
+
+static void add_outcome(struct buffer *out, enum outcome outcome)
+{
+	buffer_printf(out, ", \"outcome\": \"%s\"", outcome_names[outcome]);
 }
 
 static void add_summary(struct buffer *out, struct values values)
@@ -74,11 +87,17 @@ void comparison_add_json(struct buffer *out, const struct comparison *comparison
 	buffer_printf(out, "{\n  \"interrupted\": %s,\n  \"on\": ",
 		      comparison->was_interrupted ? "true" : "false");
 	text_add_json(out, comparison->metrics.items[comparison->judged].name);
+	if (comparison->has_limit) {
+		add_number(out, "limit", 100 * comparison->limit);
+		add_outcome(out, limit_outcome(comparison));
+	}
 	buffer_text(out, ",\n  \"commands\": [");
 	array_each(contender, &comparison->contenders) {
 		buffer_text(out, contender == comparison->contenders.items ? "\n" : ",\n");
 		buffer_text(out, "    {\"command\": ");
 		text_add_json(out, contender->line);
+		if (comparison->has_limit && contender != comparison->contenders.items)
+			add_outcome(out, limit_outcome_of(comparison, contender));
 		buffer_printf(out, ", \"runs\": %zu, \"metrics\": [", contender->runs);
 		for (size_t i = 0; i < comparison->metrics.count; i++) {
 			buffer_text(out, i ? ",\n" : "\n");

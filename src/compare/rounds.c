@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "compare/limit.h"
 #include "process/workload.h"
 
 #define DEFAULT_DURATION (5 * SECOND)
@@ -17,6 +18,7 @@ struct runner {
 	const struct round_options *options;
 	struct workload workload;
 	uint64_t started_ns;
+	size_t rounds; /* of this phase */
 };
 
 static void counters_release(struct tacho_counters **counters)
@@ -98,32 +100,51 @@ static struct tacho_error *run_once(struct runner *runner, struct contender *con
 	return counters ? keep_counts(runner->comparison, contender->series, counters) : NULL;
 }
 
-/* The share of the work that is done after `rounds`, which may include a part of one. */
+static double share_of_time(const struct runner *runner, uint64_t duration_ns)
+{
+	return (double)(clock_ns(CLOCK_MONOTONIC) - runner->started_ns) / (double)duration_ns;
+}
+
+/* The share of the planned work that is done after `rounds`, which may include a part of one. */
 static double share_done(const struct runner *runner, bool is_warmup, double rounds)
 {
-	uint64_t wanted = is_warmup ? runner->options->warmup : runner->options->runs;
+	const struct round_options *options = runner->options;
+	uint64_t wanted = is_warmup ? options->warmup : options->runs;
+	uint64_t duration = DEFAULT_DURATION, fewest = FEWEST_DEFAULT_ROUNDS;
 
+	if (!is_warmup && runner->comparison->looks == MANY_LOOKS) {
+		fewest = FEWEST_RUNS_FOR_MANY_LOOKS;
+		wanted = wanted ? MAX(wanted, fewest) : 0;
+		duration = MIN(duration, options->time_limit_ns);
+	}
 	if (is_warmup || wanted)
 		return wanted ? rounds / (double)wanted : 1;
-	double of_time =
-		(double)(clock_ns(CLOCK_MONOTONIC) - runner->started_ns) / DEFAULT_DURATION;
+	return MAX(MIN(share_of_time(runner, duration), rounds / (double)fewest),
+		   rounds / MOST_RUNS);
+}
 
-	return MAX(MIN(of_time, rounds / FEWEST_DEFAULT_ROUNDS), rounds / MOST_ROUNDS);
+static double share_to_show(const struct runner *runner, bool is_warmup, double rounds)
+{
+	double done = MIN(share_done(runner, is_warmup, rounds), 1);
+
+	return is_warmup || runner->comparison->looks == ONE_LOOK
+		       ? done
+		       : MIN(done, share_of_time(runner, runner->options->time_limit_ns));
 }
 
 /* Each round starts with the next command, so that none always has the same place. */
-static struct tacho_error *run_round(struct runner *runner, bool is_warmup, size_t round)
+static struct tacho_error *run_round(struct runner *runner, bool is_warmup)
 {
 	const struct round_options *options = runner->options;
 	struct contender *contenders = runner->comparison->contenders.items;
-	size_t count = runner->comparison->contenders.count;
+	size_t count = runner->comparison->contenders.count, round = runner->rounds++;
 
 	for (size_t i = 0; i < count && !runner->workload.was_interrupted; i++) {
 		double rounds = (double)round + (double)i / (double)count;
 
 		if (options->show_progress)
 			options->show_progress(options->context, is_warmup,
-					       MIN(share_done(runner, is_warmup, rounds), 1));
+					       share_to_show(runner, is_warmup, rounds));
 		TRY(run_once(runner, &contenders[(round + i) % count], is_warmup));
 	}
 	return NULL;
@@ -132,10 +153,25 @@ static struct tacho_error *run_round(struct runner *runner, bool is_warmup, size
 static struct tacho_error *run_phase(struct runner *runner, bool is_warmup)
 {
 	runner->started_ns = clock_ns(CLOCK_MONOTONIC);
-	for (size_t round = 0;
-	     !runner->workload.was_interrupted && share_done(runner, is_warmup, (double)round) < 1;
-	     round++)
-		TRY(run_round(runner, is_warmup, round));
+	runner->rounds = 0;
+	while (!runner->workload.was_interrupted &&
+	       share_done(runner, is_warmup, (double)runner->rounds) < 1)
+		TRY(run_round(runner, is_warmup));
+	return NULL;
+}
+
+static bool may_go_on(const struct runner *runner)
+{
+	return !runner->workload.was_interrupted && runner->rounds < MOST_RUNS &&
+	       share_of_time(runner, runner->options->time_limit_ns) < 1;
+}
+
+static struct tacho_error *run_until_decided(struct runner *runner)
+{
+	while (may_go_on(runner) && limit_outcome(runner->comparison) == OUTCOME_UNDECIDED)
+		for (size_t look = next_look(runner->rounds);
+		     runner->rounds < look && may_go_on(runner);)
+			TRY(run_round(runner, false));
 	return NULL;
 }
 
@@ -147,6 +183,8 @@ static struct tacho_error *run_all(struct runner *runner)
 	runner->workload.is_silenced = true;
 	TRY(run_phase(runner, true));
 	TRY(run_phase(runner, false));
+	if (comparison->looks == MANY_LOOKS)
+		TRY(run_until_decided(runner));
 	comparison->was_interrupted = runner->workload.was_interrupted;
 	array_each(contender, &comparison->contenders)
 		if (comparison->was_interrupted && contender->runs < FEWEST_RUNS_TO_TELL)

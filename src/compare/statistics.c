@@ -7,10 +7,19 @@
 
 enum {
 	MOST_PAIRS_FOR_EXACT_TEST = 400,
-	TAIL_ODDS = 40 /* 2.5% on each side */
+	MOST_LOOKS = 16
 };
 
-#define NORMAL_TAIL_START 1.959964
+_Static_assert(FEWEST_RUNS_FOR_MANY_LOOKS << (MOST_LOOKS - 1) >= MOST_RUNS, "runs double");
+
+/* The chance of each side of an interval to be wrong. */
+static const struct tail {
+	int64_t odds;
+	double normal_start; /* in standard deviations */
+} tails[] = {
+	[ONE_LOOK] = { 40, 1.959964 },
+	[MANY_LOOKS] = { 40L * MOST_LOOKS, 2.955167 },
+};
 
 /* Doubles that are not negative have the same order as their bits. */
 union ordered {
@@ -69,7 +78,7 @@ static double ratio_of_rank(struct values before, struct values after, uint64_t 
 }
 
 /* The orders in which u pairs are inverted are the coefficients of a Gaussian binomial. */
-static uint64_t exact_bound_rank(size_t n, size_t m)
+static uint64_t exact_bound_rank(size_t n, size_t m, int64_t odds)
 {
 	int64_t orders[MOST_PAIRS_FOR_EXACT_TEST + 1] = { 1 }, total = 0;
 	size_t pairs = n * m, rank = 0;
@@ -82,20 +91,20 @@ static uint64_t exact_bound_rank(size_t n, size_t m)
 	}
 	for (size_t u = 0; u <= pairs; u++)
 		total += orders[u];
-	for (int64_t tail = orders[0]; rank < pairs && tail * TAIL_ODDS <= total;)
+	for (int64_t tail = orders[0]; rank < pairs && tail * odds <= total;)
 		tail += orders[++rank];
 	return rank;
 }
 
 /* By the normal distribution, whose tails are a little heavier than the true ones. */
-static uint64_t approximate_bound_rank(size_t n, size_t m)
+static uint64_t approximate_bound_rank(size_t n, size_t m, double tail_start)
 {
 	double pairs = (double)n * (double)m, variance = pairs * (double)(n + m + 1) / 12;
 
 	for (uint64_t rank = n * m / 2; rank; rank--) {
 		double distance = pairs / 2 - ((double)rank - 0.5);
 
-		if (distance * distance >= NORMAL_TAIL_START * NORMAL_TAIL_START * variance)
+		if (distance * distance >= tail_start * tail_start * variance)
 			return rank;
 	}
 	return 0;
@@ -110,12 +119,14 @@ static enum verdict verdict_on(double low, double high)
 	return low == high ? VERDICT_SAME : VERDICT_NOISE;
 }
 
-struct change change_between(struct values before, struct values after)
+struct change change_between(struct values before, struct values after, enum looks looks)
 {
+	const struct tail *tail = &tails[looks];
 	uint64_t pairs = before.count * after.count;
-	uint64_t bound = pairs <= MOST_PAIRS_FOR_EXACT_TEST
-				 ? exact_bound_rank(before.count, after.count)
-				 : approximate_bound_rank(before.count, after.count);
+	uint64_t bound =
+		pairs <= MOST_PAIRS_FOR_EXACT_TEST
+			? exact_bound_rank(before.count, after.count, tail->odds)
+			: approximate_bound_rank(before.count, after.count, tail->normal_start);
 	double middle_two = ratio_of_rank(before, after, (pairs + 1) / 2) +
 			    ratio_of_rank(before, after, pairs / 2 + 1);
 	struct change change = { middle_two / 2 - 1, -1, INFINITY, VERDICT_TOO_FEW_RUNS };
@@ -126,4 +137,9 @@ struct change change_between(struct values before, struct values after)
 		change.verdict = verdict_on(change.low, change.high);
 	}
 	return change;
+}
+
+size_t next_look(size_t runs)
+{
+	return MIN(MAX(2 * runs, FEWEST_RUNS_FOR_MANY_LOOKS), MOST_RUNS);
 }

@@ -6,7 +6,19 @@
 
 /* With fewer runs of each command, no order of the results is rarer than 1 in 20. */
 enum {
-	FEWEST_RUNS_TO_TELL = 4
+	FEWEST_RUNS_TO_TELL = 4,
+	FEWEST_RUNS_FOR_MANY_LOOKS = 6,
+	MOST_RUNS = 100000
+};
+
+/*
+ * How often the results may be looked at, to see whether to stop. Each look is another chance to be
+ * wrong, so many looks share the one chance in 20 equally. Whichever is the last, its interval then
+ * has at least 95% confidence.
+ */
+enum looks {
+	ONE_LOOK,
+	MANY_LOOKS /* after as many runs as next_look() says, and when time is up */
 };
 
 /* Sorted, finite and not negative. There is at least one. */
@@ -37,4 +49,6 @@ double values_spread(struct values values);
  * The Hodges-Lehmann estimate: the median of the ratios of every pair, within the ratios that a
  * Mann-Whitney test would not reject. Ties only make the interval safer.
  */
-struct change change_between(struct values before, struct values after);
+struct change change_between(struct values before, struct values after, enum looks looks);
+/* How many runs there must be before the look that follows one after `runs`. */
+size_t next_look(size_t runs);

@@ -14,7 +14,7 @@ enum {
 };
 
 static const char *const verdict_words[] = {
-	[VERDICT_NOISE] = "noise",
+	[VERDICT_NOISE] = "unsure",
 	[VERDICT_SAME] = "same",
 	[VERDICT_LOWER] = "lower",
 	[VERDICT_HIGHER] = "higher",
@@ -163,7 +163,8 @@ static void add_conclusion(struct buffer *out, const struct comparison *comparis
 	else if (change.verdict == VERDICT_TOO_FEW_RUNS)
 		buffer_text(out, "has too few runs to tell.\n");
 	else if (change.verdict == VERDICT_NOISE)
-		buffer_text(out, "differs from command 1 only by noise.\n");
+		buffer_printf(out, "may or may not differ (%s .. %s).\n",
+			      change_text(change.low).text, change_text(change.high).text);
 	else if (change.verdict == VERDICT_SAME)
 		buffer_text(out, "is the same as command 1.\n");
 	else

@@ -8,6 +8,7 @@ import pytest
 from driver import wait_until
 from machine import HAS_PMU
 from pseudo_terminal import PseudoTerminal
+from toolchain import SOURCES
 
 FEW = ("--runs", 5, "--warmup", 0)
 ONCE = ("--runs", 1, "--warmup", 0)
@@ -55,6 +56,57 @@ def test_fail_above(anyone, faults, pages, limit, status):
     assert (faults(pages) in result.stderr) == bool(status)
 
 
+def test_a_regression_that_is_not_ruled_out_does_not_pass(tacho):
+    tacho.copy_in(SOURCES / "noisy.sh")
+    result = tacho.run("compare", "-r", 8, "--fail-above", "10%", "sh noisy.sh 40",
+                       "sh noisy.sh 50", status=3)
+    assert "cannot tell whether `sh noisy.sh 50` is within 10%" in result.stderr
+    assert "Command 2 (8 runs)" in result.stdout and "by noise" not in result.stdout
+
+
+@pytest.fixture
+def in_turn(faults):
+    """A script that makes each number of faults in turn, and then always the last."""
+    def script(name, *pages):
+        return (f"echo >>{name}; set -- {' '.join(map(str, pages))}; while read -r _; do pages=$1; "
+                f"[ $# = 1 ] || shift; done <{name}; exec {faults('$pages')}")
+    return script
+
+
+def judged(tacho, *arguments, status):
+    result = tacho.run("compare", "--json", "--shell", "-w", 0, "-e", "page-faults", "--on",
+                       "page-faults", "--fail-above", "50%", *arguments, status=status)
+    return json.loads(result.stdout)
+
+
+@pytest.mark.parametrize("first, rest, outcome, status",
+                         [(1000, 200, "within", 0), (200, 1000, "above", 1)])
+def test_it_goes_on_until_it_can_tell(anyone, faults, in_turn, first, rest, outcome, status):
+    result = judged(anyone, "-r", 6, "--time-limit", "2m", faults(200),
+                    in_turn("turn", first, rest), status=status)
+    assert (result["limit"], result["outcome"]) == (50, outcome)
+    assert [command["runs"] for command in result["commands"]] == [12, 12]
+
+
+def test_it_gives_up_at_the_time_limit(anyone, faults, in_turn):
+    result = judged(anyone, "--time-limit", "1ms", faults(200), in_turn("turn", 1000, 200),
+                    status=3)
+    command = result["commands"][1]
+    change = command["metrics"][-1]["change"]
+    assert (result["outcome"], command["runs"]) == ("undecided", 6)
+    assert change["low"] < 50 < change["high"]
+
+
+@pytest.mark.parametrize("pages, outcome, whole, status",
+                         [(200, "within", "undecided", 3), (1000, "above", "above", 1)])
+def test_the_worst_of_several_decides(tacho, faults, in_turn, pages, outcome, whole, status):
+    result = judged(tacho, "-r", 4, faults(200), in_turn("turn", 1000, 200), faults(pages),
+                    status=status)
+    assert [command.get("outcome") for command in result["commands"]] == [
+        None, "undecided", outcome]
+    assert result["outcome"] == whole
+
+
 def test_order_rotates_after_the_warm_up(tacho):
     text = tacho.output("compare", "--shell", "--runs", 3,
                         *(f"printf {name} >>log; echo LOUD{name} | tr L l" for name in "abc"))
@@ -84,6 +136,8 @@ def test_json_is_valid_whatever_the_command(tacho):
     (["--runs", 0, "true", "true"], "--runs"),
     (["--fail-above", "-5%", "true", "true"], "percentage"),
     (["--fail-above", "5%", "--runs", 3, "true", "true"], "--runs 4"),
+    (["--time-limit", 5, "true", "true"], "--fail-above"),
+    (["--fail-above", "5%", "--time-limit", 0, "true", "true"], "a time"),
     (["--on", "page-fualts", "true", "true"], "page-fualts"),
     (["--on", "faults,cs", "true", "true"], "more than one"),
 ])
@@ -110,7 +164,8 @@ def test_an_unsupported_event(anyone):
 @pytest.mark.parametrize("runs", [1, 6])
 def test_interruption(tacho, runs):
     stalls = f"printf x >>log; [ $(wc -c <log) -le {runs} ] || {{ : >stalled; exec sleep 60; }}"
-    process = tacho.start("compare", "--shell", "--json", "-r", 99, "-w", 0, "true", stalls)
+    process = tacho.start("compare", "--shell", "--json", "-r", 99, "-w", 0,
+                          "--fail-above", "1000000%", "true", stalls)
     wait_until((tacho.directory / "stalled").exists)
     os.killpg(process.pid, signal.SIGINT)
     result = tacho.finish(process, status=1)
@@ -119,6 +174,7 @@ def test_interruption(tacho, runs):
         assert result.stdout == ""
     else:
         assert json.loads(result.stdout)["interrupted"]
+        assert json.loads(result.stdout)["outcome"] == "undecided"
         assert metrics(result.stdout)[1]["wall-time"]["runs"] == runs
 
 
