@@ -10,7 +10,6 @@ import time
 from collections import namedtuple
 from contextlib import suppress
 from functools import cache, cached_property
-from itertools import takewhile
 from pathlib import Path
 
 from outputs import Stacks, parse_script, parse_summary
@@ -23,9 +22,6 @@ SLOW = ("-e", "cpu-clock", "-F", "450")
 EVERY_FAULT = ("-e", "page-faults", "-c", "1")
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 
-LOSS = re.compile(r"samples?, [1-9][\d,]* lost|of samples were lost")
-ATTEMPTS_WITHOUT_LOSS = 6
-
 Result = namedtuple("Result", "status stdout stderr")
 
 
@@ -34,12 +30,6 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
-
-
-def counts_on_every_sample(arguments):
-    """Recording by period is for exact counts, unless the test chooses a ring to overflow."""
-    flags = list(takewhile(lambda word: word != "--", arguments))
-    return flags[:1] in (["record"], ["flame"]) and "-c" in flags and "-m" not in flags
 
 
 @cache
@@ -123,23 +113,7 @@ class Tacho:
             process.communicate()
 
     def run(self, *arguments, status=0, typed=None, **options):
-        """A storm fills a ring in a millisecond, and a loaded machine can stall a reader longer.
-        Such a recording says that it lost samples, and is made again. A steady loss stays."""
-        before = {path: path.lstat().st_ino for path in self.directory.iterdir()}
-        for attempts_left in reversed(range(ATTEMPTS_WITHOUT_LOSS)):
-            result = self.finish(self.start(*arguments, **options), status, typed)
-            if not (attempts_left and counts_on_every_sample(arguments)
-                    and LOSS.search(result.stderr)):
-                return result
-            self.undo_recording(before)
-
-    def undo_recording(self, before):
-        """`before` has the inode of each path that was there."""
-        for old in self.directory.glob("*.old"):
-            if old.is_file() and old.lstat().st_ino == before.get(old.with_suffix("")):
-                old.replace(old.with_suffix(""))
-        for path in set(self.directory.iterdir()) - set(before):
-            (shutil.rmtree if path.is_dir() else os.unlink)(path)
+        return self.finish(self.start(*arguments, **options), status, typed)
 
     def output(self, *arguments, **options):
         """What a run prints that has nothing to warn of."""
@@ -186,12 +160,15 @@ class Recording:
         return parse_script(self.read("script", "--no-inline"))
 
     def export(self, *flags):
-        """Without inlined frames unless asked, as they depend on what debug files are installed."""
-        return Stacks.parse(self.read("export", "--format", "folded", "--no-inline", *flags))
+        """Unless asked otherwise, it counts samples, or nanoseconds if there are waits, and has no
+        inlined frames, as they depend on what debug files are installed."""
+        has_waits = any(event["name"] == "blocked" for event in self.info["events"])
+        return Stacks.parse(self.read("export", "--format", "folded", "--no-inline",
+                                      "--weight", "period" if has_waits else "samples", *flags))
 
 
 def read_unfinished(tacho, path="perf.data"):
-    result = tacho.run("export", "-i", path)
+    result = tacho.run("export", "--weight", "samples", "-i", path)
     assert "unfinished" in result.stderr
     return Stacks.parse(result.stdout)
 

@@ -32,9 +32,11 @@ def run_tool(name, *arguments, cwd=None):
     return result.stdout
 
 
-def perf(tacho, *arguments):
+def perf(tacho, *arguments, cpu=None):
+    """With a `cpu`, perf and its command run only there."""
+    pin = [] if cpu is None else ["taskset", "-c", cpu]
     # Its own cache of binaries, so that the user's is neither read nor filled.
-    return run_tool("perf", "--buildid-dir", tacho.directory / "cache", *arguments,
+    return run_tool(*pin, tool("perf"), "--buildid-dir", tacho.directory / "cache", *arguments,
                     cwd=tacho.directory)
 
 

@@ -47,5 +47,5 @@ def measure(guest, events, command="true", flags="", user=ROOT):
 def record(guest, arguments, user=ROOT):
     path = f"/tmp/{user}.data"
     notices = guest.run(f"rm -f {path}; tacho record -g -o {path} {arguments}", user=user).stderr
-    folded = guest.run(f"tacho export -i {path} --format folded --no-inline", user=user).stdout
+    folded = guest.run(f"tacho export -i {path} --no-inline --weight samples", user=user).stdout
     return Recording(path, Stacks.parse(folded), parse_summary(notices), notices)

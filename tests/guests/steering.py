@@ -64,7 +64,8 @@ class Steered:
         return parse_summary(self.notices)
 
     def export(self, flags=""):
-        return Stacks.parse(self.output(f"tacho export --format folded --no-inline {flags}"))
+        """It counts samples, unless the flags ask for another weight."""
+        return Stacks.parse(self.output(f"tacho export --no-inline --weight samples {flags}"))
 
     def waits(self, kind="blocked", weight="samples"):
         return self.export(f"--event {kind} --weight {weight}")
