@@ -56,6 +56,11 @@ extern const struct arch arch_x86_64, arch_arm64;
 #error "tacho runs on x86-64 and arm64"
 #endif
 
+static inline bool arch_runs(const struct arch *arch, const struct elf_image *elf)
+{
+	return elf->is_64_bit && elf->machine == arch->elf_machine;
+}
+
 static inline bool arch_row_at(const struct arch *arch, const struct cfi_entry *entry,
 			       uint64_t elf_address, struct cfi_row *row)
 {

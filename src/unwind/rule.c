@@ -10,7 +10,7 @@ enum {
 
 static bool is_readable(const struct arch *arch, const struct code *code)
 {
-	return code->elf && code->elf->is_64_bit && code->elf->machine == arch->elf_machine;
+	return code->elf && arch_runs(arch, code->elf);
 }
 
 static bool reduce_saved(struct cfi_rule saved, int16_t *offset)

@@ -238,6 +238,25 @@ static int walk_from_start(struct walk *walk, const struct walk_input *input, ui
 	return walk_frames(walk);
 }
 
+/* `address` is that of the last frame that was stored. */
+static enum walk_end explain_dead_end(struct walk *walk, uint64_t address)
+{
+	const struct code_region *region = code_map_find(walk->code, address);
+
+	if (!region)
+		return WALK_NO_WAY_ON;
+	if (region->code->is_generated)
+		return WALK_IN_GENERATED_CODE;
+	if (!region->code->elf)
+		return WALK_IN_UNREADABLE_CODE;
+	if (!arch_runs(walk->arch, region->code->elf))
+		return WALK_IN_FOREIGN_CODE;
+	enum rule_kind kind = cached(walk->walker, region, address, ASK_RULE).kind;
+
+	return kind >= RULE_NO_CFI && kind <= RULE_BEFORE_PLANTED ? WALK_WITHOUT_TABLE
+								  : WALK_NO_WAY_ON;
+}
+
 enum walk_end walker_walk(struct walker *walker, const struct walk_input *input, uint64_t *entries,
 			  size_t *count)
 {
@@ -259,11 +278,19 @@ enum walk_end walker_walk(struct walker *walker, const struct walk_input *input,
 
 	if (outcome == NEEDS_ALL_REGISTERS)
 		outcome = walk_from_start(&walk, input, entries, true);
-	if (outcome == WALK_NO_WAY_ON && walk.region && !walk.region->code->elf)
-		outcome = walk.region->code->is_generated ? WALK_IN_GENERATED_CODE
-							  : WALK_IN_UNREADABLE_CODE;
+	if (outcome == WALK_NO_WAY_ON)
+		outcome = explain_dead_end(&walk, walk.next_entry[-1]);
 	if (outcome != WALK_WHOLE)
 		*walk.next_entry++ = CALLCHAIN_TRUNCATED;
 	*count = (size_t)(walk.next_entry - entries);
 	return outcome;
+}
+
+const struct code *walk_cut_in(const struct code_map *code, const uint64_t *entries, size_t count)
+{
+	const struct code_region *region = count > 1 && callchain_is_truncated(entries, count)
+						   ? code_map_find(code, entries[count - 2])
+						   : NULL;
+
+	return region ? region->code : NULL;
 }

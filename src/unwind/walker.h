@@ -17,13 +17,14 @@ enum walk_end {
 	WALK_WHOLE,
 	WALK_OUT_OF_STACK, /* the rest is not in the copy */
 	WALK_TOO_DEEP,
-	WALK_NO_WAY_ON,		/* no usable unwind information, or it led nowhere */
+	WALK_NO_WAY_ON,		/* the unwind table led nowhere, or the address is in no code */
 	WALK_IN_GENERATED_CODE, /* that keeps no frame pointer */
 	WALK_IN_UNREADABLE_CODE,
-	WALK_ON_OTHER_STACK, /* Go switched stacks, and only one is copied */
-			     /* These two are for callers to give. */
-	WALK_TOO_LATE,	     /* the thread had moved on */
-	WALK_WITHOUT_REGISTERS,
+	WALK_ON_OTHER_STACK,	/* Go switched stacks, and only one is copied */
+	WALK_TOO_LATE,		/* for callers to give: the thread had moved on */
+	WALK_WITHOUT_REGISTERS, /* for callers to give */
+	WALK_WITHOUT_TABLE,	/* no unwind table there, and the code could not be followed */
+	WALK_IN_FOREIGN_CODE,	/* of an architecture that is not supported, such as 32-bit ARM */
 	WALK_END_COUNT,
 };
 
@@ -50,6 +51,9 @@ void walker_deinit(struct walker *walker);
  */
 enum walk_end walker_walk(struct walker *walker, const struct walk_input *input, uint64_t *entries,
 			  size_t *count);
+
+/* The code of the outermost frame of a truncated callchain. NULL if it is whole, or in no code. */
+const struct code *walk_cut_in(const struct code_map *code, const uint64_t *entries, size_t count);
 
 /* Whether the instruction before the runtime address is a system call. */
 bool walker_is_after_syscall(struct walker *walker, const struct code_map *code, uint64_t address);
