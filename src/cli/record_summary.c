@@ -2,64 +2,33 @@
 #include "cli/record_summary.h"
 
 #include "export/columns.h"
+#include "recorder/shortfalls.h"
 
 /* Less is not worth a line of advice; the summary has the share in any case. */
 #define NOTABLE_PERCENT 0.5
 
-/* Adds what goes after "N% of stacks". */
-static void describe_end(const struct record_options *options, const struct record_summary *summary,
-			 enum walk_end end, struct buffer *out)
+static uint64_t user_stacks_of(const struct sample_counts *counts)
 {
-	static const char *const always[WALK_END_COUNT] = {
-		[WALK_WITHOUT_REGISTERS] =
-			"are cut because their thread was asleep before the recording began",
-		[WALK_TOO_LATE] = "were gone before the agent's signal could be delivered",
-		[WALK_NO_WAY_ON] = "end in code that tacho cannot unwind; build it with "
-				   "-fasynchronous-unwind-tables",
-		[WALK_IN_GENERATED_CODE] = "end in JIT code without frame pointers; for Java, add "
-					   "-XX:+PreserveFramePointer",
-		[WALK_ON_OTHER_STACK] =
-			"end where Go switched stacks, as it does to collect garbage, call C or "
-			"read the clock; the kernel copies only one",
-	};
+	uint64_t user_stacks = 0;
 
-	if (always[end])
-		buffer_text(out, always[end]);
-	else if (end == WALK_OUT_OF_STACK && summary->by_agent)
-		buffer_text(out,
-			    "run past the end of a coroutine's or a signal handler's own stack");
-	else if (end == WALK_OUT_OF_STACK)
-		buffer_printf(
-			out,
-			"run past what the kernel copied: at most %s bytes, and nothing beyond a "
-			"page that was never touched; --engine agent walks them in place",
-			grouped(summary->stack_copy).text);
-	else if (summary->by_agent)
-		buffer_printf(out, "are deeper than %s frames", grouped(AGENT_MOST_FRAMES).text);
-	else if (options->stacks == STACKS_UNWOUND)
-		buffer_printf(out, "are deeper than %s frames; --engine agent goes deeper",
-			      grouped(WALK_MOST_FRAMES).text);
-	else
-		buffer_text(out, "reach kernel.perf_event_max_stack; -g goes deeper");
+	for (size_t end = 0; end < WALK_END_COUNT; end++)
+		user_stacks += counts->stacks[end];
+	return user_stacks;
 }
 
+/* One wait may outweigh thousands of samples, so with waits it is weighed as a report is. */
 static void explain_truncation(const struct record_options *options,
-			       const struct record_summary *summary, uint64_t stacks)
+			       const struct record_summary *summary)
 {
-	static const enum walk_end ends[] = { WALK_OUT_OF_STACK,      WALK_WITHOUT_REGISTERS,
-					      WALK_TOO_LATE,	      WALK_NO_WAY_ON,
-					      WALK_IN_GENERATED_CODE, WALK_ON_OTHER_STACK,
-					      WALK_TOO_DEEP };
+	uint64_t whole = options->off_cpu ? summary->counts.time : user_stacks_of(&summary->counts);
 
-	for (size_t i = 0; i < COUNT_OF(ends); i++) {
-		uint64_t count = summary->counts.stacks[ends[i]];
-		scoped_buffer why = { 0 };
+	limit_each(cause, &summary->cuts) {
+		uint64_t part = options->off_cpu ? cause->time : cause->count;
 
-		if (percent(count, stacks) < NOTABLE_PERCENT)
-			continue;
-		describe_end(options, summary, ends[i], &why);
-		notice(options->notices, "%s of stacks %s", share_text(count, stacks).text,
-		       buffer_string(&why));
+		if (percent(part, whole) >= NOTABLE_PERCENT)
+			notice(options->notices, "%s of %s %s", share_text(part, whole).text,
+			       options->off_cpu ? "the time is in stacks that" : "stacks",
+			       cause->text);
 	}
 }
 
@@ -80,10 +49,7 @@ static void explain_losses(const struct record_options *options,
 		       grouped(summary->sideband_lost).text);
 	/* The agent announces no mapping of a program that it never samples. */
 	if (summary->escapes.count && !summary->by_agent)
-		notice(options->notices,
-		       "%s%s is missing from the profile: only root may sample a setuid or "
-		       "unreadable program",
-		       summary->escapes.first_name,
+		notice(options->notices, ESCAPE_NOTICE, summary->escapes.first_name,
 		       summary->escapes.count > 1 ? ", among others," : "");
 	if (counts->throttles)
 		notice(options->notices,
@@ -100,29 +66,17 @@ static void explain_sleeps(const struct record_options *options, struct sleeps s
 	uint64_t all = sleeps.with_wakeup + sleeps.without_wakeup;
 
 	if (percent(sleeps.without_wakeup, all) >= NOTABLE_PERCENT && !options->scope.cpus)
-		notice(options->notices,
-		       "%s of sleeps include the wait for a CPU after them, as the kernel did not "
-		       "report the wake-up; -a and -G, as root, see them all",
+		notice(options->notices, "%s of " WAKEUP_NOTICE,
 		       share_text(sleeps.without_wakeup, all).text);
-}
-
-static uint64_t user_stacks_of(const struct sample_counts *counts)
-{
-	uint64_t user_stacks = 0;
-
-	for (size_t end = 0; end < WALK_END_COUNT; end++)
-		user_stacks += counts->stacks[end];
-	return user_stacks;
 }
 
 void record_summary_warn(const struct record_options *options, const struct record_summary *summary)
 {
 	explain_losses(options, summary);
 	explain_sleeps(options, summary->sleeps);
-	explain_truncation(options, summary, user_stacks_of(&summary->counts));
+	explain_truncation(options, summary);
 	if (options->stacks == STACKS_BY_FRAME_POINTER)
-		notice(options->notices, "code without frame pointers cuts stacks short, and such "
-					 "cuts cannot be marked");
+		notice(options->notices, FRAME_POINTER_NOTICE);
 }
 
 void record_summary_show(const struct record_options *options, const struct record_summary *summary)
@@ -135,6 +89,9 @@ void record_summary_show(const struct record_options *options, const struct reco
 	record_summary_warn(options, summary);
 	if (options->stacks == STACKS_NONE)
 		buffer_text(&stacks, "no stacks");
+	else if (options->off_cpu)
+		buffer_printf(&stacks, "%s of stacks truncated",
+			      share_text(counts->truncated_time, counts->time).text);
 	else
 		buffer_printf(
 			&stacks, "%s of stacks truncated",

@@ -278,6 +278,21 @@ uint64_t event_set_lost(const struct event_set *set)
 	return lost;
 }
 
+struct event_total event_set_total(const struct event_set *set)
+{
+	struct event_total total = { 0 };
+
+	array_each(descriptor, &set->descriptors) {
+		uint64_t words[4];
+
+		if (!descriptor->event && read(descriptor->fd, words, sizeof(words)) > 0) {
+			total.count += words[0];
+			total.time_running += words[1];
+		}
+	}
+	return total;
+}
+
 static struct tacho_error *reopen_group(struct event_set *set, const struct open_group *group,
 					int cgroup_fd)
 {

@@ -57,6 +57,13 @@ struct tacho_error *event_set_enable(const struct event_set *set, bool enabled);
 /* The kernel's own count of records that found no room; 0 without READ_FORMAT_LOST. */
 uint64_t event_set_lost(const struct event_set *set);
 
+struct event_total {
+	uint64_t count, time_running;
+};
+
+/* Of the first event, whose read_format must start with PERF_FORMAT_TOTAL_TIME_RUNNING. */
+struct event_total event_set_total(const struct event_set *set);
+
 /* Whether the event can be enabled and yet not count. */
 static inline bool event_set_may_miss_time(const struct event_set *set, size_t event)
 {

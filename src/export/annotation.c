@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "export/columns.h"
+#include "export/limits.h"
 #include "profile/listing.h"
 
 enum {
@@ -360,9 +361,8 @@ static struct tacho_error *add_heading(struct printer *printer, const struct mer
 			out,
 			"\nNo stacks were recorded, so callees are left out; record with -g.\n");
 	if (event->totals.truncated)
-		buffer_printf(
-			out, "%s of stacks are truncated, so some callees may be left out.\n",
-			share_text(event->totals.truncated, event->totals.with_user_stack).text);
+		buffer_printf(out, "%s of stacks are truncated, so some callees may be left out.\n",
+			      limits_truncated_share(&event->totals).text);
 	buffer_printf(out, "The shares below are of %s.",
 		      printer->options->shares_are_global ? "the whole profile"
 							  : "this function's samples");

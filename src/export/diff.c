@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "export/columns.h"
+#include "export/limits.h"
 #include "export/report.h"
 #include "export/report_heading.h"
 
@@ -218,8 +219,7 @@ static void add_heading(const struct event_change *event, size_t width, struct b
 			buffer_printf(
 				out,
 				"%s of the %s stacks are truncated, which lowers their totals.\n",
-				share_text(totals->truncated, totals->with_user_stack).text,
-				side_names[side]);
+				limits_truncated_share(totals).text, side_names[side]);
 	}
 }
 
@@ -235,7 +235,7 @@ struct tacho_error *export_diff(struct difference *difference, const struct diff
 			buffer_printf(
 				out,
 				"The %s side lost %s of its samples, so its amounts are too low.\n",
-				side_names[side], report_lost_share(source).text);
+				side_names[side], limits_lost_share(source).text);
 		if (source->totals.throttles)
 			buffer_printf(out,
 				      "The kernel throttled the %s side, so its amounts may be too "

@@ -1,5 +1,6 @@
 /* What is exported. */
 #include "export/exported.h"
+#include "export/limits.h"
 
 static const struct described_event no_event = { .name = "samples" };
 static const struct section no_section = { .event = &no_event };
@@ -132,11 +133,11 @@ uint64_t exported_period(const struct exported *exported)
 
 void exported_add_flaws(const struct exported *exported, struct buffer *out)
 {
-	uint64_t lost = exported->profile.source->totals.lost,
-		 truncated = exported->section->totals.truncated;
+	size_t start = out->size;
 
-	if (lost || truncated)
-		buffer_printf(out, "Samples lost: %lu. Stacks truncated: %lu.", lost, truncated);
+	limits_add_of_recording(exported->profile.source, out);
+	limits_add_of_section(&exported->profile, exported->section, out);
+	out->size -= out->size > start;
 }
 
 uint64_t exported_total(const struct exported *exported, const struct track *track)

@@ -2,7 +2,7 @@
 #include "export/info.h"
 
 #include "base/text.h"
-#include "export/report_heading.h"
+#include "export/limits.h"
 
 static void add_label(struct buffer *out, const char *label)
 {
@@ -60,6 +60,23 @@ static void add_labels(struct buffer *out, const struct name_list *labels,
 	free(texts.items);
 }
 
+static const char *engine_of(const struct sample_source *source)
+{
+	return source->first->stored ? source->first->stored->engine : NULL;
+}
+
+static void add_limits(struct buffer *out, const struct sample_source *source)
+{
+	scoped_buffer lines = { 0 };
+
+	limits_add_all(source, &lines);
+	for (char *rest = (char *)buffer_string(&lines); !lines.failed && *rest;) {
+		add_label(out, "Limit");
+		buffer_printf(out, "%s\n", strsep(&rest, "\n"));
+	}
+	out->failed |= lines.failed;
+}
+
 void export_info(const struct sample_source *source, struct buffer *out)
 {
 	const struct description *description = sample_source_description(source);
@@ -74,6 +91,7 @@ void export_info(const struct sample_source *source, struct buffer *out)
 	add_line(out, "Size", size_text(totals->bytes).text);
 	add_line(out, "Command", command.size ? buffer_string(&command) : NULL);
 	add_line(out, "Recorder", description->version);
+	add_line(out, "Engine", engine_of(source));
 	add_line(out, "Host", description->hostname);
 	add_line(out, "Kernel", description->os_release);
 	add_line(out, "Arch", description->arch);
@@ -83,9 +101,8 @@ void export_info(const struct sample_source *source, struct buffer *out)
 		if (!(*event)->is_left_out)
 			add_event(out, &(*event)->described, &(*event)->totals);
 	add_line(out, "Samples", grouped(totals->all.samples).text);
-	add_count(out, "Lost", totals->lost, report_lost_share(source));
-	add_count(out, "Truncated", totals->all.truncated,
-		  share_text(totals->all.truncated, totals->all.with_user_stack));
+	add_count(out, "Lost", totals->lost, limits_lost_share(source));
+	add_line(out, "Truncated", grouped(totals->all.truncated).text);
 	if (totals->throttles)
 		add_line(out, "Throttles", grouped(totals->throttles).text);
 	if (source->labels.count) {
@@ -96,6 +113,7 @@ void export_info(const struct sample_source *source, struct buffer *out)
 	add_line(out, "Names",
 		 source->first->has_names ? "stored in the recording"
 					  : "not stored; taken from binaries on this machine");
+	add_limits(out, source);
 	out->failed |= command.failed;
 }
 
@@ -111,8 +129,11 @@ static void add_json_event(struct buffer *out, const struct described_event *eve
 {
 	buffer_text(out, "    {\"name\": ");
 	text_add_json(out, event->name);
-	buffer_printf(out, ", \"samples\": %lu, \"weight\": %lu, \"%s\": %llu, \"stacks\": %s}",
-		      totals->samples, totals->weight, event->attr.freq ? "frequency" : "period",
+	buffer_printf(out,
+		      ", \"samples\": %lu, \"weight\": %lu, \"truncated_weight\": %lu, "
+		      "\"unsampled_weight\": %lu, \"%s\": %llu, \"stacks\": %s}",
+		      totals->samples, totals->weight, totals->truncated_weight,
+		      totals->unsampled_weight, event->attr.freq ? "frequency" : "period",
 		      event->attr.sample_period, has_stacks(event, totals) ? "true" : "false");
 }
 
@@ -127,7 +148,9 @@ void export_info_json(const struct sample_source *source, struct buffer *out)
 		      totals->all.samples - (uint64_t)totals->surplus, totals->lost,
 		      totals->all.truncated, totals->all.with_user_stack, totals->throttles,
 		      totals->duration);
+	buffer_printf(out, "  \"lost_mappings\": %lu,\n", totals->lost_mappings);
 	add_json_text(out, "recorder", description->version);
+	add_json_text(out, "engine", engine_of(source));
 	add_json_text(out, "host", description->hostname);
 	add_json_text(out, "kernel", description->os_release);
 	add_json_text(out, "arch", description->arch);
@@ -138,7 +161,9 @@ void export_info_json(const struct sample_source *source, struct buffer *out)
 	}
 	buffer_text(out, "],\n  \"labels\": [");
 	add_labels(out, &source->labels, text_add_json);
-	buffer_text(out, "],\n  \"events\": [");
+	buffer_text(out, "],\n  \"limits\": ");
+	limits_add_json(source, out);
+	buffer_text(out, ",\n  \"events\": [");
 	const char *separator = "\n";
 
 	array_each(event, &source->events) {

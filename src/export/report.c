@@ -3,6 +3,7 @@
 
 #include "export/columns.h"
 #include "export/debug_gaps.h"
+#include "export/limits.h"
 #include "export/report_heading.h"
 
 enum {
@@ -129,9 +130,8 @@ struct tacho_error *export_report(const struct profile *profile,
 	bool has_remarks = !options->style.without_titles, is_first = true;
 	struct buffer *out = &sink->text;
 
-	if (totals->lost && has_remarks)
-		buffer_printf(out, "%s samples (%s) were lost, so the shares may be skewed.\n",
-			      grouped(totals->lost).text, report_lost_share(source).text);
+	if (has_remarks)
+		limits_add_of_recording(source, out);
 	array_each(section, &profile->sections) {
 		if (!report_has_section(profile, section))
 			continue;

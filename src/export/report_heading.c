@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "event/event.h"
+#include "export/limits.h"
 
 static void add_event_line(const struct section *section, size_t width, struct buffer *out)
 {
@@ -70,14 +71,6 @@ static void add_matches(const struct filter *filter, const struct sample_totals 
 		buffer_text(out, "These match the filters, and shares are of them alone.\n");
 }
 
-struct number_text report_lost_share(const struct sample_source *source)
-{
-	const struct recording_totals *totals = &source->totals;
-
-	return share_text(totals->lost,
-			  totals->lost + MAX(source->seen, totals->all.whole_samples));
-}
-
 bool report_is_filtered(const struct filter *filter)
 {
 	return filter_picks_part(filter) || filter->has_cpus || filter->label ||
@@ -91,11 +84,7 @@ void report_add_heading(const struct profile *profile, const struct section *sec
 
 	(section_has_waits(section) ? add_wait_lines : add_event_line)(section, width, out);
 	add_matches(profile->source->options.filter, totals, out);
-	if (totals->truncated)
-		buffer_printf(
-			out,
-			"%s of stacks are truncated: their outer callers are not in the totals.\n",
-			share_text(totals->truncated, totals->with_user_stack).text);
+	limits_add_of_section(profile, section, out);
 	if (totals->samples && !section_has_stacks(section))
 		buffer_text(
 			out,

@@ -6,7 +6,5 @@
 
 void report_add_heading(const struct profile *profile, const struct section *section, size_t width,
 			struct buffer *out);
-/* Of all samples that were taken, whatever the filters. */
-struct number_text report_lost_share(const struct sample_source *source);
 /* Whether it may leave out some of an event's samples. */
 bool report_is_filtered(const struct filter *filter);

@@ -1,5 +1,6 @@
 /* The report for scripts. docs/report.md promises its keys. */
 #include "base/text.h"
+#include "export/limits.h"
 #include "export/report.h"
 
 static void add_text(struct buffer *out, const char *text)
@@ -93,9 +94,10 @@ static struct tacho_error *add_section(const struct profile *profile, const stru
 	buffer_printf(
 		out,
 		", \"unit\": \"%s\", \"samples\": %lu, \"weight\": %lu, \"whole_weight\": %lu, "
-		"\"truncated\": %lu, \"rows\": [",
+		"\"truncated\": %lu, \"truncated_weight\": %lu, \"unsampled_weight\": %lu, "
+		"\"rows\": [",
 		report_unit(section), totals->samples, totals->weight, totals->whole_weight,
-		totals->truncated);
+		totals->truncated, totals->truncated_weight, totals->unsampled_weight);
 	for (size_t i = 0; i < shown; i++) {
 		buffer_text(out, i ? ",\n" : "\n");
 		add_row(out, profile, &rows.items[i], options);
@@ -110,8 +112,10 @@ struct tacho_error *export_report_json(const struct profile *profile,
 {
 	const char *separator = "\n";
 
-	buffer_printf(&sink->text, "{\n  \"lost\": %lu,\n  \"events\": [",
-		      profile->source->totals.lost);
+	buffer_printf(&sink->text,
+		      "{\n  \"lost\": %lu,\n  \"limits\": ", profile->source->totals.lost);
+	limits_add_json(profile->source, &sink->text);
+	buffer_text(&sink->text, ",\n  \"events\": [");
 	array_each(section, &profile->sections) {
 		if (!report_has_section(profile, section))
 			continue;

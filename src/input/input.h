@@ -6,6 +6,7 @@
 #include "naming/frame.h"
 #include "naming/naming.h"
 #include "recording/description.h"
+#include "recording/names.h"
 #include "recording/source.h"
 
 /* The thread of folded stacks. If they name one, it is their outermost frame. */
@@ -49,9 +50,10 @@ struct input {
 	void (*close)(struct input *input);
 	const char *path; /* for messages */
 	const struct description *description;
-	const struct map *labels; /* texts; may be NULL */
-	bool has_names;		  /* so it reads the same on any machine */
-	bool finds_events_late;	  /* the description's events grow as it is read */
+	const struct map *labels;   /* texts; may be NULL */
+	const struct names *stored; /* what a recording says beside its records; may be NULL */
+	bool has_names;		    /* so it reads the same on any machine */
+	bool finds_events_late;	    /* the description's events grow as it is read */
 	bool is_text;
 	uint64_t size, position;  /* in bytes. The size of a pipe is 0 until its end. */
 	uint64_t lost, throttles; /* so far */

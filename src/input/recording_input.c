@@ -342,7 +342,8 @@ struct tacho_error *input_open_recording(const char *path, struct record_source 
 				       .name_address = name_address,
 				       .close = close_input,
 				       .description = &file->description,
-				       .labels = &file->names.labels };
+				       .labels = &file->names.labels,
+				       .stored = &file->names };
 	input->threads.names = &shared->strings;
 	TRY(recording_reader_open(&input->reader, path, head, shared->notices));
 	input->input.path = file->path;

@@ -205,6 +205,10 @@ static struct tacho_error *open_next_input(struct sample_source *source)
 	TRY(error);
 	const struct input *input = source->current;
 
+	if (input->stored) {
+		limit_list_merge(&source->limits, &input->stored->limits);
+		source->totals.lost_mappings += input->stored->sideband_lost;
+	}
 	TRY(merge_new_events(source));
 	map_each(slot, input->labels ?: &(struct map){ 0 })
 		TRY(merge_label(source, slot->value.pointer));
@@ -264,8 +268,12 @@ static inline void count_kept(struct sample_totals *totals, const struct named_s
 	totals->samples += sample->count;
 	totals->weight += weight;
 	totals->with_user_stack += sample->has_user_stack ? sample->count : 0;
-	if (sample->is_truncated)
+	if (sample->is_truncated) {
 		totals->truncated += sample->count;
+		totals->truncated_weight += weight;
+	}
+	if (sample->is_unsampled)
+		totals->unsampled_weight += weight;
 	if (!sample->depth && wait_kind_of(&sample->own_event->attr))
 		totals->weight_without_frames += weight;
 }
@@ -322,6 +330,8 @@ void sample_totals_add(struct sample_totals *sum, const struct sample_totals *pa
 	sum->weight += part->weight;
 	sum->with_user_stack += part->with_user_stack;
 	sum->truncated += part->truncated;
+	sum->truncated_weight += part->truncated_weight;
+	sum->unsampled_weight += part->unsampled_weight;
 	sum->weight_without_frames += part->weight_without_frames;
 	sum->whole_samples += part->whole_samples;
 	sum->whole_weight += part->whole_weight;

@@ -6,6 +6,7 @@
 struct sample_totals {
 	uint64_t samples, weight;
 	uint64_t with_user_stack, truncated;
+	uint64_t truncated_weight, unsampled_weight;
 	uint64_t weight_without_frames; /* of waits */
 	/* What shares are taken of: with the samples that the filter left out of its whole. */
 	uint64_t whole_samples, whole_weight;
@@ -24,7 +25,7 @@ struct merged_event {
 /* Of the inputs that have been read to their end. */
 struct recording_totals {
 	struct sample_totals all;
-	uint64_t lost, throttles, bytes;
+	uint64_t lost, lost_mappings, throttles, bytes;
 	int64_t surplus;   /* of samples over SAMPLE records; 0 under a filter */
 	uint64_t duration; /* from first sample to last, added up over the inputs */
 };
@@ -54,6 +55,7 @@ struct sample_source {
 	struct name_list labels;
 	struct map listed_labels; /* by interned text */
 	struct recording_totals totals, before_current;
+	struct limit_list limits;	/* that the inputs store */
 	uint64_t first_time, last_time; /* of the current input */
 	uint64_t seen, recorded; /* before any filter; the second counts a folded line in full */
 	bool is_filtered;

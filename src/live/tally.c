@@ -172,6 +172,8 @@ static bool copy_section(struct copier *copier, const struct section *from, stru
 	uint64_t truncated = fade(copier, totals->truncated);
 
 	to->totals.truncated += truncated;
+	to->totals.truncated_weight += fade(copier, totals->truncated_weight);
+	to->totals.unsampled_weight += fade(copier, totals->unsampled_weight);
 	to->totals.with_user_stack +=
 		truncated + fade(copier, minus(totals->with_user_stack, totals->truncated));
 	to->totals.whole_samples += fade(copier, totals->whole_samples - totals->samples);
@@ -222,6 +224,10 @@ static bool copy_profile(struct copier *copier)
 	}
 	source->seen += fade(copier, from->source->seen);
 	source->totals.lost += fade(copier, from->source->totals.lost);
+	source->totals.lost_mappings += fade(copier, from->source->totals.lost_mappings);
+	limit_each(limit, &from->source->limits)
+		limit_list_add(&source->limits, limit->kind, limit->text,
+			       fade(copier, limit->count), fade(copier, limit->time));
 	source->totals.throttles += fade(copier, from->source->totals.throttles);
 	source->totals.duration += fade(copier, from->source->totals.duration);
 	return true;

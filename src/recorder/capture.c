@@ -25,6 +25,7 @@ void capture_close(struct capture *capture)
 		source_deinit(source);
 	free(capture->sources.items);
 	source_deinit(&capture->sideband);
+	run_times_close(&capture->run_times);
 	rings_close(&capture->rings);
 	probes_remove(&capture->probes);
 	description_deinit(&capture->description);
@@ -90,9 +91,11 @@ static struct tacho_error *open_source(struct capture *capture, struct source *s
 		source->target.inherits = false;
 		error = event_set_open(set, &source->target, false);
 		if (!error)
-			notice(capture->options->notices,
-			       "new threads and children are left out: following them with :S "
-			       "needs Linux 6.12");
+			limit_notice(
+				capture->options->limits, capture->options->notices,
+				"missing-threads",
+				"new threads and children are left out: following them with :S "
+				"needs Linux 6.12");
 	}
 	if (error && tacho_error_errno(error) == EOPNOTSUPP && capture->options->branches)
 		return error_advise(error_wrap(error, "cannot record branches"),
@@ -105,11 +108,25 @@ static struct tacho_error *open_source(struct capture *capture, struct source *s
 	return error ?: rings_connect(&capture->rings.samples, set, -1);
 }
 
+/* Events of a CPU go on from one thread to the next, and so miss none. */
+static bool misses_short_threads(const struct source *source)
+{
+	const struct event *event = source->set.events.items;
+
+	return source->target.inherits && !event->reads_group && !event->attr.exclude_user &&
+	       (event_is_clock(&event->attr) || event_is_cycles(&event->attr));
+}
+
 /* The side-band comes first, so that nothing can inherit the samples' events without it. */
 static struct tacho_error *open_all(struct capture *capture, struct ring_needs needs)
 {
 	struct source *sideband = &capture->sideband;
 
+	if (misses_short_threads(capture->sources.items)) {
+		capture->sources.items->set.events.items->attr.read_format |=
+			PERF_FORMAT_TOTAL_TIME_RUNNING;
+		run_times_open(&capture->run_times, &capture->sources.items->target);
+	}
 	TRY(event_set_open(&sideband->set, &sideband->target, false));
 	TRY(rings_open(&capture->rings, needs, &capture->sources.items->target.cpus,
 		       &sideband->target.cpus, capture->options->clock));
@@ -126,6 +143,7 @@ static struct tacho_error *open_all(struct capture *capture, struct ring_needs n
 			TRY(target_refresh(&source->target, &(bool){ false }));
 		TRY(open_source(capture, source));
 	}
+	run_times_map(&capture->run_times);
 	return NULL;
 }
 
@@ -145,6 +163,7 @@ static struct tacho_error *say_descriptors_needed(struct tacho_error *error,
 static void mention_fallbacks(const struct capture *capture, const struct choice *choice)
 {
 	const struct notices *notices = capture->options->notices;
+	struct limit_list *limits = capture->options->limits;
 	bool is_narrowed = false, may_miss_threads = capture->sideband.set.may_miss_threads;
 
 	array_each(source, &capture->sources) {
@@ -158,11 +177,11 @@ static void mention_fallbacks(const struct capture *capture, const struct choice
 		notice(notices, "time off the CPU will have no stacks; they need root or "
 				"kernel.perf_event_paranoid=1");
 	if (is_narrowed)
-		notice(notices, "sampling user mode only; the kernel needs root or "
-				"kernel.perf_event_paranoid=1");
+		limit_notice(limits, notices, LIMIT_USER_MODE, USER_MODE_NOTICE);
 	if (may_miss_threads)
-		notice(notices, "threads were starting so fast that some of those that started "
-				"just now may be missing");
+		limit_notice(limits, notices, "missing-threads",
+			     "threads were starting so fast that some of those that started while "
+			     "tacho attached may be missing");
 }
 
 static void mention_reductions(const struct ring_plan *plan, const struct ring_needs *needs,
@@ -220,6 +239,7 @@ struct tacho_error *capture_open(struct capture *capture, const struct record_op
 	struct allowance allowance = allowance_read("");
 
 	*capture = (struct capture){ .options = options,
+				     .command = command,
 				     .start = clock_ns(options->clock),
 				     .sideband.target.cgroup_fd = -1 };
 	TRY(scope_of_sideband(options, command, &capture->sideband.target));
@@ -247,6 +267,8 @@ struct tacho_error *capture_open(struct capture *capture, const struct record_op
 	mention_fallbacks(capture, &choice);
 	mention_reductions(&capture->rings.plan, &needs, options->notices);
 	TRY(describe_capture(capture, &capture->description));
+	if (misses_short_threads(capture->sources.items))
+		capture->completed = capture->description.events.items;
 	return list_origins(capture);
 }
 
@@ -281,6 +303,7 @@ static struct tacho_error *enable_once(struct capture *capture, const char *name
 		source->is_enabled = serves ? capture_is_sampling(capture) : enabled;
 		TRY(event_set_enable(&source->set, source->is_enabled));
 	}
+	run_times_enable(&capture->run_times, capture->sources.items->is_enabled);
 	return found ? NULL : error_new(ENOENT, "no event is called '%s'", name);
 }
 
@@ -340,6 +363,13 @@ bool capture_is_hung_up(struct capture *capture)
 			return false;
 	}
 	return true;
+}
+
+const char *capture_engine(const struct capture *capture)
+{
+	if (!capture->channel)
+		return "kernel";
+	return agent_plan_uses_timers(&capture->channel->header->plan) ? "timer" : "agent";
 }
 
 uint64_t capture_lost(const struct capture *capture)

@@ -7,6 +7,10 @@
 #include "recorder/attrs.h"
 #include "recorder/channel.h"
 #include "recorder/rings.h"
+#include "recorder/run_times.h"
+
+#define USER_MODE_NOTICE \
+	"sampling user mode only; the kernel needs root or kernel.perf_event_paranoid=1"
 
 /* One group of events, or one lone event. */
 struct source {
@@ -39,6 +43,10 @@ struct capture {
 	struct source sideband;
 	struct rings rings;
 	struct planted_probes probes;
+	int command; /* its pid, or 0 */
+	/* The event, if any, that gets samples for the time that ends with threads. */
+	const struct described_event *completed;
+	struct run_times run_times;
 	uint64_t start;	      /* a time before any record */
 	bool is_event_driven; /* so the rate has no bound */
 	size_t wakee_offset;
@@ -66,6 +74,9 @@ struct tacho_error *capture_revive(struct capture *capture, int cpu);
 /* Whether every sampled thread has ended. It may take a wake-up from a reader: flush them next. */
 bool capture_is_hung_up(struct capture *capture);
 uint64_t capture_lost(const struct capture *capture);
+
+/* As --engine names it. */
+const char *capture_engine(const struct capture *capture);
 
 static inline bool capture_is_cpu_wide(const struct capture *capture)
 {

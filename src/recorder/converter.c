@@ -10,6 +10,7 @@ struct tacho_error *converter_init(struct converter *converter, const struct cap
 {
 	converter->capture = capture;
 	converter->packer.views.table = processes;
+	converter->packer.weighed = capture->completed;
 	return walker_init(&converter->walker, ARCH_NATIVE);
 }
 

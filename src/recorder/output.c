@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "base/setback.h"
+#include "recorder/cut_causes.h"
 #include "recorder/kernel_maps.h"
 #include "recorder/replay.h"
 #include "recording/compress.h"
@@ -78,18 +79,38 @@ void output_close(struct output *output)
 	buffer_deinit(&output->lasting_names);
 }
 
-void output_describe(struct output *output, struct description *description,
+void output_describe(struct output *output, struct capture *capture,
 		     struct process_table *processes)
 {
+	struct description *description = &capture->description;
+
+	output->capture = capture;
+	output->start_time = clock_ns(output->options->clock);
 	output->description = description;
 	output->processes = processes;
 	array_each(event, &description->events)
 		output->has_kernel |= !event->attr.exclude_kernel;
 	if (output->has_kernel && !kernel_text_start(&output->namer.kernel))
-		notice(output->options->notices,
-		       "kernel functions will have no names; they need root, or "
-		       "kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1");
+		limit_notice(output->options->limits, output->options->notices, "missing-names",
+			     "kernel functions have no names; they need root, or "
+			     "kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1");
 	kernel_cache_look(&output->namer.kernel);
+}
+
+static void store_run(struct output *output, uint64_t end_time)
+{
+	names_add_run(&output->current->writer.names, capture_engine(output->capture),
+		      output->start_time, end_time);
+}
+
+/* As soon as they are known, so that the journal of a recorder that is killed has them. */
+static void store_lasting_limits(struct output *output)
+{
+	const struct limit_list *limits = output->options->limits;
+	struct piece *piece = output->current;
+
+	while (limits && piece->lasting_limits < limits->count)
+		names_add_limit(&piece->writer.names, &limits->items[piece->lasting_limits++]);
 }
 
 struct tacho_error *output_begin(struct output *output)
@@ -102,6 +123,8 @@ struct tacho_error *output_begin(struct output *output)
 	namer_restart(&output->namer, &writer->names, description);
 	TRY(writer_begin(writer, description));
 	buffer_add(&writer->names, output->lasting_names.bytes, output->lasting_names.size);
+	store_run(output, 0);
+	store_lasting_limits(output);
 	if (output->has_kernel)
 		TRY(kernel_maps_add(&output->namer.kernel, description, &writer->records));
 	replay_processes(output->processes, description->events.items, &writer->records);
@@ -124,6 +147,7 @@ struct tacho_error *output_write(struct output *output, const struct parcel *par
 	for (size_t i = 0; stores_names(output) && i < parcel->hits.count; i++)
 		TRY(namer_add(&output->namer, parcel->hits.items[i]));
 	counts_add(&output->current->counts, &parcel->counts);
+	cut_causes_add(&output->current->cuts, output->capture, parcel);
 	if (!outlet)
 		return writer_add(&output->current->writer, parcel->records.bytes,
 				  parcel->records.size);
@@ -150,6 +174,7 @@ uint64_t output_size(const struct output *output)
 struct tacho_error *output_end_round(struct output *output)
 {
 	TRY(namer_refresh(&output->namer));
+	store_lasting_limits(output);
 	return writer_end_round(&output->current->writer);
 }
 
@@ -207,7 +232,8 @@ static struct tacho_error *stamp(struct output *output, struct piece *piece)
 						    : NULL;
 }
 
-struct tacho_error *output_finish(struct output *output, uint64_t sideband_lost, bool is_stamped)
+struct tacho_error *output_finish(struct output *output, uint64_t sideband_lost, uint64_t end_time,
+				  bool is_stamped)
 {
 	const struct consumer *consumer = output->options->consumer;
 	struct piece *piece = output->current;
@@ -216,6 +242,13 @@ struct tacho_error *output_finish(struct output *output, uint64_t sideband_lost,
 	TRY(namer_flush(&output->namer));
 	if (sideband_lost)
 		names_add_sideband_loss(&piece->writer.names, sideband_lost);
+	store_run(output, end_time);
+	output->start_time = end_time;
+	store_lasting_limits(output);
+	limit_list_merge(&piece->limits, &piece->cuts);
+	limit_each(limit, &piece->limits)
+		names_add_limit(&piece->writer.names, limit);
+	limit_list_merge(&output->cuts, &piece->cuts);
 	output->description->first_sample_time = piece->counts.first_time;
 	output->description->last_sample_time = piece->counts.last_time;
 	TRY(writer_finish(&piece->writer));

@@ -1,6 +1,8 @@
 /* Packs finished samples into a parcel. */
 #include "recorder/packer.h"
 
+#include "base/file.h"
+#include "base/text.h"
 #include "recording/encode.h"
 #include "ring/decode.h"
 
@@ -64,19 +66,96 @@ static void explain_mark(struct packer *packer, const struct view *view,
 	encode_record(&packer->parcel.records, &record, &event->attr, event->ids.items[0]);
 }
 
+static struct binary *last_binary(const struct view *view, const struct tacho_sample *sample)
+{
+	struct callchain_cursor frames =
+		callchain_begin(sample->callchain, sample->callchain_length, 0);
+	uint64_t address = sample->ip;
+
+	for (struct callchain_frame frame;
+	     callchain_next(&frames, &frame) && frame.address != CALLCHAIN_TRUNCATED;)
+		address = frame.lookup_address;
+	const struct code_region *region = code_map_find(&view->code, address);
+
+	return region ? binary_of(region->code) : NULL;
+}
+
+static bool maps_glibc(const struct view *view)
+{
+	for (size_t i = 0; i < view->code.count; i++) {
+		const struct binary *binary = binary_of(view->code.regions[i].code);
+
+		if (binary->code.elf && binary->code.elf->is_64_bit &&
+		    same_string(file_base_name(binary->path), "libc.so.6"))
+			return true;
+	}
+	return false;
+}
+
+static bool add_cut(struct parcel *parcel, const struct view *view, struct cut cut)
+{
+	const size_t most_compared = 8;
+
+	parcel->counts.truncated_time += cut.time;
+	for (size_t back = 1; back <= MIN(parcel->cuts.count, most_compared); back++) {
+		struct cut *earlier = &parcel->cuts.items[parcel->cuts.count - back];
+
+		if (earlier->end == cut.end && earlier->binary == cut.binary) {
+			earlier->stacks++;
+			earlier->time += cut.time;
+			return true;
+		}
+	}
+	cut.has_glibc =
+		(cut.end == WALK_TOO_DEEP || cut.end == WALK_OUT_OF_STACK) && maps_glibc(view);
+	return array_add(&parcel->cuts, cut);
+}
+
+static bool add_weight(struct parcel *parcel, const struct tacho_record *record)
+{
+	struct thread_weight *last =
+		parcel->weights.count ? &parcel->weights.items[parcel->weights.count - 1] : NULL;
+
+	if (!last || last->tid != record->tid)
+		return array_add(&parcel->weights,
+				 (struct thread_weight){ record->tid, record->sample.period });
+	last->weight += record->sample.period;
+	return true;
+}
+
+static bool count_sample(struct packer *packer, const struct view *view,
+			 const struct tacho_record *record, const struct described_event *event,
+			 int walk_end)
+{
+	struct parcel *parcel = &packer->parcel;
+	uint64_t time = event_is_clock(&event->attr) || wait_kind_of(&event->attr)
+				? record->sample.period
+				: 0;
+
+	parcel->counts.samples++;
+	parcel->counts.time += time;
+	counts_cover(&parcel->counts, record->time);
+	if (event == packer->weighed && !add_weight(parcel, record))
+		return false;
+	if (walk_end == NO_USER_STACK || record->sample.ip == CALLCHAIN_UNSAMPLED)
+		return true;
+	parcel->counts.stacks[walk_end]++;
+	return walk_end == WALK_WHOLE ||
+	       add_cut(parcel, view,
+		       (struct cut){ (enum walk_end)walk_end, last_binary(view, &record->sample),
+				     false, 1, time });
+}
+
 struct tacho_error *packer_add_sample(struct packer *packer, const struct view *view,
 				      const struct tacho_record *record,
 				      const struct described_event *event, int walk_end)
 {
 	const struct tacho_sample *sample = &record->sample;
 	uint64_t context = record_in_kernel(record) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-	struct sample_counts *counts = &packer->parcel.counts;
 
-	counts->samples++;
+	if (!count_sample(packer, view, record, event, walk_end))
+		return error_no_memory();
 	binary_count_sample(&view->code, sample->ip, ++packer->samples);
-	counts_cover(counts, record->time);
-	if (walk_end != NO_USER_STACK && sample->ip != CALLCHAIN_UNSAMPLED)
-		counts->stacks[walk_end]++;
 	if (callchain_is_truncated(sample->callchain, sample->callchain_length))
 		explain_mark(packer, view, record, event, CALLCHAIN_TRUNCATED);
 	else if (sample->ip == CALLCHAIN_UNSAMPLED)

@@ -18,6 +18,7 @@ struct packer {
 	/* Addresses that were reported lately. Forgetting one only repeats a hit. */
 	uint64_t seen[1 << SEEN_BITS];
 	uint64_t salt, samples;
+	const struct described_event *weighed; /* the event for parcel.weights, or NULL */
 };
 
 void packer_deinit(struct packer *packer);

@@ -7,6 +7,9 @@ void parcel_deinit(struct parcel *parcel)
 	buffer_deinit(&parcel->notes);
 	buffer_deinit(&parcel->names);
 	free(parcel->hits.items);
+	free(parcel->cuts.items);
+	free(parcel->weights.items);
+	free(parcel->ended.items);
 	*parcel = (struct parcel){ 0 };
 }
 
@@ -34,6 +37,8 @@ void counts_add(struct sample_counts *sum, const struct sample_counts *more)
 {
 	sum->samples += more->samples;
 	sum->lost += more->lost;
+	sum->time += more->time;
+	sum->truncated_time += more->truncated_time;
 	sum->throttles += more->throttles;
 	for (size_t end = 0; end < WALK_END_COUNT; end++)
 		sum->stacks[end] += more->stacks[end];

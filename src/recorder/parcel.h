@@ -10,6 +10,26 @@ struct hit {
 	uint64_t offset;
 };
 
+/* Stacks that were cut for one reason. */
+struct cut {
+	enum walk_end end;
+	struct binary *binary; /* of the last frame; NULL if that is unknown */
+	bool has_glibc;	       /* the process, as a shared library of 64 bits */
+	uint64_t stacks, time;
+};
+
+/* What some samples of one thread weigh. */
+struct thread_weight {
+	uint32_t tid;
+	uint64_t weight;
+};
+
+struct ended_thread {
+	uint32_t pid, tid, cpu;
+	char name[16];
+	uint64_t from, until;
+};
+
 enum {
 	NO_READER = -1
 };
@@ -19,6 +39,10 @@ struct parcel {
 	struct parcel *next;
 	struct buffer records;
 	ARRAY(struct hit) hits;
+	ARRAY(struct cut) cuts;
+	/* These two are for unsampled.h. */
+	ARRAY(struct thread_weight) weights;
+	ARRAY(struct ended_thread) ended;
 	struct buffer notes;	     /* for waits.h */
 	struct buffer names;	     /* entries that every file from now on is to have */
 	struct sample_counts counts; /* also of records that its reader has written itself */

@@ -32,6 +32,7 @@ static struct tacho_error *start_sideband(struct pipeline *pipeline)
 	scoped(thread_ids_deinit) struct thread_ids running = { 0 };
 
 	pipeline->tracker.event = capture->description.events.items;
+	pipeline->tracker.notes_ends = capture->completed;
 	TRY(sideband_new(tracker_handler(&pipeline->tracker), &pipeline->sideband));
 	TRY(sideband_watch(pipeline->sideband, NULL, &capture->rings.sideband));
 	TRY(sideband_start(pipeline->sideband));
@@ -40,10 +41,10 @@ static struct tacho_error *start_sideband(struct pipeline *pipeline)
 	TRY(scope_list_processes(&capture->sideband.target, &running));
 	TRY(tracker_adopt(&pipeline->tracker, &running));
 	if (pipeline->tracker.unreadable)
-		notice(pipeline->options->notices,
-		       "%lu running processes will have no names or stacks; reading their memory "
-		       "maps needs root",
-		       pipeline->tracker.unreadable);
+		limit_notice(pipeline->options->limits, pipeline->options->notices, "missing-names",
+			     "%lu running processes have no names or stacks; reading their memory "
+			     "maps needs root",
+			     pipeline->tracker.unreadable);
 	return NULL;
 }
 
@@ -98,8 +99,14 @@ struct tacho_error *pipeline_start(struct pipeline *pipeline, struct capture *ca
 		pipeline->waits->capture = capture;
 		pipeline->waits->packer.views.table = &pipeline->processes;
 	}
+	if (capture->completed) {
+		if (!(pipeline->unsampled = calloc(1, sizeof(*pipeline->unsampled))))
+			return error_no_memory();
+		pipeline->unsampled->capture = capture;
+		pipeline->unsampled->packer.views.table = &pipeline->processes;
+	}
 	capture_borrow_kernel_symbols(capture, &output->namer.kernel);
-	output_describe(output, &capture->description, &pipeline->processes);
+	output_describe(output, capture, &pipeline->processes);
 	if (options->overwrites)
 		output_abandon(output);
 	else
@@ -136,6 +143,8 @@ static struct tacho_error *receive(struct pipeline *pipeline, struct parcel *par
 	struct tacho_error *error =
 		pipeline->waits ? waits_add_notes(pipeline->waits, &parcel->notes) : NULL;
 
+	if (!error && pipeline->unsampled)
+		error = unsampled_take(pipeline->unsampled, parcel);
 	error = error ?: output_keep_names(pipeline->output, &parcel->names);
 	buffer_deinit(&parcel->notes);
 	buffer_deinit(&parcel->names);
@@ -194,18 +203,51 @@ static struct tacho_error *settle_waits(struct pipeline *pipeline, uint64_t time
 	return receive_own(pipeline, &waits->packer.parcel);
 }
 
-static struct tacho_error *finish_file(struct pipeline *pipeline, uint64_t sideband_lost,
-				       bool is_stamped)
+static struct tacho_error *settle_unsampled(struct pipeline *pipeline, uint64_t time, bool is_last)
 {
-	TRY(pipeline->options->overwrites ? flight_write(&pipeline->flight, pipeline->output,
-							 pipeline->crew.readers.count, is_stamped)
-					  : NULL);
-	return output_finish(pipeline->output, sideband_lost, is_stamped);
+	struct unsampled *unsampled = pipeline->unsampled;
+
+	if (!unsampled)
+		return NULL;
+	TRY(unsampled_settle(unsampled, time, pipeline->received.lost, is_last));
+	if (pipeline->is_switching || pipeline->options->overwrites)
+		packer_forget(&unsampled->packer);
+	return receive_own(pipeline, &unsampled->packer.parcel);
+}
+
+static struct shortfalls measure_shortfalls(struct pipeline *pipeline)
+{
+	struct shortfalls measured = { .escapes = tracker_escapes(&pipeline->tracker) };
+
+	if (pipeline->waits)
+		measured.sleeps = pipeline->waits->sleeps;
+	if (pipeline->unsampled && event_is_clock(&pipeline->capture->completed->attr) &&
+	    pipeline->capture->sources.items->set.events.items->narrowed_to_user)
+		unsampled_measure(pipeline->unsampled, pipeline->received.lost, &measured.cpu_time,
+				  &measured.kernel_time);
+	return measured;
+}
+
+static struct tacho_error *finish_file(struct pipeline *pipeline, uint64_t sideband_lost,
+				       uint64_t end_time, bool is_stamped)
+{
+	struct shortfalls before = pipeline->shortfalls;
+	struct output *output = pipeline->output;
+
+	pipeline->shortfalls = measure_shortfalls(pipeline);
+	if (pipeline->options->overwrites) {
+		output->start_time = MAX(output->start_time, pipeline->flight.dropped_until);
+		TRY(flight_write(&pipeline->flight, output, pipeline->crew.readers.count,
+				 is_stamped));
+	}
+	shortfalls_describe(pipeline->capture, &before, &pipeline->shortfalls,
+			    &output->current->limits);
+	return output_finish(output, sideband_lost, end_time, is_stamped);
 }
 
 static struct tacho_error *finish_switch(struct pipeline *pipeline)
 {
-	TRY(finish_file(pipeline, pipeline->tracker.lost, true));
+	TRY(finish_file(pipeline, pipeline->tracker.lost, pipeline->round_start, true));
 	if (!pipeline->options->overwrites) {
 		TRY(begin_file(pipeline));
 		TRY(output_publish(pipeline->output));
@@ -233,6 +275,7 @@ static struct tacho_error *forget_the_past(struct pipeline *pipeline)
 static struct tacho_error *end_round(struct pipeline *pipeline)
 {
 	TRY(settle_waits(pipeline, pipeline->round_start));
+	TRY(settle_unsampled(pipeline, pipeline->round_start, false));
 	TRY(pipeline->is_switching ? finish_switch(pipeline) : NULL);
 	TRY(pipeline->options->overwrites ? NULL : output_end_round(pipeline->output));
 	count_own_writes(pipeline);
@@ -244,6 +287,8 @@ static struct tacho_error *begin_round(struct pipeline *pipeline)
 	struct output *output = pipeline->output;
 
 	pipeline->round_start = now(pipeline);
+	if (pipeline->unsampled)
+		unsampled_begin_round(pipeline->unsampled, pipeline->round_start);
 	if (!sideband_is_current(pipeline->sideband))
 		pipeline->round_ticket = sideband_request(pipeline->sideband);
 	if (!pipeline->wants_switch) {
@@ -358,18 +403,22 @@ static struct tacho_error *drain(struct pipeline *pipeline)
 	TRY(atomic_exchange(&pipeline->tracker.failure, NULL));
 	TRY(receive_waiting(pipeline));
 	TRY(settle_waits(pipeline, FOREVER));
+	TRY(add_unreported_loss(pipeline));
+	TRY(settle_unsampled(pipeline, now(pipeline), true));
 	flight_trim(&pipeline->flight);
-	return add_unreported_loss(pipeline);
+	return NULL;
 }
 
 struct tacho_error *pipeline_finish(struct pipeline *pipeline, struct record_summary *summary)
 {
 	const struct output *output = pipeline->output;
+	uint64_t end_time = now(pipeline);
 
 	TRY(drain(pipeline));
 	summary->sideband_lost =
 		MAX(pipeline->tracker.lost, event_set_lost(&pipeline->capture->sideband.set));
-	TRY(finish_file(pipeline, summary->sideband_lost, records_in_pieces(pipeline->options)));
+	TRY(finish_file(pipeline, summary->sideband_lost, end_time,
+			records_in_pieces(pipeline->options)));
 	summary->counts = output->counts;
 	summary->overwritten = pipeline->flight.dropped_samples;
 	summary->escapes = pipeline->tracker.escapes;
@@ -377,7 +426,7 @@ struct tacho_error *pipeline_finish(struct pipeline *pipeline, struct record_sum
 	summary->by_agent = pipeline->capture->channel;
 	summary->files = output->files;
 	summary->size = output->size + pipeline->crew.stored_size;
-	summary->stack_copy = pipeline->capture->rings.plan.stack_copy;
+	summary->cuts = output->cuts;
 	return NULL;
 }
 
@@ -411,6 +460,9 @@ void pipeline_deinit(struct pipeline *pipeline)
 	if (pipeline->waits)
 		waits_deinit(pipeline->waits);
 	free(pipeline->waits);
+	if (pipeline->unsampled)
+		unsampled_deinit(pipeline->unsampled);
+	free(pipeline->unsampled);
 	fd_release(&pipeline->outbox.doorbell);
 	tracker_deinit(&pipeline->tracker);
 	process_table_deinit(&pipeline->processes);

@@ -7,7 +7,9 @@
 #include "recorder/crew.h"
 #include "recorder/flight.h"
 #include "recorder/output.h"
+#include "recorder/shortfalls.h"
 #include "recorder/tracker.h"
+#include "recorder/unsampled.h"
 #include "recorder/waits.h"
 
 struct pipeline {
@@ -19,8 +21,10 @@ struct pipeline {
 	struct tracker tracker;
 	struct sideband *sideband;
 	struct crew crew;
-	struct waits *waits;  /* with --off-cpu */
-	struct flight flight; /* with --overwrite */
+	struct waits *waits;	      /* with --off-cpu */
+	struct unsampled *unsampled;  /* if the capture has an event to complete */
+	struct shortfalls shortfalls; /* that earlier files have stored */
+	struct flight flight;	      /* with --overwrite */
 	bool is_paused, is_busy;
 	uint64_t round_start, round_ticket, next_sweep;
 	/* A file ends with a round of its own, during which parcels for the next are held back. */

@@ -45,10 +45,10 @@ static bool has_had_enough_of_orphans(struct recording *recording)
 	if (time - recording->last_busy < ORPHAN_IDLE_LIMIT &&
 	    time - recording->command_ended < ORPHAN_LIMIT)
 		return false;
-	notice(recording->options->notices,
-	       "%s left processes running, which are recorded no further; to go on, keep the "
-	       "command running, as with sh -c 'COMMAND; sleep 60'",
-	       recording->workload.name);
+	limit_notice(recording->options->limits, recording->options->notices, "missing-threads",
+		     "%s left processes running, which are recorded no further; to go on, keep the "
+		     "command running, as with sh -c 'COMMAND; sleep 60'",
+		     recording->workload.name);
 	return true;
 }
 
@@ -143,9 +143,10 @@ static void welcome_cpus(struct recording *recording)
 		struct tacho_error *error = capture_revive(&recording->capture, cpu);
 
 		if (error)
-			notice(recording->options->notices,
-			       "CPU %d has come online, and is not recorded: %s", cpu,
-			       tacho_error_message(error));
+			limit_notice(recording->options->limits, recording->options->notices,
+				     "missing-cpus",
+				     "CPU %d has come online, and is not recorded: %s", cpu,
+				     tacho_error_message(error));
 		tacho_error_free(error);
 		crew_pin(&recording->pipeline.crew);
 	}
@@ -308,10 +309,13 @@ static struct tacho_error *advise_on_descriptors(struct tacho_error *error)
 	return error_advise(error, "raise `ulimit -n`");
 }
 
-struct tacho_error *record_run(const struct record_options *options, struct record_summary *summary)
+struct tacho_error *record_run(const struct record_options *given, struct record_summary *summary)
 {
+	struct limit_list limits = { 0 };
+	struct record_options with_limits = *given, *options = &with_limits;
 	struct recording recording = { .options = options, .hotplug = -1 };
 
+	options->limits = &limits;
 	*summary = (struct record_summary){ 0 };
 	struct tacho_error *error = advise_on_descriptors(record(&recording, summary));
 

@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "base/notice.h"
+#include "base/limit_list.h"
 #include "event/event.h"
 #include "system/threads.h"
 #include "unwind/walker.h"
@@ -49,6 +49,7 @@ struct rotation {
 struct sample_counts {
 	uint64_t samples, lost, throttles;
 	uint64_t stacks[WALK_END_COUNT]; /* of the samples with a user frame, by how they end */
+	uint64_t time, truncated_time;	 /* the weights of clocks and waits */
 	uint64_t first_time, last_time;
 };
 
@@ -101,6 +102,7 @@ struct record_options {
 	char *const *command;
 	char *const *command_line;		 /* tacho's own, to store */
 	const struct notices *notices, *answers; /* the second is for what --control asks */
+	struct limit_list *limits; /* for every file to store; record_run() sets it. May be NULL. */
 	void (*show_progress)(void *context, const struct record_progress *); /* may be NULL */
 	void *progress_context;
 };
@@ -148,8 +150,8 @@ struct record_summary {
 	uint64_t overwritten, sideband_lost;
 	struct escapes escapes;
 	struct sleeps sleeps;
+	struct limit_list cuts; /* why stacks are truncated */
 	uint64_t files, size;
-	size_t stack_copy;
 	bool by_agent, was_interrupted;
 	/* As a shell gives it. On failure, 127 or 126 if the command could not be run, else 0. */
 	int exit_status;

@@ -82,9 +82,23 @@ static struct tacho_error *follow_fork(struct tracker *tracker, const struct tac
 					      .comm = { task->pid, task->tid, adopted.name } });
 }
 
+static struct tacho_error *note_end(struct tracker *tracker, const struct tacho_record *exit)
+{
+	struct thread_life life =
+		history_living_thread(tracker->processes, exit->task.pid, exit->task.tid);
+	struct ended_thread ended = { exit->task.pid, exit->task.tid, exit->cpu,
+				      .from = life.tid ? MIN(life.from, exit->time) : exit->time,
+				      .until = exit->time };
+
+	memcpy(ended.name, life.name, sizeof(ended.name));
+	return array_add(&tracker->parcel.ended, ended) ? NULL : error_no_memory();
+}
+
 static struct tacho_error *follow_live(struct tracker *tracker, const struct tacho_record *record)
 {
 	tracker->latest = MAX(tracker->latest, record->time);
+	if (record->type == PERF_RECORD_EXIT && tracker->notes_ends)
+		TRY(note_end(tracker, record));
 	if (record->type != PERF_RECORD_FORK)
 		return follow(tracker, record);
 	TRY(follow_fork(tracker, record));
@@ -161,6 +175,15 @@ struct tacho_error *tracker_adopt(struct tracker *tracker, const struct thread_i
 	error = error ?: post(tracker);
 	pthread_mutex_unlock(&tracker->lock);
 	return error;
+}
+
+struct escapes tracker_escapes(struct tracker *tracker)
+{
+	pthread_mutex_lock(&tracker->lock);
+	struct escapes escapes = tracker->escapes;
+
+	pthread_mutex_unlock(&tracker->lock);
+	return escapes;
 }
 
 struct usage {

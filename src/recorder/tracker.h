@@ -25,6 +25,7 @@ struct tracker {
 	uint64_t adopting_until; /* a process forked by then may have an unknown parent */
 	struct map starting;	 /* by pid, the names of programs that have mapped nothing yet */
 	struct escapes escapes;
+	bool notes_ends;	/* of threads, in its parcels */
 	uint32_t newest_binary; /* its id */
 	uint64_t batches_since_newest;
 };
@@ -37,6 +38,7 @@ struct sideband_handler tracker_handler(struct tracker *tracker);
 
 /* Takes in processes that were running before the side-band was enabled. */
 struct tacho_error *tracker_adopt(struct tracker *tracker, const struct thread_ids *processes);
+struct escapes tracker_escapes(struct tracker *tracker);
 /* Frees binaries that nothing has mapped for a while. */
 struct tacho_error *tracker_sweep(struct tracker *tracker, void (*on_free)(void *, struct binary *),
 				  void *context);

@@ -9,6 +9,8 @@ enum entry_kind {
 	ENTRY_LABEL,
 	ENTRY_FEATURE = 7,
 	ENTRY_JIT_FUNCTION,
+	ENTRY_RUN,
+	ENTRY_LIMIT,
 };
 
 enum {
@@ -91,6 +93,26 @@ void names_add_sideband_loss(struct buffer *entries, uint64_t records)
 	add_number_entry(entries, ENTRY_SIDEBAND_LOSS, records);
 }
 
+void names_add_limit(struct buffer *entries, const struct limit *limit)
+{
+	scoped_buffer body = { 0 };
+
+	add_numbers(&body, (uint64_t[]){ limit->count, limit->time }, 2);
+	buffer_add(&body, limit->kind, strlen(limit->kind) + 1);
+	buffer_add(&body, limit->text, strlen(limit->text) + 1);
+	add_entry(entries, ENTRY_LIMIT, &body);
+}
+
+void names_add_run(struct buffer *entries, const char *engine, uint64_t start_time,
+		   uint64_t end_time)
+{
+	scoped_buffer body = { 0 };
+
+	add_numbers(&body, (uint64_t[]){ start_time, end_time }, 2);
+	buffer_add(&body, engine, strlen(engine) + 1);
+	add_entry(entries, ENTRY_RUN, &body);
+}
+
 void names_add_label(struct buffer *entries, uint64_t number, const char *text)
 {
 	scoped_buffer body = { 0 };
@@ -170,6 +192,22 @@ static bool parse_feature(struct names *names, struct cursor *c)
 	return c->failed || array_add(&names->features, (struct early_feature){ number, *c });
 }
 
+static void parse_limit(struct names *names, struct cursor *c)
+{
+	uint64_t count = cursor_uleb(c), time = cursor_uleb(c);
+	const char *kind = cursor_string(c), *text = cursor_string(c);
+
+	if (!c->failed)
+		limit_list_add(&names->limits, kind, text, count, time);
+}
+
+static void parse_run(struct names *names, struct cursor *c)
+{
+	names->start_time = cursor_uleb(c);
+	names->end_time = cursor_uleb(c);
+	names->engine = cursor_string(c);
+}
+
 int extent_compare_starts(const void *a, const void *b)
 {
 	return COMPARE(((const struct extent *)a)->start, ((const struct extent *)b)->start);
@@ -209,6 +247,10 @@ struct tacho_error *names_parse(struct names *names)
 			has_memory = parse_label(names, &body);
 		else if (kind == ENTRY_FEATURE)
 			has_memory = parse_feature(names, &body);
+		else if (kind == ENTRY_LIMIT)
+			parse_limit(names, &body);
+		else if (kind == ENTRY_RUN)
+			parse_run(names, &body);
 		else if (kind == ENTRY_OWNER)
 			names->owner = (uint32_t)cursor_uleb(&body);
 		else if (kind == ENTRY_SIDEBAND_LOSS)

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "base/limit_list.h"
 #include "base/map.h"
 #include "process/identity.h"
 #include "recording/jit_table.h"
@@ -39,6 +40,10 @@ void names_add_jit_function(struct buffer *entries, uint32_t object,
 			    const struct jit_function *function);
 void names_add_owner(struct buffer *entries, uint32_t attrs_checksum);
 void names_add_sideband_loss(struct buffer *entries, uint64_t records);
+void names_add_limit(struct buffer *entries, const struct limit *limit);
+/* A later entry replaces an earlier one. `end_time` is 0 while it is not known. */
+void names_add_run(struct buffer *entries, const char *engine, uint64_t start_time,
+		   uint64_t end_time);
 void names_add_label(struct buffer *entries, uint64_t number, const char *text);
 void names_add_feature(struct buffer *entries, unsigned feature, const struct buffer *section);
 
@@ -65,6 +70,9 @@ struct names {
 	struct map labels; /* texts, by number */
 	uint32_t owner;
 	uint64_t sideband_lost;
+	struct limit_list limits;
+	const char *engine; /* NULL if unknown */
+	uint64_t start_time, end_time;
 };
 
 /* Fills in `names` from its entries. */

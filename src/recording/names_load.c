@@ -83,6 +83,10 @@ struct tacho_error *names_load(struct recording_file *file, bool is_finished,
 {
 	struct tacho_error *error = is_finished ? load_trailer(file) : load_journal(file);
 
+	if (!error) {
+		file->description.start_time = file->names.start_time;
+		file->description.end_time = file->names.end_time;
+	}
 	if (!error || tacho_error_errno(error) == ENOMEM)
 		return error;
 	notice(notices,

@@ -20,6 +20,7 @@ struct binary {
 	struct elf_image *debug;
 	struct elf_symbols symbols;
 	bool is_indexed, has_frames;
+	bool was_judged, lacks_own_tables; /* for advice on truncation */
 	char path[];
 };
 

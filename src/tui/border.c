@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "export/columns.h"
+#include "export/limits.h"
 #include "export/report.h"
 #include "export/report_heading.h"
 
@@ -45,12 +46,9 @@ static void draw_title(const struct border *border, const struct view *view, str
 	const struct snapshot *snapshot = &view->snapshot;
 
 	if (snapshot->profile && snapshot->profile->source->totals.lost)
-		draw_loss(&pen, report_lost_share(snapshot->profile->source), "lost");
+		draw_loss(&pen, limits_lost_share(snapshot->profile->source), "lost");
 	if (view->section && view->section->totals.truncated)
-		draw_loss(&pen,
-			  share_text(view->section->totals.truncated,
-				     view->section->totals.with_user_stack),
-			  "truncated");
+		draw_loss(&pen, limits_truncated_share(&view->section->totals), "truncated");
 	if (view->options->feed && (snapshot->has_ended || border->is_paused))
 		draw_at_right(&pen, STYLE_WARNING, snapshot->has_ended ? " ended " : " paused ");
 	if (view->options->feed)
