@@ -122,8 +122,9 @@ static void print_overview(void)
 		"record, stat",
 		"the workload's own, or 128+N if signal N ended it; 127 if it was not found, 126 "
 		"if it cannot be run, and 125 if tacho failed");
-	print_item("other commands", "0, also for a damaged file that was read with a warning; 1 "
-				     "for failure; 2 for wrong usage");
+	print_item("other commands",
+		   "0, also for a damaged file that was read with a warning; 1 "
+		   "for failure; 2 for wrong usage; 3 if compare --fail-above cannot tell");
 	puts(".SH ENVIRONMENT");
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
 		print_item(variables[i][0], variables[i][1]);

@@ -18,6 +18,7 @@
 enum {
 	OPTION_EVENT = BY_THREAD + 1,
 	OPTION_DETAIL,
+	OPTION_TOPDOWN,
 	OPTION_PID,
 	OPTION_TID,
 	OPTION_ALL_CPUS,
@@ -134,6 +135,8 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	switch (arguments->option->id) {
 	case OPTION_EVENT:
 		return stat_columns_add(&settings->columns, arguments->value);
+	case OPTION_TOPDOWN:
+		return stat_columns_add_topdown(&settings->columns);
 	case OPTION_PID:
 		return value_ids(arguments, &options->processes);
 	case OPTION_TID:
@@ -247,6 +250,7 @@ static struct tacho_error *read_settings(struct arguments *arguments, struct set
 		options->cpus = "all";
 	TRY(check_combination(settings));
 	TRY(stat_columns_complete(&settings->columns, settings->detail));
+	TRY(stat_columns_group(&settings->columns));
 	array_each(text, &settings->metrics) {
 		if (!array_add(&printer->formulas, (struct formula){ 0 }))
 			return error_no_memory();
@@ -286,6 +290,9 @@ static const struct option options[] = {
 	  .help = "what to count, separated by commas; also duration_time, user_time and "
 		  "system_time" },
 	{ OPTION_DETAIL, 'd', "detailed", .help = "add cache events; up to three times" },
+	{ OPTION_TOPDOWN, 0, "topdown",
+	  .help = "the shares of the pipeline's slots: retiring, bad speculation, frontend and "
+		  "backend bound" },
 	{ OPTION_METRIC, 0, "metric", VALUE_REQUIRED, "NAME=EXPR",
 	  .help = "add a metric of your own" },
 	{ OPTION_PID, 'p', "pid", VALUE_REQUIRED, "PIDS", .help = "count running processes" },
@@ -343,7 +350,7 @@ const struct command command_stat = {
 		"--transaction -v --verbose --all-kernel --all-user --bpf-counters --cputype "
 		"--filter --for-each-cgroup --hybrid-merge --interval-clear --iostat --log-fd "
 		"--metric-no-group --metric-no-merge --metric-only --no-csv-summary --no-merge "
-		"--no-scale --percore-show-thread --quiet --smi-cost --table --td-level --topdown ",
+		"--no-scale --percore-show-thread --quiet --smi-cost --table --td-level ",
 	.passes_on_status = true,
 	.run = run,
 };

@@ -62,6 +62,11 @@ struct tacho_error *metrics_judge_by(struct comparison *comparison, const char *
 		if (same_string(tacho_events_name(comparison->events, i), name))
 			return NULL;
 	TRY(tacho_events_add(comparison->events, name));
+	/* A top-down event comes after a leader that it was given. */
+	if (comparison->events->items[count].is_gathered) {
+		count++;
+		++*judged;
+	}
 	if (tacho_events_count(comparison->events) != count + 1)
 		return error_advise(error_new(EINVAL, "'%s' is more than one event", name),
 				    "name one event, or wall-time, cpu-time or peak-memory");

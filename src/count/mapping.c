@@ -24,6 +24,10 @@ static void grant_to_counted_thread(struct tacho_counters *counters)
 
 	if (set->places.count != 1 || set->places.items[0].tid != gettid())
 		return;
+	/* Only the kernel can turn a top-down share into a count. */
+	array_each(event, &set->events)
+		if (event->needs_slots)
+			return;
 	if (thread_token == UINT64_MAX)
 		thread_token = hash_mix(clock_ns(CLOCK_MONOTONIC), (uint64_t)gettid()) >> 1 | 1;
 	access->owner = thread_token;

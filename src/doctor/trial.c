@@ -109,7 +109,7 @@ static struct verdict try_event(struct trials *trials, struct event *event)
 static struct verdict try_name(struct trials *trials, const char *name, bool samples)
 {
 	scoped(events_deinit) struct tacho_events events = { 0 };
-	struct tacho_error *error = events_parse(&events, "", name);
+	struct tacho_error *error = tacho_events_add(&events, name);
 
 	if (error)
 		return verdict_of(trials, error);

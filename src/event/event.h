@@ -43,6 +43,9 @@ struct event {
 	bool levels_chosen;	   /* by u, k or h, so they are not ours to narrow */
 	bool asks_for_user_access; /* which arm64 gives only on request */
 	bool narrowed_to_user;	   /* by opening, for lack of privilege */
+	bool needs_slots;	   /* as its leader: see topdown.h */
+	/* We chose its group, so a core type that lacks it still counts the other members. */
+	bool is_gathered;
 };
 
 /* A zeroed one is empty. */
@@ -73,6 +76,21 @@ static inline bool event_is_clock(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
 						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* A hardware or cache event, which the kernel translates for each processor. */
+static inline bool event_is_generic_hardware(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+}
+
+/* A bit for each thing that it excludes. */
+static inline unsigned event_modes(const struct event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	return attr->exclude_user | attr->exclude_kernel << 1 | attr->exclude_hv << 2 |
+	       attr->exclude_host << 3 | attr->exclude_idle << 4;
 }
 
 static inline bool event_is_cycles(const struct perf_event_attr *attr)

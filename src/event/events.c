@@ -5,6 +5,7 @@
 
 #include "base/options.h"
 #include "base/scoped.h"
+#include "event/topdown.h"
 
 struct event *events_append(struct tacho_events *events, const char *name)
 {
@@ -113,7 +114,13 @@ void tacho_events_free(struct tacho_events *events)
 
 struct tacho_error *tacho_events_add(struct tacho_events *events, const char *text)
 {
-	return text ? events_parse(events, "", text) : NULL;
+	size_t first = events->count;
+	struct tacho_error *error =
+		text ? events_parse(events, "", text) ?: topdown_group(events, first, NULL) : NULL;
+
+	if (error)
+		events_truncate(events, first);
+	return error;
 }
 
 struct tacho_error *tacho_events_add_attr(struct tacho_events *events, const char *name,
@@ -129,8 +136,7 @@ struct tacho_error *tacho_events_add_attr(struct tacho_events *events, const cha
 	ours.size = sizeof(ours);
 	event->attr = ours;
 	event->levels_chosen = ours.exclude_user || ours.exclude_kernel;
-	event->is_on_core_pmu = ours.type == PERF_TYPE_HARDWARE ||
-				ours.type == PERF_TYPE_HW_CACHE || ours.type == PERF_TYPE_RAW;
+	event->is_on_core_pmu = event_is_generic_hardware(&ours) || ours.type == PERF_TYPE_RAW;
 	return NULL;
 }
 

@@ -11,20 +11,29 @@ const struct event_variant *event_variant_for(const struct event *event, int cor
 	return NULL;
 }
 
+uint64_t event_core_types(const struct event *event)
+{
+	uint64_t types = 0;
+
+	array_each(variant, &event->variants)
+		if (variant->core_type != NO_CORE_TYPE && variant->core_type < MOST_CORE_TYPES)
+			types |= core_type_bit(variant->core_type);
+	return types;
+}
+
 uint64_t group_core_types(const struct tacho_events *events, size_t leader)
 {
-	uint64_t common = UINT64_MAX;
+	uint64_t common = UINT64_MAX, gathered = 0;
 
 	for (size_t i = 0, size = events_group_size(events, leader); i < size; i++) {
-		uint64_t own = 0;
+		uint64_t own = event_core_types(&events->items[leader + i]);
 
-		array_each(variant, &events->items[leader + i].variants)
-			if (variant->core_type != NO_CORE_TYPE &&
-			    variant->core_type < MOST_CORE_TYPES)
-				own |= core_type_bit(variant->core_type);
-		common &= own ?: UINT64_MAX;
+		if (events->items[leader + i].is_gathered)
+			gathered |= own;
+		else
+			common &= own ?: UINT64_MAX;
 	}
-	return common == UINT64_MAX ? core_type_bit(NO_CORE_TYPE) : common;
+	return common == UINT64_MAX ? gathered ?: core_type_bit(NO_CORE_TYPE) : common;
 }
 
 bool group_runs_on(const struct tacho_events *events, size_t leader, int core_type, int cpu)

@@ -8,12 +8,19 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "event/generic.h"
 #include "event/modifiers.h"
 #include "event/refusal.h"
+#include "system/sysfile.h"
 
 /* In config1. */
 enum {
 	ARM64_USER_ACCESS = 2
+};
+
+/* In config2. */
+enum {
+	IBS_SOFTWARE_FILTER = 1
 };
 
 /* Newest first. */
@@ -50,19 +57,34 @@ static bool may_narrow(const struct event *event)
 	       !event_happens_only_in_kernel(event);
 }
 
+static bool is_denied(int errnum)
+{
+	return errnum == EACCES || errnum == EPERM;
+}
+
+/* AMD's precise samples come from IBS, which cannot leave out a mode. Newer kernels do it for it.
+ */
+static bool lacks_ibs_filter(const struct perf_event_attr *attr)
+{
+	scoped_buffer storage = { 0 };
+
+	return attr->precise_ip && !attr->config2 &&
+	       (attr->exclude_kernel || attr->exclude_user || attr->exclude_hv) &&
+	       sysfile_text(&storage, "", "/sys/bus/event_source/devices/ibs_op/format/swfilt");
+}
+
 /* Changes the attr to one that the kernel may like better; false if nothing is left to try. */
 static bool fall_back(struct event *event, int errnum)
 {
 	struct perf_event_attr *attr = &event->attr;
-	bool is_denied = errnum == EACCES || errnum == EPERM;
 
-	if (is_denied && may_narrow(event)) {
+	if (is_denied(errnum) && may_narrow(event)) {
 		attr->exclude_kernel = attr->exclude_hv = 1;
 		event->narrowed_to_user = true;
 	} else if (errnum == EOPNOTSUPP && !attr->exclude_guest && !attr->exclude_host) {
 		attr->exclude_guest = 1;
-	} else if (!is_denied && event->wants_most_precise && attr->precise_ip) {
-		attr->precise_ip--;
+	} else if (errnum == EINVAL && lacks_ibs_filter(attr)) {
+		attr->config2 = IBS_SOFTWARE_FILTER;
 	} else {
 		return (errnum == EINVAL || errnum == E2BIG) && drop_newest_feature(attr);
 	}
@@ -97,6 +119,34 @@ static int open_exactly(struct event *event, const struct event_variant *variant
 			    PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 }
 
+/* Gives a descriptor, or the last refusal negated. `attempt` becomes what was tried last. */
+static int open_with_fallbacks(struct event *attempt, const struct event_variant *variant,
+			       struct event_place place)
+{
+	for (;;) {
+		int fd = open_exactly(attempt, variant, place), errnum = errno;
+
+		if (fd >= 0)
+			return fd;
+		if (!fall_back(attempt, errnum))
+			return -errnum;
+	}
+}
+
+/* Each level of precision starts afresh: what was tried in vain for one may bar the next. */
+static int open_most_precise(struct event *attempt, const struct event_variant *variant,
+			     struct event_place place)
+{
+	for (struct event asked = *attempt;; *attempt = asked) {
+		int result = open_with_fallbacks(attempt, variant, place);
+
+		if (result >= 0 || is_denied(-result) || !asked.wants_most_precise ||
+		    !asked.attr.precise_ip)
+			return result;
+		asked.attr.precise_ip--;
+	}
+}
+
 static struct tacho_error *name_as_user_mode(struct event *event)
 {
 	const char *colon = strrchr(event->name, ':'), *slash = strrchr(event->name, '/');
@@ -111,31 +161,82 @@ static struct tacho_error *name_as_user_mode(struct event *event)
 	return NULL;
 }
 
-static bool opens_alone(struct event *event, const struct event_variant *variant,
+static bool opens_alone(struct event event, const struct event_variant *variant,
 			struct event_place place)
 {
 	place.group_fd = -1;
-	scoped_fd fd = open_exactly(event, variant, place);
+	scoped_fd fd = open_most_precise(&event, variant, place);
 
 	return fd >= 0;
 }
 
-static struct tacho_error *explain(const struct event *event, struct event *attempt,
+static bool opens_without_precision(struct event event, const struct event_variant *variant,
+				    struct event_place place)
+{
+	event.attr.precise_ip = 0;
+	return opens_alone(event, variant, place);
+}
+
+/*
+ * x86 refuses a generic event that makes no sense on the processor as it does a wrong attr. With
+ * nothing else asked for, only the event can be at fault.
+ */
+static bool is_lacking(const struct event *attempt, const struct event_variant *variant)
+{
+	const struct perf_event_attr *attr = &attempt->attr;
+	struct event plain = { .attr = { .size = sizeof(*attr),
+					 .type = attr->type,
+					 .config = attr->config,
+					 .disabled = 1,
+					 .exclude_kernel = attr->exclude_kernel } };
+
+	if (!event_is_generic_hardware(attr) || !generic_event_name(attr))
+		return false;
+	scoped_fd fd = open_with_fallbacks(&plain, variant, (struct event_place){ 0, -1, -1, -1 });
+
+	return fd == -EINVAL || fd == -ENOENT || fd == -EOPNOTSUPP;
+}
+
+/* Of an event that opens when it is not precise. */
+static struct tacho_error *explain_precision(const struct event *attempt)
+{
+	return error_advise(
+		error_new(EINVAL, "cannot open the event %s: it cannot be that precise here",
+			  attempt->name),
+		"write P for the most precision that it can have%s",
+		attempt->attr.exclude_kernel ? "; on AMD, any may need the kernel to be sampled too"
+					     : "");
+}
+
+static struct tacho_error *explain(const struct event *event, const struct event *attempt,
 				   const struct event_variant *variant, struct event_place place,
 				   int errnum)
 {
+	bool is_sampled = event->attr.sample_period;
+
+	if (errnum == EINVAL && is_lacking(attempt, variant))
+		errnum = ENOENT;
 	/* It is slow to read, and has no bearing on an event that is not there. */
 	struct allowance allowance =
 		errnum == ENOENT ? (struct allowance){ 0 } : allowance_read("");
 
 	if ((errnum == EINVAL || errnum == ENOSPC) && place.group_fd >= 0 &&
-	    opens_alone(attempt, variant, place))
+	    opens_alone(*event, variant, place))
 		return error_advise(
 			error_new(errnum,
 				  "cannot open the event %s: its group does not fit the counters, "
 				  "or mixes events that cannot be counted together",
 				  event->name),
 			"split the group; events that are in none take turns, and are scaled");
+	if (errnum == EINVAL && event->needs_slots && is_sampled)
+		return error_advise(error_new(errnum,
+					      "cannot open the event %s: a top-down share can be "
+					      "counted, but not sampled",
+					      event->name),
+				    "use `tacho stat --topdown`");
+	if ((errnum == EINVAL || errnum == EOPNOTSUPP) && is_sampled && attempt->attr.precise_ip &&
+	    opens_without_precision(*event, variant, place))
+		return explain_precision(attempt);
 	/* Some PMUs cannot tell user mode from the kernel, and then privilege is what is lacking.
 	 */
 	if (errnum == EINVAL && attempt->narrowed_to_user && !event->narrowed_to_user &&
@@ -158,14 +259,10 @@ struct tacho_error *event_open(struct event *event, const struct event_variant *
 			       struct event_place place, int *fd)
 {
 	struct event attempt = *event;
-	scoped_fd opened = -1;
+	scoped_fd opened = open_most_precise(&attempt, variant, place);
 
-	while ((opened = open_exactly(&attempt, variant, place)) < 0) {
-		int errnum = errno;
-
-		if (!fall_back(&attempt, errnum))
-			return explain(event, &attempt, variant, place, errnum);
-	}
+	if (opened < 0)
+		return explain(event, &attempt, variant, place, -opened);
 	bool narrowed_now = attempt.narrowed_to_user && !event->narrowed_to_user;
 
 	*event = attempt;
@@ -178,7 +275,7 @@ struct tacho_error *event_open(struct event *event, const struct event_variant *
 
 static bool is_denial(const struct tacho_error *error)
 {
-	return error && (tacho_error_errno(error) == EACCES || tacho_error_errno(error) == EPERM);
+	return error && is_denied(tacho_error_errno(error));
 }
 
 /* No level is low enough for a probe. */

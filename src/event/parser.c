@@ -1,6 +1,9 @@
 /* What the parsers of the kinds of event share. */
 #include "event/parser.h"
 
+#include "event/arm_events.h"
+#include "event/topdown.h"
+
 void item_cut_modifiers(struct item *item, char *separator)
 {
 	if (!separator)
@@ -34,16 +37,12 @@ bool parse_raw(const char *text, uint64_t *config)
 	       parse_digits(text + (has_hex_prefix(text + 1) ? 3 : 1), 16, config);
 }
 
-static bool is_generic_hardware(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-}
-
 struct tacho_error *place_on_pmu(struct event *event, const struct pmu *pmu)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
 	event->is_on_core_pmu = pmu->is_core;
+	event->needs_slots |= topdown_needs_slots(attr, pmu);
 	if (!pmu->is_confined)
 		return NULL;
 	struct event_variant variant = { .type = pmu->type,
@@ -53,7 +52,7 @@ struct tacho_error *place_on_pmu(struct event *event, const struct pmu *pmu)
 					 .core_type = pmu->is_core ? pmu->core_type : NO_CORE_TYPE,
 					 .cpus = pmu->cpus };
 
-	if (is_generic_hardware(attr)) {
+	if (event_is_generic_hardware(attr) && !arm_event_find(attr, pmu, &variant.config)) {
 		variant.type = attr->type;
 		variant.config |= (uint64_t)pmu->type << 32;
 	}
@@ -62,7 +61,7 @@ struct tacho_error *place_on_pmu(struct event *event, const struct pmu *pmu)
 
 struct tacho_error *place_on_cores(struct parser *parser, struct event *event)
 {
-	if (!is_generic_hardware(&event->attr) && event->attr.type != PERF_TYPE_RAW)
+	if (!event_is_generic_hardware(&event->attr) && event->attr.type != PERF_TYPE_RAW)
 		return NULL;
 	event->is_on_core_pmu = true;
 	TRY(pmus_read(&parser->pmus, parser->root));

@@ -47,6 +47,7 @@ static struct tacho_error *merge_last(struct tacho_events *events)
 {
 	struct event *last = &events->items[events->count - 1], *kept = last - 1;
 
+	kept->needs_slots |= last->needs_slots;
 	array_each(variant, &last->variants)
 		if (!array_add(&kept->variants, *variant))
 			return error_no_memory();

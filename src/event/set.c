@@ -60,8 +60,8 @@ static struct tacho_error *let_pass_if_unsupported(struct opening *opening, size
 	return NULL;
 }
 
-static struct tacho_error *open_group(struct opening *opening, size_t leader, int core_type,
-				      struct tacho_place where)
+static struct tacho_error *open_members(struct opening *opening, size_t leader, int core_type,
+					struct tacho_place where)
 {
 	struct event_set *set = opening->set;
 	struct open_group group = { (uint32_t)set->descriptors.count,
@@ -75,13 +75,17 @@ static struct tacho_error *open_group(struct opening *opening, size_t leader, in
 	for (size_t index = leader, end = leader + events_group_size(&set->events, leader);
 	     index < end; index++) {
 		struct event *event = &set->events.items[index];
+		const struct event_variant *variant = event_variant_for(event, core_type);
 		struct descriptor descriptor = { .event = (uint32_t)index };
 
 		/* What the first thread lacked, so do the others. */
 		if (set->places.count && where.tid >= 0 && !set->coverage[index].is_open)
 			continue;
-		struct tacho_error *error = event_open(event, event_variant_for(event, core_type),
-						       place, &descriptor.fd);
+		if (event->variants.count && !variant) {
+			set->coverage[index].is_partial = true;
+			continue;
+		}
+		struct tacho_error *error = event_open(event, variant, place, &descriptor.fd);
 
 		if (error) {
 			TRY(let_pass_if_unsupported(opening, index, error));
@@ -97,6 +101,37 @@ static struct tacho_error *open_group(struct opening *opening, size_t leader, in
 			place.group_fd = descriptor.fd;
 	}
 	return !group.count || array_add(&set->groups, group) ? NULL : error_no_memory();
+}
+
+/* False if none of the descriptors from `first` on has precision that it may give up. */
+static bool lower_precision(struct event_set *set, size_t first)
+{
+	bool is_lowered = false;
+
+	for (size_t i = first; i < set->descriptors.count; i++) {
+		struct event *event = &set->events.items[set->descriptors.items[i].event];
+
+		if (event->wants_most_precise && event->attr.precise_ip) {
+			event->attr.precise_ip--;
+			is_lowered = true;
+		}
+	}
+	return is_lowered;
+}
+
+/* On AMD, precision moves an event to another PMU, where the rest of its group cannot follow. */
+static struct tacho_error *open_group(struct opening *opening, size_t leader, int core_type,
+				      struct tacho_place where)
+{
+	struct event_set *set = opening->set;
+
+	for (size_t first = set->descriptors.count;; close_from(set, first, set->groups.count)) {
+		struct tacho_error *error = open_members(opening, leader, core_type, where);
+
+		if (!error || tacho_error_errno(error) != EINVAL || !lower_precision(set, first))
+			return error;
+		tacho_error_free(error);
+	}
 }
 
 static struct tacho_error *open_on_core_types(struct opening *opening, size_t leader,

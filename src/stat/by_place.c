@@ -121,7 +121,8 @@ static struct tacho_error *open_for(struct place_counters *counters,
 	array_each(column, columns) {
 		struct event *event = &events.items[column->event];
 
-		if (column->source != FROM_EVENT || stat_column_cgroup(column) == cgroup)
+		if (column->source != FROM_EVENT || stat_column_cgroup(column) == cgroup ||
+		    (event->is_gathered && event->leader == column->event))
 			continue;
 		event->attr.type = PERF_TYPE_SOFTWARE;
 		event->attr.config = PERF_COUNT_SW_DUMMY;

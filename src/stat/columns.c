@@ -4,7 +4,9 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "event/generic.h"
+#include "event/layout.h"
 #include "event/open.h"
+#include "event/topdown.h"
 #include "system/allowance.h"
 #include "system/cgroup.h"
 
@@ -19,17 +21,27 @@ void stat_columns_deinit(struct stat_columns *columns)
 	string_pool_deinit(&columns->strings);
 }
 
+/* A top-down event keeps its meaning whichever PMU it is named with. */
+static const char *meaning_of(const struct event *event)
+{
+	static const char *const shares[] = { TOPDOWN_RETIRING, TOPDOWN_BAD_SPECULATION,
+					      TOPDOWN_FRONTEND, TOPDOWN_BACKEND };
+
+	for (size_t i = 0; event->is_on_core_pmu && i < COUNT_OF(shares); i++)
+		if (strcasestr(event->name, shares[i]))
+			return shares[i];
+	return generic_event_name(&event->attr) ?: "";
+}
+
 static bool describe(struct stat_columns *columns, struct stat_column *column,
 		     const struct event *event)
 {
-	const struct perf_event_attr *attr = &event->attr;
-
 	column->name = intern(&columns->strings, event->name);
 	column->unit = intern(&columns->strings, event->unit ?: "");
-	column->generic_name = intern(&columns->strings, generic_event_name(attr) ?: "");
+	column->generic_name = intern(&columns->strings, meaning_of(event));
 	column->scale = event->scale;
-	column->modes = attr->exclude_user | attr->exclude_kernel << 1 | attr->exclude_hv << 2 |
-			attr->exclude_host << 3 | attr->exclude_idle << 4;
+	column->modes = event_modes(event);
+	column->core_types = event_core_types(event);
 	return column->name && column->unit && column->generic_name;
 }
 
@@ -86,6 +98,32 @@ struct tacho_error *stat_columns_add(struct stat_columns *columns, const char *l
 			return error_no_memory();
 	}
 	return copy ? add_events(columns, &events) : error_no_memory();
+}
+
+struct tacho_error *stat_columns_add_topdown(struct stat_columns *columns)
+{
+	struct tacho_error *error =
+		stat_columns_add(columns, "{" TOPDOWN_RETIRING "," TOPDOWN_BAD_SPECULATION
+					  "," TOPDOWN_FRONTEND "," TOPDOWN_BACKEND "}");
+
+	if (!error || tacho_error_errno(error) != ENOENT)
+		return error;
+	tacho_error_free(error);
+	return error_advise(
+		error_new(ENOENT, "this machine has no top-down events"),
+		"they need an Intel processor from Ice Lake on, and most virtual "
+		"machines hide them; try -e stalled-cycles-frontend,stalled-cycles-backend,cycles");
+}
+
+struct tacho_error *stat_columns_group(struct stat_columns *columns)
+{
+	scoped_memory size_t *places = NULL;
+
+	TRY(topdown_group(&columns->events, 0, &places));
+	array_each(column, columns)
+		if (places && column->source == FROM_EVENT)
+			column->event = places[column->event];
+	return NULL;
 }
 
 struct tacho_error *stat_columns_complete(struct stat_columns *columns, unsigned detail)

@@ -5,6 +5,12 @@
 #include "base/notice.h"
 #include "event/event.h"
 
+/* The four shares of level 1. */
+#define TOPDOWN_RETIRING "topdown-retiring"
+#define TOPDOWN_BAD_SPECULATION "topdown-bad-spec"
+#define TOPDOWN_FRONTEND "topdown-fe-bound"
+#define TOPDOWN_BACKEND "topdown-be-bound"
+
 enum column_source {
 	FROM_EVENT,
 	FROM_DURATION,
@@ -18,8 +24,9 @@ struct stat_column {
 	size_t event;
 	const char *name, *unit;
 	double scale;
-	const char *generic_name; /* "" if it is no generic event */
+	const char *generic_name; /* "" if it is no generic or top-down event */
 	unsigned modes;		  /* what it excludes: only events that agree make a ratio */
+	uint64_t core_types;	  /* likewise */
 	const char *cgroup;	  /* NULL if none was given, "" for none */
 };
 
@@ -33,8 +40,11 @@ struct stat_columns {
 
 void stat_columns_deinit(struct stat_columns *columns);
 struct tacho_error *stat_columns_add(struct stat_columns *columns, const char *list);
+struct tacho_error *stat_columns_add_topdown(struct stat_columns *columns);
 /* perf's default events if there are none yet, and those of `detail` times -d. */
 struct tacho_error *stat_columns_complete(struct stat_columns *columns, unsigned detail);
+/* Once all are added, makes the groups that the kernel needs. The columns keep their order. */
+struct tacho_error *stat_columns_group(struct stat_columns *columns);
 /* As perf's -G: one name for all the columns that have none yet, or one for each. */
 struct tacho_error *stat_columns_assign_cgroups(struct stat_columns *columns, const char *list);
 /* Keeps events that need the kernel from failing the rest: they will show as not counted. */

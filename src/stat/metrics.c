@@ -7,10 +7,16 @@
 #define CLOCK "clock"
 #define ELAPSED "elapsed"
 #define STALLS "stalled-cycles-"
+#define ALL_SLOTS "all slots"
 
 #define MISSES(event, accesses, unit)                 \
 	{                                             \
 		event, event, accesses, unit, 2, true \
+	}
+
+#define SHARE(event, unit)                             \
+	{                                              \
+		event, event, ALL_SLOTS, unit, 1, true \
 	}
 
 static const struct {
@@ -31,6 +37,10 @@ static const struct {
 	MISSES("LLC-load-misses", "LLC-loads", "of all LL-cache accesses"),
 	MISSES("dTLB-load-misses", "dTLB-loads", "of all dTLB cache accesses"),
 	MISSES("iTLB-load-misses", "iTLB-loads", "of all iTLB cache accesses"),
+	SHARE(TOPDOWN_RETIRING, "retiring"),
+	SHARE(TOPDOWN_BAD_SPECULATION, "bad speculation"),
+	SHARE(TOPDOWN_FRONTEND, "frontend bound"),
+	SHARE(TOPDOWN_BACKEND, "backend bound"),
 };
 
 struct context {
@@ -59,6 +69,7 @@ static double operand(const struct context *context, const char *name)
 			wants_clock
 				? is_clock(other)
 				: other->modes == context->column->modes &&
+					  other->core_types == context->column->core_types &&
 					  (wants_stalls ? starts_with(other->generic_name, name)
 							: same_string(other->generic_name, name));
 
@@ -71,6 +82,25 @@ static double operand(const struct context *context, const char *name)
 			found = (double)count.value;
 	}
 	return found;
+}
+
+/* The small cores of a hybrid machine have no event for all slots, so it is the shares' sum. */
+static double divisor(const struct context *context, const char *name)
+{
+	double sum = 0;
+
+	if (!same_string(name, ALL_SLOTS))
+		return operand(context, name);
+	for (size_t i = 0; i < COUNT_OF(ratios); i++) {
+		double part = same_string(ratios[i].below, ALL_SLOTS)
+				      ? operand(context, ratios[i].above)
+				      : 0;
+
+		if (part < 0)
+			return -1;
+		sum += part;
+	}
+	return sum;
 }
 
 static size_t rate_of(const struct context *context, uint64_t count, struct stat_metric *out)
@@ -103,7 +133,7 @@ size_t metrics_of(const struct stat_columns *columns, const struct stat_table *t
 		if (!same_string(ratios[i].shown_with, name))
 			continue;
 		double above = operand(&context, ratios[i].above),
-		       below = operand(&context, ratios[i].below);
+		       below = divisor(&context, ratios[i].below);
 
 		has_ratio = true;
 		if (above >= 0 && below > 0)

@@ -148,7 +148,7 @@ def test_interrupt_ends_an_attachment_and_leaves_its_target(anyone):
     ("--metric x=" + "(" * 1000 + " true", "nested", "simplify"),
     ("--control fifo:missing true", "missing", "mkfifo"),
     ("--pre false true", "status 1", "true"),
-    ("--topdown true", "perf's option", "--help"),
+    ("--td-level 2 true", "perf's option", "--help"),
     ("-o no/such/file true", "cannot write", "-o")], ids=lambda text: text[:24])
 def test_bad_input(tacho, arguments, cause, remedy):
     assert_one_message(tacho.run("stat", *arguments.split(), status=125), cause, remedy)
