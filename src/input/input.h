@@ -3,6 +3,7 @@
 
 #include <tacho/record.h>
 
+#include "input/time_range.h"
 #include "naming/frame.h"
 #include "naming/naming.h"
 #include "recording/description.h"
@@ -57,5 +58,26 @@ struct input {
 	bool is_text;
 	uint64_t size, position;  /* in bytes. The size of a pipe is 0 until its end. */
 	uint64_t lost, throttles; /* so far */
-	int64_t surplus; /* of samples over SAMPLE records, since one may stand for a group */
+	int64_t surplus;       /* of samples over SAMPLE records, since one may stand for a group */
+	struct time_span seen; /* by its records so far, whatever the filter */
+	bool has_seen_time;
 };
+
+static inline void input_see_time(struct input *input, uint64_t time)
+{
+	if (time < input->seen.first || !input->has_seen_time)
+		input->seen.first = time;
+	if (time > input->seen.last)
+		input->seen.last = time;
+	input->has_seen_time = true;
+}
+
+/* When sampling began and ended, or else the most that is known of that so far. */
+static inline struct time_span input_span(const struct input *input)
+{
+	const struct description *description = input->description;
+
+	return description->start_time && description->start_time < description->end_time
+		       ? (struct time_span){ description->start_time, description->end_time }
+		       : input->seen;
+}

@@ -122,6 +122,10 @@ static struct tacho_error *follow(struct recording_input *input, const struct ta
 		input->input.lost = MAX(input->lost_in_rings, input->lost_by_events);
 	}
 	input->input.throttles += record->type == PERF_RECORD_THROTTLE;
+	/* A file of tacho's may repeat the start of a program that is older than it. */
+	if (record->time && (record->type == PERF_RECORD_EXIT ||
+			     (record->type == PERF_RECORD_COMM && !input->input.has_names)))
+		input_see_time(&input->input, record->time);
 	if (!wants_names && !input->raw_stacks)
 		return NULL;
 	TRY(thread_names_follow(&input->threads, record));

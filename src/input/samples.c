@@ -251,6 +251,7 @@ void sample_source_close(struct sample_source *source)
 		free(*event);
 	free(source->events.items);
 	free(source->event_by_own_index.items);
+	free(source->spans.items);
 	name_list_deinit(&source->labels);
 	map_deinit(&source->listed_labels);
 	sieve_deinit(&source->sieve);
@@ -296,6 +297,8 @@ static inline struct tacho_error *place_and_count(struct sample_source *source, 
 	sample->input = source->current;
 	sample->own_event = &source->current->description->events.items[sample->event];
 	sample->event = source->event_by_own_index.items[sample->event];
+	if (sample->own_event->attr.sample_type & PERF_SAMPLE_TIME)
+		input_see_time(source->current, sample->record->time);
 	struct merged_event *event = source->events.items[sample->event];
 
 	if (source->is_filtered)
@@ -365,6 +368,9 @@ static inline struct tacho_error *advance(struct sample_source *source, bool wan
 			continue;
 		}
 		add_totals_of_input(source);
+		if (source->spans.count < source->opened &&
+		    !array_add(&source->spans, input_span(source->current)))
+			return error_no_memory();
 		if (source->opened == source->options.path_count)
 			return check_names_in_filter(source);
 		TRY(open_next_input(source));

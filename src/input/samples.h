@@ -57,6 +57,7 @@ struct sample_source {
 	struct recording_totals totals, before_current;
 	struct limit_list limits;	/* that the inputs store */
 	uint64_t first_time, last_time; /* of the current input */
+	ARRAY(struct time_span) spans;	/* of the inputs that have been read to their end */
 	uint64_t seen, recorded; /* before any filter; the second counts a folded line in full */
 	bool is_filtered;
 	struct sieve sieve;

@@ -39,6 +39,9 @@ struct tacho_error *output_prepare(struct output *output)
 		return error_no_memory();
 	if (options->compression_level)
 		TRY(compressor_new(options->compression_level, &piece->compressor));
+	if (options->output_fd)
+		return writer_open_descriptor(&piece->writer, *options->output_fd, options->output,
+					      piece->compressor);
 	return writer_open(&piece->writer, options->output, form, piece->compressor);
 }
 

@@ -94,6 +94,7 @@ struct record_options {
 	const char *broker;    /* its socket, or NULL */
 	const char *threads;   /* the layout of readers that write files of their own, or NULL */
 	const char *output;    /* NULL for standard output, or for the consumer */
+	const int *output_fd;  /* unless NULL: an empty file, and `output` is only for messages */
 	const struct consumer *consumer;
 	bool tethers_command, keeps_terminal; /* from the command: see struct workload */
 	struct rotation rotation;

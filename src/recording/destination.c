@@ -214,6 +214,17 @@ struct tacho_error *destination_open(struct destination *destination, const char
 	return open_temporary(destination);
 }
 
+struct tacho_error *destination_open_descriptor(struct destination *destination, int fd,
+						const char *name)
+{
+	*destination = (struct destination){
+		.form = FORM_FILE, .is_stream = true, .fd = -1, .journal_fd = -1, .directory_fd = -1
+	};
+	TRY(set_path(destination, name));
+	destination->fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	return destination->fd < 0 ? destination_error(destination, errno) : NULL;
+}
+
 /* A file of the user's may happen to have the name. */
 static void remove_if_journal(int parent, const char *name)
 {

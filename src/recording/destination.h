@@ -27,6 +27,9 @@ struct destination {
  */
 struct tacho_error *destination_open(struct destination *destination, const char *path,
 				     enum recording_form form);
+/* Writes to a copy of `fd`, an empty file that its owner removes. `name` is for messages. */
+struct tacho_error *destination_open_descriptor(struct destination *destination, int fd,
+						const char *name);
 /* Opens a file of the directory form for writing. Gives -1 with errno set on failure. */
 int destination_create(const struct destination *destination, const char *name);
 /* Moves an earlier recording to PATH.old, takes its place and starts the journal. */

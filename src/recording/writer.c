@@ -44,15 +44,27 @@ static bool keep_spare_room(const struct writer *writer, int fd, uint64_t end)
 	       (errno != ENOSPC && errno != EDQUOT);
 }
 
-struct tacho_error *writer_open(struct writer *writer, const char *path, enum recording_form form,
-				struct compressor *compressor)
+static struct tacho_error *keep_first_room(struct writer *writer)
 {
-	*writer = (struct writer){ .compressor = compressor };
-	TRY(destination_open(&writer->destination, path, form));
 	if (keep_spare_room(writer, writer->destination.fd, 0) &&
 	    keep_spare_room(writer, writer->destination.journal_fd, 0))
 		return NULL;
 	return destination_error(&writer->destination, errno);
+}
+
+struct tacho_error *writer_open(struct writer *writer, const char *path, enum recording_form form,
+				struct compressor *compressor)
+{
+	*writer = (struct writer){ .compressor = compressor };
+	return destination_open(&writer->destination, path, form) ?: keep_first_room(writer);
+}
+
+struct tacho_error *writer_open_descriptor(struct writer *writer, int fd, const char *name,
+					   struct compressor *compressor)
+{
+	*writer = (struct writer){ .compressor = compressor };
+	return destination_open_descriptor(&writer->destination, fd, name)
+		       ?: keep_first_room(writer);
 }
 
 void writer_close(struct writer *writer)

@@ -47,6 +47,9 @@ struct writer {
 
 struct tacho_error *writer_open(struct writer *writer, const char *path, enum recording_form form,
 				struct compressor *compressor);
+/* As destination_open_descriptor(). */
+struct tacho_error *writer_open_descriptor(struct writer *writer, int fd, const char *name,
+					   struct compressor *compressor);
 /* The description is fixed from here, but for its binaries and the times of its samples. */
 struct tacho_error *writer_begin(struct writer *writer, struct description *description);
 /* Appends whole records, and writes them once they are worth a system call. */

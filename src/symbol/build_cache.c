@@ -130,6 +130,9 @@ static bool store(const struct elf_image *elf, int entry, const char *name)
 
 	if (copy < 0)
 		return false;
+	/* Whose program it was decides which source files it may name. */
+	if (geteuid() == 0 && fchown(copy, elf->status.st_uid, elf->status.st_gid))
+		return false;
 	snprintf(source, sizeof(source), "/proc/self/fd/%d", elf->fd);
 	if (ioctl(copy, FICLONE, elf->fd)) {
 		if (elf->size > LARGEST_COPIED_BY_CHOICE && elf->status.st_uid == geteuid() &&

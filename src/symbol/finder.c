@@ -246,6 +246,12 @@ static void open_debug_info(struct known_file *file)
 							      places->symfs, file->local_path });
 }
 
+struct debug_images known_file_debug_images(const struct known_file *file)
+{
+	return (struct debug_images){ file->info ? image_with_dwarf(file) : NULL,
+				      file->supplement };
+}
+
 struct tacho_error *known_file_find_places(struct known_file *file, uint64_t elf_address,
 					   bool wants_lines, const struct source_places **out)
 {

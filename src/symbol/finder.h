@@ -56,6 +56,13 @@ struct tacho_error *known_file_find_source(struct known_file *file, uint64_t fil
 struct tacho_error *known_file_find_places(struct known_file *file, uint64_t elf_address,
 					   bool wants_lines, const struct source_places **out);
 
+/* The files that known_file_find_places() has taken its answers from. Either may be NULL. */
+struct debug_images {
+	const struct elf_image *main, *supplement;
+};
+
+struct debug_images known_file_debug_images(const struct known_file *file);
+
 enum debug_state {
 	DEBUG_PRESENT,
 	DEBUG_INCOMPLETE,  /* a .dwo file, or the file that dwz shares, is missing */
