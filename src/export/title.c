@@ -98,13 +98,19 @@ void title_add(struct buffer *out, const struct sample_source *source, bool full
 		buffer_text(out, source->first->path);
 		return;
 	}
-	size_t program = find_program(words, count);
+	const uint64_t *stored = description->public_words.items;
+	size_t stored_count = description->public_words.count, next = 1;
+	size_t program = stored_count && *stored < count ? *stored : find_program(words, count);
 
-	if (full_command)
+	if (full_command || (stored_count && program))
 		buffer_text(out, program ? words[program] : file_base_name(words[0]));
 	else
 		add_name(out, words[program], !program);
-	for (size_t i = program + 1; i < count; i++)
-		if (full_command)
+	for (size_t i = program + 1; i < count; i++) {
+		bool names_file = next < stored_count && stored[next] == i;
+
+		next += names_file;
+		if (names_file || full_command)
 			buffer_printf(out, " %s", words[i]);
+	}
 }

@@ -1,6 +1,8 @@
 /* What the file says of the events that were opened. */
 #include "recorder/describe.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "recording/tracing_data.h"
 
@@ -69,11 +71,27 @@ static struct tacho_error *add_wait(struct description *out, enum wait_kind kind
 		OWN_IDS + kind);
 }
 
+/* The agent has no command of its own: the command line is its program's. */
+static struct tacho_error *find_public_words(const struct record_options *options,
+					     struct description *out)
+{
+	char *const *words = options->command_line;
+	size_t program = 0;
+
+	while (options->command && words[program] && words[program] != *options->command)
+		program++;
+	for (size_t i = program; words[i]; i++)
+		if ((i == program || !access(words[i], F_OK)) && !array_add(&out->public_words, i))
+			return error_no_memory();
+	return NULL;
+}
+
 struct tacho_error *describe_run(const struct record_options *options, struct description *out)
 {
 	for (char *const *word = options->command_line; *word; word++)
 		if (!array_add(&out->command_line, *word))
 			return error_no_memory();
+	TRY(find_public_words(options, out));
 	return description_of_here(out, options->clock);
 }
 

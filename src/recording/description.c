@@ -16,6 +16,7 @@ void description_deinit(struct description *description)
 	free(description->binaries.items);
 	buffer_deinit(&description->tracing_data);
 	free(description->command_line.items);
+	free(description->public_words.items);
 	string_pool_deinit(&description->strings);
 }
 

@@ -45,6 +45,8 @@ struct description {
 	ARRAY(struct described_event) events;
 	ARRAY(struct described_binary) binaries;
 	ARRAY(const char *) command_line;
+	/* Indices into it: the profiled program, then those of its arguments that named files. */
+	ARRAY(uint64_t) public_words;
 	const char *hostname, *os_release, *version, *arch, *cpu;
 	uint32_t cpus_present, cpus_online;
 	uint64_t memory_kib;

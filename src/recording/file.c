@@ -192,6 +192,20 @@ static void use_early_features(struct recording_file *file)
 				       &file->description);
 }
 
+static struct tacho_error *use_public_words(struct recording_file *file)
+{
+	struct description *description = &file->description;
+	struct cursor c = file->names.public_words;
+
+	for (uint64_t count = cursor_uleb(&c); count && !c.failed; count--) {
+		uint64_t index = cursor_uleb(&c);
+
+		if (!c.failed && !array_add(&description->public_words, index))
+			return error_no_memory();
+	}
+	return NULL;
+}
+
 /* As perf spells them, so that an event has one name in both programs. */
 static void add_modifiers(struct buffer *name, const struct perf_event_attr *attr)
 {
@@ -307,6 +321,7 @@ static struct tacho_error *read_description(struct recording_file *file,
 		       file->path);
 	TRY(names_load(file, finished, notices));
 	use_early_features(file);
+	TRY(use_public_words(file));
 	return recording_file_name_events(file);
 }
 

@@ -11,6 +11,7 @@ enum entry_kind {
 	ENTRY_JIT_FUNCTION,
 	ENTRY_RUN,
 	ENTRY_LIMIT,
+	ENTRY_PUBLIC_WORDS,
 };
 
 enum {
@@ -111,6 +112,15 @@ void names_add_run(struct buffer *entries, const char *engine, uint64_t start_ti
 	add_numbers(&body, (uint64_t[]){ start_time, end_time }, 2);
 	buffer_add(&body, engine, strlen(engine) + 1);
 	add_entry(entries, ENTRY_RUN, &body);
+}
+
+void names_add_public_words(struct buffer *entries, const uint64_t *indices, size_t count)
+{
+	scoped_buffer body = { 0 };
+
+	buffer_uleb(&body, count);
+	add_numbers(&body, indices, count);
+	add_entry(entries, ENTRY_PUBLIC_WORDS, &body);
 }
 
 void names_add_label(struct buffer *entries, uint64_t number, const char *text)
@@ -251,6 +261,8 @@ struct tacho_error *names_parse(struct names *names)
 			parse_limit(names, &body);
 		else if (kind == ENTRY_RUN)
 			parse_run(names, &body);
+		else if (kind == ENTRY_PUBLIC_WORDS)
+			names->public_words = body;
 		else if (kind == ENTRY_OWNER)
 			names->owner = (uint32_t)cursor_uleb(&body);
 		else if (kind == ENTRY_SIDEBAND_LOSS)

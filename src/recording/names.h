@@ -44,6 +44,7 @@ void names_add_limit(struct buffer *entries, const struct limit *limit);
 /* A later entry replaces an earlier one. `end_time` is 0 while it is not known. */
 void names_add_run(struct buffer *entries, const char *engine, uint64_t start_time,
 		   uint64_t end_time);
+void names_add_public_words(struct buffer *entries, const uint64_t *indices, size_t count);
 void names_add_label(struct buffer *entries, uint64_t number, const char *text);
 void names_add_feature(struct buffer *entries, unsigned feature, const struct buffer *section);
 
@@ -67,7 +68,8 @@ struct names {
 	struct buffer entries; /* what the strings point into */
 	ARRAY(struct named_object) objects;
 	ARRAY(struct early_feature) features;
-	struct map labels; /* texts, by number */
+	struct map labels;	    /* texts, by number */
+	struct cursor public_words; /* the entry's body */
 	uint32_t owner;
 	uint64_t sideband_lost;
 	struct limit_list limits;

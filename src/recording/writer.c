@@ -282,6 +282,8 @@ struct tacho_error *writer_begin(struct writer *writer, struct description *desc
 		add_stand_in(writer, &out);
 	writer->data_offset = sizeof(struct file_header) + out.size;
 	names_add_owner(&writer->names, checksum(0, out.bytes, out.size));
+	names_add_public_words(&writer->names, description->public_words.items,
+			       description->public_words.count);
 	if (is_directory)
 		add_idle_record(&out);
 	writer->data_size = sizeof(struct file_header) + out.size - writer->data_offset;
