@@ -1,4 +1,5 @@
 /* The installed perf as an oracle: `perf stat -vv` prints each attr that it is about to open. */
+#include <glob.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -41,13 +42,24 @@ static void compare(const char *text, const struct perf_event_attr *ours, const 
 		assert_field("  exclude_guest ", ours->exclude_guest);
 }
 
+static bool is_hybrid(void)
+{
+	glob_t cores = { 0 };
+	bool has_several = !glob("/sys/bus/event_source/devices/*/cpus", 0, NULL, &cores) &&
+			   cores.gl_pathc > 1;
+
+	globfree(&cores);
+	return has_several;
+}
+
 static void assert_agrees(const char *text)
 {
 	static char output[1 << 16];
 	char command[256];
 
-	if (parse_at("", text)->variants.count > 1)
+	if (is_hybrid())
 		skip_because("perf splits events on a hybrid machine");
+	parse_at("", text);
 	snprintf(command, sizeof(command), "perf stat -vv -e '%s' true 2>&1", text);
 	FILE *perf = popen(command, "r");
 

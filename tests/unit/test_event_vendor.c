@@ -1,11 +1,17 @@
 /* Vendors' names, from the real libpfm4, which is told that this is a Skylake. */
+#include <dlfcn.h>
+
 #include "event/libpfm.h"
 #include "support/parsing.h"
 
 static void require_libpfm(void)
 {
-	if (!libpfm_knows("skl::INST_RETIRED"))
-		skip_because("libpfm4 is not installed, or has no tables for x86");
+#ifndef __x86_64__
+	skip_because("libpfm4 has the tables for x86 only there");
+#endif
+	if (!dlopen("libpfm.so.4", RTLD_NOW))
+		skip_because("libpfm4 is not installed");
+	assert_true(libpfm_knows("skl::INST_RETIRED"));
 }
 
 TEST(spellings)

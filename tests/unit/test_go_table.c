@@ -55,14 +55,12 @@ TEST(survives_damage)
 {
 	struct binary *gofmt = open_gofmt();
 	const struct elf_image *intact = gofmt->code.elf;
-	const Elf64_Shdr *table = elf_section(intact, ".gopclntab");
+	const Elf64_Shdr *table =
+		elf_section(intact, ".gopclntab") ?: elf_section(intact, ".data.rel.ro.gopclntab");
 	size_t found = 0, refused = 0;
 	uint64_t seed = 0;
 
-	if (!table) {
-		skip_because("gofmt's table has no section");
-		return;
-	}
+	assert_non_null(table);
 	for (int round = 0; round < 60; round++) {
 		uint8_t *bytes = elf_load(intact, 0, intact->size);
 		/* The record of the module begins with the addresses of the header and the names.

@@ -4,9 +4,13 @@
 #include "count/counters.h"
 #include "support/check.h"
 #include "support/faults.h"
+#include "system/sysfile.h"
 
 TEST(a_user_space_read_lies_between_two_of_the_kernels)
 {
+	if (sysfile_number("", "/sys/bus/event_source/devices/cpu/rdpmc", 0) < 1 &&
+	    sysfile_number("", "/proc/sys/kernel/perf_user_access", 0) < 1)
+		skip_because("this machine has no PMU that user space may read");
 	struct tacho_counters_options options = { sizeof(options),
 						  TACHO_COUNTERS_SKIP_UNSUPPORTED };
 	struct tacho_events *events = events_from("instructions:u");
@@ -17,11 +21,7 @@ TEST(a_user_space_read_lies_between_two_of_the_kernels)
 	assert_ok_or_skip(error);
 	assert_ok(tacho_counters_map(counters, 0));
 	assert_ok(tacho_counters_enable(counters));
-	if (!tacho_counters_has_user_access(counters, 0)) {
-		tacho_counters_close(counters);
-		skip_because("this machine has no PMU that user space may read");
-		return;
-	}
+	assert_true(tacho_counters_has_user_access(counters, 0));
 	for (int i = 0; i < 100000; i++) {
 		struct reading before, after;
 		struct tacho_count count;

@@ -1,5 +1,4 @@
 /* The side-band thread, through the public interface. */
-#include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -8,9 +7,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "support/check.h"
 #include "support/faults.h"
+#include "system/sysfile.h"
 
 struct tally {
 	size_t by_type[PERF_RECORD_MAX];
@@ -18,7 +17,6 @@ struct tally {
 	uint64_t last_time;
 	size_t out_of_order, without_id;
 	int thread;
-	clockid_t cpu_clock;
 	sem_t arrived;
 };
 
@@ -32,7 +30,6 @@ static void count_record(void *context, const struct tacho_record *record)
 		!record->id || !record->time || !record->tid || record->cpu == UINT32_MAX;
 	tally->last_time = record->time;
 	tally->thread = gettid();
-	pthread_getcpuclockid(pthread_self(), &tally->cpu_clock);
 	if (record->type == PERF_RECORD_COMM)
 		snprintf(tally->last_name, sizeof(tally->last_name), "%s", record->comm.name);
 	sem_post(&tally->arrived);
@@ -164,6 +161,20 @@ static int start_held_child(int *gate)
 	return child;
 }
 
+/* A thread that polls an event that has hung up never sleeps. */
+static void await_sleep_of(int thread)
+{
+	scoped_buffer storage = { 0 };
+
+	for (time_t deadline = time(NULL) + 60;; usleep(1000)) {
+		const char *status = sysfile_text(&storage, "", "/proc/%d/status", thread);
+
+		if (*sysfile_field(status, "State") == 'S')
+			return;
+		assert_true(time(NULL) < deadline);
+	}
+}
+
 TEST(children_are_followed_and_their_end_does_not_make_it_spin)
 {
 	int gate;
@@ -183,10 +194,7 @@ TEST(children_are_followed_and_their_end_does_not_make_it_spin)
 	waitpid(child, NULL, 0);
 	for (int record = 0; record < 8; record++)
 		await(&first);
-	uint64_t before = clock_ns(first.cpu_clock);
-
-	usleep(300000);
-	assert_in_range(clock_ns(first.cpu_clock) - before, 0, 30 * MILLISECOND);
+	await_sleep_of(first.thread);
 	assert_ok(tacho_sideband_stop(sideband));
 	assert_true(first.by_type[PERF_RECORD_COMM] == 3 && first.by_type[PERF_RECORD_FORK] == 2 &&
 		    first.by_type[PERF_RECORD_EXIT] == 3);

@@ -27,18 +27,21 @@
 			fail_msg("%s", tacho_error_message(error_)); \
 	} while (0)
 
-/* For opening events, which a machine may deny. */
-#define assert_ok_or_skip(call)                                                       \
-	do {                                                                          \
-		struct tacho_error *denied_ = (call);                                 \
-		int errnum_ = denied_ ? tacho_error_errno(denied_) : 0;               \
-		if (errnum_ == EACCES || errnum_ == EPERM) {                          \
-			print_message("skipped: %s\n", tacho_error_message(denied_)); \
-			tacho_error_free(denied_);                                    \
-			skip();                                                       \
-		} else {                                                              \
-			assert_ok(denied_);                                           \
-		}                                                                     \
+/* Whether the kernel, asked directly, lets this process do all that root can with events. */
+bool may_open_any_event(void);
+
+/* For opening events. A denial is a failure unless this machine has a reason for one. */
+#define assert_ok_or_skip(call)                                                         \
+	do {                                                                            \
+		struct tacho_error *denied_ = (call);                                   \
+		int errnum_ = denied_ ? tacho_error_errno(denied_) : 0;                 \
+		if ((errnum_ == EACCES || errnum_ == EPERM) && !may_open_any_event()) { \
+			print_message("skipped: %s\n", tacho_error_message(denied_));   \
+			tacho_error_free(denied_);                                      \
+			skip();                                                         \
+		} else {                                                                \
+			assert_ok(denied_);                                             \
+		}                                                                       \
 	} while (0)
 
 #define assert_fails(call, errnum)                                   \
