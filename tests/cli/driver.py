@@ -20,6 +20,8 @@ FAST = ("-e", "cpu-clock", "-F", "4000")
 # Slow enough for the longest copy of a stack to fit an ordinary user's rings.
 SLOW = ("-e", "cpu-clock", "-F", "450")
 EVERY_FAULT = ("-e", "page-faults", "-c", "1")
+# For exact counts. A ring of 4 MiB holds 1,500 of these however late it is read, but 63 with -g.
+EVERY_FAULT_WITH_STACK = (*EVERY_FAULT, "--call-graph", "dwarf,2048")
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 
 Result = namedtuple("Result", "status stdout stderr")

@@ -2,11 +2,12 @@
 import os
 import re
 import select
+import signal
 from collections import Counter
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from driver import TIMEOUT, Recording
+from driver import TIMEOUT, Recording, wait_until
 from toolchain import perf
 
 FAULTS = ("-e", "page-faults:u", "-c", "1")
@@ -108,3 +109,22 @@ def open_paths(pid):
 
 def threads_of(pid):
     return [int(path.name) for path in Path(f"/proc/{pid}/task").iterdir()]
+
+
+def wait_for_state(pid, state):
+    """Until all threads have that letter: S if asleep, T if stopped."""
+    def is_reached():
+        # A thread may end meanwhile.
+        with suppress(FileNotFoundError, ProcessLookupError):
+            return all(status_of(tid, "State") == state for tid in threads_of(pid))
+
+    wait_until(is_reached)
+
+
+@contextmanager
+def stopped(process):
+    """A recorder that is stopped reads no ring, so what does not fit is lost for certain."""
+    process.send_signal(signal.SIGSTOP)
+    wait_for_state(process.pid, "T")
+    yield
+    process.send_signal(signal.SIGCONT)

@@ -16,7 +16,7 @@ from machine import needs_root, tool
 from outputs import ENOUGH_SAMPLES, assert_one_message, assert_whole
 from pseudo_terminal import PseudoTerminal
 from steering import (FAULTS, FAULT_STACKS, TO_FIRST, Puppet, Session, open_paths, start_beside,
-                      start_puppet, status_of, threads_of, touches, touches_by_perf)
+                      start_puppet, status_of, touches, touches_by_perf, wait_for_state)
 from toolchain import BUILD_ID, NO_BUILD_ID, run_tool, symbols
 
 EVERYONE = dict(first=20, helper=21, thread=22, child=23)
@@ -189,20 +189,11 @@ def test_container_has_its_own_file_at_the_path(tacho, programs, identity, attac
 
 
 def test_recorder_idles_after_a_thread_has_ended(tacho, programs):
-    def running_time():
-        return sum(int(Path(f"/proc/{tid}/schedstat").read_text().split()[0])
-                   for tid in threads_of(session.process.pid))
-
-    def idles():
-        before = running_time()
-        puppet.do(spin=200)
-        return running_time() - before < 50e6
-
     puppet = start_puppet(tacho, programs)
     session = Session(tacho, *FAULTS, "-p", puppet.pid)
     puppet.do(helper=5, dismiss=0)
-    # At first it may still be reading symbols.
-    wait_until(idles)
+    # A thread that polled the events of the one that has ended would never sleep.
+    wait_for_state(session.process.pid, "S")
     puppet.do(first=20)
     assert touches(session.stop().stacks) == {"helper first": 5, "puppet first": 20}
 

@@ -10,7 +10,6 @@ import signal
 import socket
 import struct
 import subprocess
-import time
 from collections import namedtuple
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,6 +22,7 @@ from confinement import DENIALS, LIBC, check, needs_tracefs, seccomp, with_trace
 from driver import Tacho, start_broker, wait_until
 from machine import HAS_PMU, IS_ROOT, LINUX, PARANOID, needs_uprobes, needs_x86_64, tool
 from outputs import assert_one_message
+from toolchain import LIBRARY
 
 pytestmark = pytest.mark.skipif(not IS_ROOT, reason="a broker needs root")
 
@@ -114,8 +114,10 @@ def test_breakpoint(broker):
     assert broker.borrow("watched:u") == (STEPS, STEPS, 0, 0)
 
 
+@needs_x86_64
 def test_more_threads_at_once_than_connections(broker):
-    assert broker.borrow("page-faults:u", "-j130").samples >= 130 * STEPS
+    # Not page faults: one that raises a signal is repeated while another thread maps memory.
+    assert broker.borrow("watched:u", "-j130").samples == 130 * STEPS
 
 
 def test_client_without_locked_memory(start):
@@ -346,26 +348,30 @@ def test_silent_clients_hold_up_only_their_own_user(broker):
         assert [each.greeting.error for each in connect(64)] == [None] * 63 + ["EAGAIN"]
 
 
-def test_flood_is_refused_and_others_are_served(broker):
-    start, requests = time.monotonic(), 0
-    while "asks too often" not in ask(broker.path, tid=1).message:
-        requests += 1
-        elapsed = time.monotonic() - start
-        # The limit is 4000 a second, after a burst of as many.
-        assert requests <= 4000 * (elapsed + 1.1)
-        if elapsed > 4:
-            pytest.skip("this machine is too busy for a client to reach the limit")
-    assert broker.borrow("page-faults:u").samples >= STEPS
+@pytest.fixture
+def timeless_broker(start, programs):
+    """Its limits are not replenished, however slow the test."""
+    library = programs.build("still_clock.c", *LIBRARY)
+    asan = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return start(environment={"LD_PRELOAD": str(library), "ASAN_OPTIONS": asan})
 
 
-def test_log_is_harmless_and_limited(broker):
+def test_flood_is_refused_and_others_are_served(timeless_broker):
+    # The limit is 4000 a second, and a second's worth may be asked for in advance.
+    replies = [ask(timeless_broker.path, tid=1) for _ in range(4010)]
+    assert ["asks too often" in reply.message for reply in replies] == [False] * 4001 + [True] * 9
+    assert timeless_broker.borrow("page-faults:u").samples >= STEPS
+
+
+def test_log_is_harmless_and_limited(timeless_broker):
+    broker = timeless_broker
     for _ in range(100):
         ask(broker.path, want=wire.NAMED_EVENT, name=b"a\ntacho: \x1b[2J\xff")
     broker.refusal("cpu-clock")
     log = broker.stop()
     logged = [line for line in log if r"the event 'a\ntacho: \x1b[2J\xff' is not allowed" in line]
     omitted = re.findall(r"(\d+) more refusals of user 0", "\n".join(log))
-    assert 20 <= len(logged) < 60 and len(logged) + sum(map(int, omitted)) == 100
+    assert (len(logged), omitted) == (20, ["80"])
     assert len(log) == len(logged) + len(omitted) + 1
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import pytest
 
-from driver import EVERY_FAULT, wait_until
+from driver import EVERY_FAULT_WITH_STACK, wait_until
 from invented import Invented, record
 from outputs import parse_table
 from terminal import PROMPT, running_terminal
@@ -54,8 +54,8 @@ def terminal(window):
 def faults(module_tacho, programs):
     """Two events, and sources whose lines have known counts."""
     program = programs.build("annotated.cc", "-g", "-O1", "-fno-optimize-sibling-calls")
-    module_tacho.run("record", "-o", "faults", *EVERY_FAULT, "-e", "minor-faults/period=7/", "-g",
-                     "--", program)
+    module_tacho.run("record", "-o", "faults", *EVERY_FAULT_WITH_STACK,
+                     "-e", "minor-faults/period=7/", "--", program)
     return "faults"
 
 

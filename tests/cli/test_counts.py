@@ -1,10 +1,12 @@
 """Every event of every thread and child is kept once, or counted as lost."""
 import os
+import signal
 
 import pytest
 
 from driver import EVERY_FAULT
 from machine import LINUX
+from steering import launch, stopped, wait_for_state
 
 pytestmark = pytest.mark.threaded
 
@@ -61,14 +63,22 @@ def test_tiny_ring(anyone, programs):
     assert_all_accounted_for(recording, 30000)
 
 
-@pytest.mark.parametrize("afterwards", ["; sleep 0.05; ls", ""], ids=["midway", "at_the_end"])
+@pytest.mark.parametrize("afterwards", [100, 0], ids=["midway", "at_the_end"])
 def test_stopped_recorder(tacho, programs, afterwards):
     if not afterwards and LINUX < (6, 0):
         pytest.skip("before Linux 6.0 only a later sample reveals a loss")
-    script = (f"kill -STOP $PPID; {programs.workload('faults')} 2 10000; kill -CONT $PPID"
-              + afterwards)
-    recording = tacho.record_shell(script, flags=(*EVERY_FAULT, "-m", "64K"))
+    session, puppet = launch(tacho, programs, *EVERY_FAULT, "-m", "64K")
+    with stopped(session.process):
+        puppet.do(first=10000)
+        if not afterwards:
+            os.kill(puppet.pid, signal.SIGKILL)
+    if afterwards:
+        # It goes back to sleep once it has made room.
+        wait_for_state(session.process.pid, "S")
+        puppet.do(second=afterwards)
+    recording = session.finish(status=0 if afterwards else 128 + signal.SIGKILL)
     assert recording.info["lost"] > 0
-    assert_all_accounted_for(recording, 30000)
+    assert_all_accounted_for(recording, 10000 + afterwards)
+    assert recording.stacks.through("second").count == afterwards
     assert "of samples were lost" in recording.notices
     assert "were lost" in recording.read("report")

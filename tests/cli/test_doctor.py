@@ -89,7 +89,8 @@ def test_usage(tacho):
 
 def test_a_full_disk_is_a_failure(tacho):
     with open("/dev/full", "w") as full:
-        tacho.run("doctor", status=1, stdout=full)
+        result = tacho.run("doctor", status=1, stdout=full)
+    assert "cannot write to standard output" in result.stderr
 
 
 @needs_tracefs

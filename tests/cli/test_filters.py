@@ -13,13 +13,15 @@ from outputs import Stacks, assert_one_message, parse_script, parse_table
 from toolchain import perf
 
 PAGES = 500
+# So short that a ring holds all of a run's samples.
+STACKS = ("--call-graph", "dwarf,768")
 
 
 @pytest.fixture(scope="module")
 def faults(module_tacho, programs):
     """Thread toucher-K has K * PAGES samples in touch()."""
     return module_tacho.record(programs.workload("faults"), 3, PAGES,
-                               flags=(*EVERY_FAULT, "-g", "--sample-cpu"))
+                               flags=(*EVERY_FAULT, *STACKS, "--sample-cpu"))
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +143,7 @@ def test_a_filter_on_what_was_not_recorded_is_refused(tacho, programs):
 
 def test_inputs_are_merged_by_the_names_of_events_and_functions(tacho, faults, programs):
     tacho.record(programs.workload("faults"), 1, 70,
-                 flags=("-e", "minor-faults,page-faults", "-c", 1, "-g"))
+                 flags=("-e", "minor-faults,page-faults", "-c", 1, *STACKS))
     (tacho.directory / "text").write_text(faults.read("script"))
     inputs = "-i", faults.path, "perf.data", "-i", "text"
     info = json.loads(tacho.output("info", "--json", *inputs))

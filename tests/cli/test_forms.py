@@ -120,7 +120,8 @@ def test_random_damage_to_a_pipe_never_crashes(tacho):
         content = bytearray(sound)
         for _ in range(6):
             content[dice.randrange(16, len(content))] = dice.randrange(256)
-        tacho.run("report", "-i", "-", typed=content, status={0, 1})
+        result = tacho.run("report", "-i", "-", typed=content, status={0, 1})
+        assert result.stderr if result.status else result.stdout
 
 
 def test_file_form_on_standard_input(tacho, programs):

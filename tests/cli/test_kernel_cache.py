@@ -21,8 +21,9 @@ BOOT_ID_AT, SYMBOLS_AT = 32, 104
 def kept(tacho):
     """A file of this test's own."""
     path = tacho.cache / "kernel"
-    if not path.exists():
-        pytest.skip("this kernel hides its addresses from root")
+    with open("/proc/kallsyms") as lines:
+        if not any(int(line.split()[0], 16) for line in lines):
+            pytest.skip("this kernel hides its addresses from root")
     shutil.rmtree(tacho.cache.parent)
     tacho.record("true")
     assert [each.stat().st_mode & 0o777 for each in (tacho.cache, path)] == [0o700, 0o600]

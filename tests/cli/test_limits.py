@@ -58,7 +58,9 @@ def script_stack(depth):
     "export --format firefox", "export --format speedscope", "flame -o out.html",
     "flame -o out.svg", "diff perf.data perf.data"])
 def test_the_deepest_stack_passes_through_every_command(tacho, command):
-    run(tacho, *command.split(), content=folded_stack(65536))
+    result = run(tacho, *command.split(), content=folded_stack(65536))
+    written = [path.stat().st_size for path in tacho.directory.glob("out*")]
+    assert written[0] if "-o" in command else result.stdout
 
 
 @pytest.mark.parametrize("stack", [folded_stack, script_stack])

@@ -7,6 +7,7 @@ import pytest
 from driver import EVERY_FAULT, FAST
 from machine import tool
 from outputs import ENOUGH_SAMPLES, Stacks, parse_script, parse_table
+from steering import launch, stopped
 from toolchain import FRAME_POINTERS, perf, run_tool
 
 KINDS = {
@@ -70,11 +71,12 @@ def test_perf_script_of_threads_children_and_kernel_frames(tacho, programs):
 
 
 def test_perf_script_of_lost_samples(tacho, programs):
-    faults = programs.workload("faults")
-    recording = tacho.record_shell(f"kill -STOP $PPID; {faults} 1 5000; kill -CONT $PPID",
-                                   flags=(*EVERY_FAULT, "-m", "4"))
+    session, puppet = launch(tacho, programs, *EVERY_FAULT, "-m", "4")
+    with stopped(session.process):
+        puppet.do(first=5000)
+    recording = session.finish()
     assert recording.info["lost"] > 0
-    assert_same_script(recording, faults)
+    assert_same_script(recording, programs.build("puppet.c"))
 
 
 @pytest.mark.parametrize("kind", ["plain", "compressed"])
@@ -98,7 +100,7 @@ def test_recording_made_by_perf(tacho, programs, flags):
          "--user-callchains", "--", program, 30)
     ours, theirs = parse_script(tacho.run("script").stdout), parse_script(perf_script(tacho))
     assert [sample[:-1] for sample in ours] == [sample[:-1] for sample in theirs]
-    stacks = Stacks.parse(tacho.run("export").stdout)
+    stacks = Stacks.parse(tacho.run("export", "--weight", "samples").stdout)
     stacks = stacks.where(lambda stack: stack.user[-1:] == ("spin",))
     assert {path[-3:] for path in stacks.paths_to("spin")} == {
         ("main", "outer", "spin") if "-g" in flags else ("spin",)}

@@ -6,9 +6,10 @@ from resource import RLIMIT_MEMLOCK, RLIMIT_NOFILE
 
 import pytest
 
-from driver import EVERY_FAULT, FAST, Recording
+from driver import EVERY_FAULT, EVERY_FAULT_WITH_STACK, FAST, Recording, wait_until
 from machine import HAS_PMU, needs_kernel_samples, needs_user_mode_only, needs_x86_64, sysctl
 from outputs import ENOUGH_SAMPLES, TRUNCATED, assert_whole
+from steering import Session, open_paths
 from toolchain import FRAME_POINTERS
 
 
@@ -165,7 +166,7 @@ def test_command_inherits_nothing_of_the_recorders(tacho):
     (FAST, False), (EVERY_FAULT, True), ((*EVERY_FAULT, "--no-realtime"), False)],
     ids=["frequency", "count", "no_realtime"])
 def test_real_time_priority_is_only_for_counted_events(tacho, flags, may_be_realtime):
-    script = ("sleep 0.1; cut -d' ' -f41 /proc/$PPID/task/*/stat /proc/self/stat; "
+    script = ("cut -d' ' -f41 /proc/$PPID/task/*/stat /proc/self/stat; "
               "chrt -f 1 true && echo allowed || echo refused")
     *recorder, command, verdict = tacho.record_shell(script, flags=flags).result.stdout.split()
     assert (str(os.SCHED_FIFO) in recorder) == (may_be_realtime and verdict == "allowed")
@@ -218,13 +219,15 @@ def test_event_of_the_kernel_is_not_narrowed_to_nothing(unprivileged):
 @needs_kernel_samples
 @needs_x86_64
 def test_threads_that_are_just_starting_are_not_truncated(tacho, programs):
-    stacks = tacho.record(programs.build("newborn.c"), flags=(*EVERY_FAULT, "-g")).stacks
+    stacks = tacho.record(programs.build("newborn.c"), flags=EVERY_FAULT_WITH_STACK).stacks
     starting = stacks.where(lambda stack: any("ret_from_fork" in name for name in stack.kernel))
     assert starting.count == 20
     assert starting.truncated().count == 0
 
 
 def test_binary_that_is_only_touched_keeps_its_names(tacho, programs):
-    tacho.copy_in(programs.build("named.c"))
-    recording = tacho.record_shell("./named 60 & sleep 0.02; touch named; wait")
-    assert_whole(recording.stacks, "main", "outer", "spin")
+    program = tacho.copy_in(programs.build("named.c"))
+    session = Session(tacho, *FAST, "--", program, 20, "cat")
+    wait_until(lambda: str(program) in open_paths(session.process.pid))
+    os.utime(program, (0, 0))
+    assert_whole(session.finish().stacks, "main", "outer", "spin")

@@ -7,7 +7,7 @@ import pytest
 
 from confinement import needs_tracefs
 from driver import FAST
-from machine import HAS_PMU, needs_uprobes
+from machine import HAS_PMU, needs_uprobes, tool
 from outputs import BLOCKED, Stacks, assert_one_message, assert_whole, parse_script
 from pseudo_terminal import PseudoTerminal
 from steering import (FAULTS, FAULT_STACKS, TO_FIRST, Session, launch, start_puppet, touches,
@@ -104,8 +104,9 @@ def test_uprobe_follows_threads_and_children(tacho, programs):
 def test_breakpoint(anyone, programs):
     family = programs.build("family.c", "-no-pie")
     event = f"mem:{symbols(family)['probed'][0]:#x}:x"
-    if anyone.run("stat", "-e", event, "true", status={0, 125}).status:
-        pytest.skip("needs hardware breakpoints")
+    by_perf = anyone.beside(tool("perf")).run("stat", "-e", f"{event}:u", "true", status={0, 255})
+    if by_perf.status or "<not supported>" in by_perf.stderr:
+        pytest.skip("this machine has no hardware breakpoints")
     recording = anyone.record(family, 1, 5, flags=("-e", event, "--call-graph", "dwarf,4096"))
     assert int(recording.result.stdout) == recording.stacks.through("probed").count == 45
     assert {stack.user[-2:] for stack in recording.stacks} == CALLS

@@ -1,17 +1,15 @@
 """`tacho record --threads`, and the count of losses with and without it."""
 import os
 import re
-import signal
 from resource import RLIMIT_NOFILE, RLIMIT_NPROC
 
 import pytest
 
 from confinement import needs_tracefs
-from driver import wait_until
 from machine import IS_SANITIZED
 from outputs import assert_one_message, assert_whole, parse_script
-from steering import (FAULT_STACKS, FAULTS, GETPPID, Session, launch, status_of, threads_of,
-                      touches, touches_by_perf)
+from steering import (FAULT_STACKS, FAULTS, GETPPID, Session, launch, status_of, stopped,
+                      threads_of, touches, touches_by_perf, wait_for_state)
 from toolchain import perf
 
 pytestmark = pytest.mark.threaded
@@ -106,12 +104,10 @@ def test_losses_of_a_stopped_recorder_add_up(tacho, programs, flags, after):
                       f"echo; read _; {storm} 2 10000; echo; read _; {storm} 2 {after}")
     process = session.process
     process.stdout.readline()
-    process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: all(status_of(tid, "State") == "T" for tid in threads_of(process.pid)))
-    os.write(process.stdin.fileno(), b"\n")
-    process.stdout.readline()
-    process.send_signal(signal.SIGCONT)
-    session.send("ping")
+    with stopped(process):
+        os.write(process.stdin.fileno(), b"\n")
+        process.stdout.readline()
+    wait_for_state(process.pid, "S")
     recording = session.finish()
     summary, info = recording.summary, recording.info
     assert (summary.samples, summary.lost) == (info["samples"], info["lost"])

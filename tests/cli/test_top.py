@@ -12,7 +12,8 @@ import pytest
 from confinement import DENIALS, seccomp
 from driver import wait_until
 from machine import needs_kernel_samples
-from steering import FAULT_STACKS, FAULTS, TOUCHERS, Session, start_puppet, status_of, threads_of
+from steering import (FAULT_STACKS, FAULTS, TOUCHERS, Session, start_puppet, status_of, stopped,
+                      threads_of)
 from terminal import running_terminal
 
 NEVER = ("-d", "1h")
@@ -109,10 +110,8 @@ def test_lost_share(tacho, programs):
     puppet = start_puppet(tacho, programs)
     session = Session(tacho, "-p", puppet.pid, *FAULTS, "-m", "1", *NEVER, *ALL_ROWS,
                       command="top")
-    session.process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: status_of(session.process.pid, "State") == "T")
-    puppet.do(first=900)
-    session.process.send_signal(signal.SIGCONT)
+    with stopped(session.process):
+        puppet.do(first=900)
     text = session.stop().result.stdout
     lost = int(re.search(r"(\d+) samples \([\d.]+%\) were lost", text)[1])
     assert 0 < 900 - touches(text)["first"] <= lost
