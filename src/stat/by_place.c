@@ -138,6 +138,7 @@ static struct tacho_error *open_for(struct place_counters *counters,
 
 struct tacho_error *row_counters_by_place(const struct stat_options *options,
 					  const struct tacho_target *target,
+					  const struct planted_probes *probes,
 					  struct row_counters **out)
 {
 	struct place_counters *counters = malloc(sizeof(*counters));
@@ -149,6 +150,8 @@ struct tacho_error *row_counters_by_place(const struct stat_options *options,
 					     .aggregation = options->aggregation };
 	*out = &counters->base;
 	TRY(options->aggregation == BY_TOTAL ? NULL : topology_read("", &counters->topology));
+	array_each(event, &options->columns->events)
+		probes_guard(probes, &event->attr);
 	array_each(column, options->columns)
 		TRY(open_for(counters, options->columns, *target, stat_column_cgroup(column)));
 	if (counters->sets.count == 1)

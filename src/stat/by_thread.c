@@ -94,7 +94,8 @@ static bool can_afford_heirs(const struct thread_counters *counters)
 	       descriptors <= MIN(MIN(limit.rlim_cur, rings) / 2, MOST_DESCRIPTORS_FOR_HEIRS);
 }
 
-static struct tacho_error *open_founders(struct thread_counters *counters)
+static struct tacho_error *open_founders(struct thread_counters *counters,
+					 const struct planted_probes *probes)
 {
 	scoped(events_deinit) struct tacho_events events = { 0 };
 	struct target *target = &counters->target;
@@ -104,6 +105,8 @@ static struct tacho_error *open_founders(struct thread_counters *counters)
 	TRY(events_copy(&counters->roster.options->columns->events, &events));
 	if (target->inherits)
 		heirs_prepare(&events);
+	array_each(event, &events)
+		probes_guard(probes, &event->attr);
 	TRY(counters_open_on(&events, target, true, &counters->roster.founders));
 	counters->base.opened = tacho_counters_events(counters->roster.founders);
 	counters->roster.is_enabled = target->starts_at_exec;
@@ -113,6 +116,7 @@ static struct tacho_error *open_founders(struct thread_counters *counters)
 
 static struct tacho_error *open_once(const struct stat_options *options,
 				     const struct tacho_target *target,
+				     const struct planted_probes *probes,
 				     struct thread_counters *counters)
 {
 	*counters = (struct thread_counters){ .base = { enable, read_all, close_all, NULL },
@@ -122,7 +126,7 @@ static struct tacho_error *open_once(const struct stat_options *options,
 	TRY(target_resolve("", target, &counters->target));
 	if (options->cpus && !counters->target.threads.count)
 		TRY(target_take_all_threads(&counters->target));
-	TRY(open_founders(counters));
+	TRY(open_founders(counters, probes));
 	if (!counters->target.inherits)
 		return NULL;
 	return heirs_start(
@@ -153,6 +157,7 @@ static bool knows_every_thread(struct thread_counters *counters)
 
 struct tacho_error *row_counters_by_thread(const struct stat_options *options,
 					   const struct tacho_target *target,
+					   const struct planted_probes *probes,
 					   struct row_counters **out)
 {
 	for (uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + SECOND;; close_all(take(*out))) {
@@ -161,7 +166,7 @@ struct tacho_error *row_counters_by_thread(const struct stat_options *options,
 		if (!counters)
 			return error_no_memory();
 		*out = &counters->base;
-		TRY(open_once(options, target, counters));
+		TRY(open_once(options, target, probes, counters));
 		bool knows_all = knows_every_thread(counters);
 
 		if (options->inherits && !counters->target.inherits)

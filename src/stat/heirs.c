@@ -14,10 +14,7 @@
 void heirs_prepare(struct tacho_events *events)
 {
 	array_each(event, events) {
-		uint64_t probe_guard = event->attr.sample_type & PERF_SAMPLE_READ;
-
 		sideband_prepare(&event->attr, 0);
-		event->attr.sample_type |= probe_guard;
 		event->attr.comm_exec = 0;
 		event->attr.inherit_stat = 1;
 	}

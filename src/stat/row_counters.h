@@ -1,6 +1,7 @@
 /* The open counters of one run, read as the rows of a table. */
 #pragma once
 
+#include "event/planted.h"
 #include "event/target.h"
 #include "stat/stat.h"
 
@@ -15,7 +16,9 @@ struct row_counters {
 /* Both set *out even if they fail. */
 struct tacho_error *row_counters_by_place(const struct stat_options *options,
 					  const struct tacho_target *target,
+					  const struct planted_probes *probes,
 					  struct row_counters **out);
 struct tacho_error *row_counters_by_thread(const struct stat_options *options,
 					   const struct tacho_target *target,
+					   const struct planted_probes *probes,
 					   struct row_counters **out);

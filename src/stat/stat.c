@@ -215,7 +215,7 @@ static struct tacho_error *open_counters(struct run *run)
 		target.thread_count = 1;
 	}
 	TRY((options->aggregation == BY_THREAD ? row_counters_by_thread : row_counters_by_place)(
-		options, &target, &run->counters));
+		options, &target, &run->session->probes, &run->counters));
 	return stat_columns_follow(options->columns, run->counters->opened);
 }
 
@@ -308,8 +308,6 @@ static struct tacho_error *run_all(struct session *session, int *exit_status)
 	TRY(workload_init(workload));
 	if (follows_new_threads(options))
 		TRY(probes_plant(&session->probes, &options->columns->events));
-	array_each(event, &options->columns->events)
-		probes_guard(&session->probes, &event->attr);
 	stat_columns_set_aside_denied(options->columns, options->notices);
 	do {
 		error = run_between_hooks(session, exit_status, &workload_status);
