@@ -1,35 +1,18 @@
 /* Machine code as text, through capstone. */
 #include "symbol/disassembler.h"
 
-#include <capstone/capstone.h>
-#include <dlfcn.h>
 #include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/scoped.h"
 #include "base/text.h"
-
-/* Its structs differ between major versions, so only that of the headers will do. */
-#define QUOTED(text) #text
-#define LIBRARY_OF(major) "libcapstone.so." QUOTED(major)
-#define LIBRARY LIBRARY_OF(CS_API_MAJOR)
+#include "symbol/capstone.h"
 
 struct disassembler {
-	void *library;
-	csh handle;
-	cs_insn *instruction;
+	struct capstone *capstone;
 	bool is_x86;
-	__typeof__(cs_open) *open;
-	__typeof__(cs_close) *close;
-	__typeof__(cs_option) *option;
-	__typeof__(cs_malloc) *malloc;
-	__typeof__(cs_free) *free;
-	__typeof__(cs_disasm_iter) *disasm_iter;
 };
-
-#define BIND(self, name) \
-	((self)->name = (__typeof__((self)->name))dlsym((self)->library, "cs_" #name))
 
 struct tacho_error *disassembler_open(uint16_t machine, bool wants_intel, struct disassembler **out)
 {
@@ -41,35 +24,15 @@ struct tacho_error *disassembler_open(uint16_t machine, bool wants_intel, struct
 	if (!self)
 		return error_no_memory();
 	self->is_x86 = machine == EM_X86_64;
-	self->library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-	if (!self->library || !BIND(self, open) || !BIND(self, close) || !BIND(self, option) ||
-	    !BIND(self, malloc) || !BIND(self, free) || !BIND(self, disasm_iter))
-		return error_advise(error_new(ELIBACC, LIBRARY " cannot be loaded"),
-				    "install capstone %d (libcapstone%d on Debian and Ubuntu)",
-				    CS_API_MAJOR, CS_API_MAJOR);
-	if (self->open(self->is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
-		       self->is_x86 ? CS_MODE_64 : CS_MODE_LITTLE_ENDIAN, &self->handle))
-		return error_advise(error_new(ENOTSUP, LIBRARY " lacks this architecture"),
-				    "install a full build of capstone");
-	if (self->is_x86 && !wants_intel)
-		self->option(self->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-	self->instruction = self->malloc(self->handle);
-	if (!self->instruction)
-		return error_no_memory();
+	TRY(capstone_open(self->is_x86, wants_intel, &self->capstone));
 	*out = take(self);
 	return NULL;
 }
 
 void disassembler_close(struct disassembler *disassembler)
 {
-	if (!disassembler)
-		return;
-	if (disassembler->instruction)
-		disassembler->free(disassembler->instruction, 1);
-	if (disassembler->handle)
-		disassembler->close(&disassembler->handle);
-	if (disassembler->library)
-		dlclose(disassembler->library);
+	if (disassembler)
+		capstone_close(disassembler->capstone);
 	free(disassembler);
 }
 
@@ -113,22 +76,22 @@ static bool is_branch(const char *mnemonic, bool is_x86)
 void disassembler_decode(struct disassembler *disassembler, const uint8_t *bytes, size_t size,
 			 uint64_t elf_address, struct decoded_instruction *out)
 {
-	const cs_insn *instruction = disassembler->instruction;
+	struct capstone_instruction instruction;
 	bool is_x86 = disassembler->is_x86;
 
 	*out = (struct decoded_instruction){ .size = is_x86 ? vector_instruction_size(bytes, size)
 							    : 4 };
-	if (!disassembler->disasm_iter(disassembler->handle, &bytes, &size, &elf_address,
-				       disassembler->instruction) ||
-	    (out->size && out->size != instruction->size))
+	if (!capstone_decode(disassembler->capstone, bytes, size, elf_address, &instruction) ||
+	    (out->size && out->size != instruction.size))
 		return;
-	const char *operands = instruction->op_str, *mark = strrchr(operands, '#');
-	const char *number = mark ? mark + 1 : operands;
+	/* A target is the last operand. On arm64 it has a # before version 6. */
+	const char *operands = instruction.operands, *space = strrchr(operands, ' ');
+	const char *last = space && !is_x86 ? space + 1 : operands, *number = last + (*last == '#');
 	char *end;
 
-	out->size = instruction->size;
-	snprintf(out->text, sizeof(out->text), "%-*s%s%s", *operands ? 7 : 0, instruction->mnemonic,
+	out->size = instruction.size;
+	snprintf(out->text, sizeof(out->text), "%-*s%s%s", *operands ? 7 : 0, instruction.mnemonic,
 		 *operands ? " " : "", operands);
 	out->target = strtoull(number, &end, 0);
-	out->has_target = end != number && !*end && is_branch(instruction->mnemonic, is_x86);
+	out->has_target = end != number && !*end && is_branch(instruction.mnemonic, is_x86);
 }
