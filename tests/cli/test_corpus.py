@@ -52,7 +52,7 @@ def test_every_sample_is_read(tacho, row):
     assert info["samples"] == int(row["samples"])
     assert ("hardware trace" in result.stderr) == ("auxtrace" in row["traits"])
     assert ("damaged" in result.stderr) == ("perf-stderr-text-appended" in row["traits"])
-    stacks = Stacks.parse(tacho.run("export", "-i", path).stdout)
+    stacks = Stacks.parse(tacho.run("export", "--weight", "samples", "-i", path).stdout)
     assert stacks.count == info["events"][0]["samples"]
     assert parse_table(tacho.run("report", "-i", path).stdout)
 

@@ -58,7 +58,7 @@ def test_cut_compressed_file(tacho, programs):
     layout = record_layout(tacho, programs, "-z")
     counts = []
     for size in [*range(layout.data_start, layout.data_end, 151), layout.data_end]:
-        result = run_on(tacho, layout.bytes[:size], "export")
+        result = run_on(tacho, layout.bytes[:size], "export", "--weight", "samples")
         assert "damaged.data" in result.stderr, size
         counts.append(Stacks.parse(result.stdout).count)
     assert counts == sorted(counts)

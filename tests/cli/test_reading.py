@@ -150,7 +150,7 @@ def test_export_by_period_is_in_nanoseconds(split):
 
 def test_events_are_never_summed(two_events):
     first, second = two_events.info["events"]
-    by_default = two_events.tacho.run("export")
+    by_default = two_events.tacho.run("export", "--weight", "samples")
     assert Stacks.parse(by_default.stdout).count == first["samples"]
     assert "--event" in by_default.stderr
     assert two_events.export("--event", "page-faults").count == second["samples"] > 0

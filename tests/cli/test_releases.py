@@ -24,7 +24,8 @@ def holds(now, then):
 @pytest.mark.parametrize("path", sorted(RELEASES.glob("*/*.data")),
                          ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_recording_of_a_release_opens_whole(tacho, path):
-    folded = tacho.run("export", "-i", path, "--no-inline").stdout
+    weight = "period" if path.stem == "waits" else "samples"
+    folded = tacho.run("export", "-i", path, "--no-inline", "--weight", weight).stdout
     assert folded and folded == path.with_suffix(".folded").read_text()
     info = tacho.run("info", "-i", path, "--json")
     assert holds(json.loads(info.stdout), json.loads(path.with_suffix(".json").read_text()))
