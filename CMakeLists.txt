@@ -46,7 +46,6 @@ function(require_library variable library header)
 endfunction()
 require_library(ZSTD zstd zstd.h)
 require_library(ZLIB z zlib.h)
-require_library(IBERTY iberty libiberty/demangle.h libiberty_pic.a)
 require_library(DW dw elfutils/libdw.h)
 require_library(ELF elf libelf.h)
 require_library(LZMA lzma lzma.h)
@@ -54,6 +53,7 @@ require_library(TRACEEVENT traceevent traceevent/event-parse.h)
 require_library(NCURSES ncursesw curses.h)
 require_library(TERMINFO tinfo term.h tinfow)
 set(profile_libraries ${DW} ${ELF} ${LZMA} ${TRACEEVENT} ${ZSTD} ${ZLIB})
+include(cmake/Demanglers.cmake)
 
 function(sources_in variable)
 	list(TRANSFORM ARGN REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
@@ -67,8 +67,8 @@ add_library(tacho-core STATIC ${core_sources})
 target_link_libraries(tacho-core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 sources_in(profile_sources unwind process recording symbol recorder naming input profile stat compare doctor export)
-add_library(tacho-profile STATIC ${profile_sources})
-target_link_libraries(tacho-profile PUBLIC tacho-core ${profile_libraries} ${IBERTY} m)
+add_library(tacho-profile STATIC ${profile_sources} ${demanglers})
+target_link_libraries(tacho-profile PUBLIC tacho-core ${profile_libraries} m)
 set_target_properties(tacho-core tacho-profile PROPERTIES ARCHIVE_OUTPUT_DIRECTORY internal)
 
 file(GLOB page_sources CONFIGURE_DEPENDS src/web/*.html src/web/*.css src/web/*.js)
@@ -87,7 +87,7 @@ include(cmake/PublicLibrary.cmake)
 public_library(tacho DESCRIPTION "Count and sample with Linux perf events"
 	FROM $<TARGET_FILE:tacho-core> LINKS pthread ${CMAKE_DL_LIBS} STATIC_FLAGS "-pthread -ldl")
 public_library(tacho-profile DESCRIPTION "Read perf.data recordings as named stacks"
-	FROM $<TARGET_FILE:tacho-profile> $<TARGET_FILE:tacho-core> ${IBERTY}
+	FROM $<TARGET_FILE:tacho-profile> $<TARGET_FILE:tacho-core>
 	LINKS ${profile_libraries} REQUIRES tacho STATIC_FLAGS "-ldw -lelf -llzma -lbz2 -lzstd -lz")
 add_dependencies(tacho-object tacho-core)
 add_dependencies(tacho-profile-object tacho-profile)

@@ -10,7 +10,7 @@ sources_in(standalone_sources standalone)
 add_executable(tacho-standalone EXCLUDE_FROM_ALL ${standalone_sources} $<TARGET_OBJECTS:tacho-cli>)
 # As files, since the targets would bring the shared libraries.
 target_link_libraries(tacho-standalone PRIVATE $<TARGET_FILE:tacho-profile> $<TARGET_FILE:tacho-core>
-	${IBERTY} dw elf traceevent lzma bz2 zstd z ncursesw tinfo m Threads::Threads)
+	dw elf traceevent lzma bz2 zstd z ncursesw tinfo m Threads::Threads)
 # The unwinder needs the index of a program's CFI, also to profile this one.
 target_link_options(tacho-standalone PRIVATE -static
 	LINKER:--wrap=dlopen,--wrap=getpwnam,--eh-frame-hdr,--gc-sections,--strip-debug)

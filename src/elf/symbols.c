@@ -2,8 +2,10 @@
 #include "elf/symbols.h"
 
 #include "base/numbers.h"
+#include "base/scoped.h"
 #include "base/text.h"
 #include "elf/plt.h"
+#include "elf/twins.h"
 
 /* The end of the code section that holds the symbol; 0 if it is not in one. */
 static uint64_t code_section_end(const struct elf_image *elf, const Elf64_Sym *entry)
@@ -15,16 +17,37 @@ static uint64_t code_section_end(const struct elf_image *elf, const Elf64_Sym *e
 	return section->sh_flags & SHF_EXECINSTR ? section->sh_addr + section->sh_size : 0;
 }
 
+/* GNU ld lists the symbols that it made local last, under a file without a name. */
+static size_t end_of_source_files(const struct elf_symtab *table)
+{
+	for (size_t i = table->count; i--;) {
+		Elf64_Sym entry = elf_symtab_entry(table, i);
+
+		if (ELF64_ST_TYPE(entry.st_info) == STT_FILE)
+			return *elf_symtab_name(table, &entry) ? table->count : i;
+	}
+	return table->count;
+}
+
+/* Assemblers leave symbols without a type, and GHC calls some of its code data. */
+static bool may_be_code(const struct elf_symbols *symbols, unsigned type)
+{
+	return type == STT_NOTYPE ||
+	       (type == STT_OBJECT && languages_have(&symbols->languages, LANGUAGE_HASKELL));
+}
+
 static bool add_table(struct elf_symbols *symbols, const struct elf_image *elf,
 		      const struct elf_symtab *table)
 {
+	size_t statics_end = end_of_source_files(table);
+
 	for (size_t i = 0; i < table->count; i++) {
 		Elf64_Sym entry = elf_symtab_entry(table, i);
 		unsigned type = ELF64_ST_TYPE(entry.st_info);
 		bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
 
 		if (entry.st_shndx == SHN_UNDEF ||
-		    !(is_function || (type == STT_NOTYPE && code_section_end(elf, &entry))))
+		    !(is_function || (may_be_code(symbols, type) && code_section_end(elf, &entry))))
 			continue;
 		struct elf_symbol symbol = {
 			.start = entry.st_value,
@@ -32,7 +55,9 @@ static bool add_table(struct elf_symbols *symbols, const struct elf_image *elf,
 					     : code_section_end(elf, &entry),
 			.name = elf_symtab_name(table, &entry),
 			.binding = ELF64_ST_BIND(entry.st_info),
+			.is_static = ELF64_ST_BIND(entry.st_info) == STB_LOCAL && i < statics_end,
 			.is_label = !entry.st_size,
+			.is_indirect = type == STT_GNU_IFUNC,
 			.is_dynamic = table == &symbols->dynamic,
 		};
 
@@ -61,6 +86,7 @@ static int compare_symbols(const void *left, const void *right)
 
 	order = order ?: COMPARE(a->is_label, b->is_label);
 	order = order ?: COMPARE(b->is_stub, a->is_stub);
+	order = order ?: COMPARE(a->is_indirect, b->is_indirect);
 	order = order ?: COMPARE(a->is_dynamic, b->is_dynamic);
 	order = order ?: COMPARE(is_old_version(a->name), is_old_version(b->name));
 	order = order ?: COMPARE(a->binding == STB_LOCAL, b->binding == STB_LOCAL);
@@ -70,13 +96,135 @@ static int compare_symbols(const void *left, const void *right)
 	return order ?: strcmp(a->name, b->name);
 }
 
-/* Sorts, and drops aliases and the labels that lie inside a function. */
-static void settle(struct elf_symbols *symbols)
+/* While the symbols are sorted, and an address still has all of its own. */
+struct indexing {
+	struct elf_symbols *symbols;
+	bool may_fold_exports;
+	size_t room; /* for made names: a crafted table has one long name for every symbol */
+	struct buffer text;
+	ARRAY(struct elf_symbol) stubs;
+};
+
+static void indexing_deinit(struct indexing *indexing)
+{
+	buffer_deinit(&indexing->text);
+	free(indexing->stubs.items);
+}
+
+/* Empties `text`. Gives "" if there is no room. */
+static const char *keep_text(struct indexing *indexing)
+{
+	struct buffer *text = &indexing->text;
+	const char *kept = text->size <= indexing->room
+				   ? intern(&indexing->symbols->made_names, buffer_string(text))
+				   : "";
+
+	indexing->room -= MIN(text->size, indexing->room);
+	text->failed |= !kept;
+	text->size = 0;
+	return kept ?: "";
+}
+
+static const char *with_language(struct indexing *indexing, const char *name)
+{
+	const char *mark = languages_mark(&indexing->symbols->languages, name);
+
+	if (!*mark || !indexing->room)
+		return name;
+	buffer_text(&indexing->text, mark);
+	buffer_text(&indexing->text, name);
+	return keep_text(indexing);
+}
+
+/* Gives how many start at the address, and the first of them. */
+static size_t find_group(const struct elf_symbols *symbols, uint64_t elf_address,
+			 const struct elf_symbol **first)
+{
+	const struct elf_symbol *all = symbols->sorted.items;
+	size_t count = symbols->sorted.count;
+	size_t before = elf_address ? count_up_to(all, count, start, elf_address - 1) : 0;
+
+	*first = count ? all + before : NULL;
+	return count_up_to(all, count, start, elf_address) - before;
+}
+
+static const char *name_of_group(struct indexing *indexing, const struct elf_symbol *group,
+				 size_t count)
+{
+	return count > 1 && indexing->room &&
+			       twins_join(group, count, indexing->may_fold_exports, &indexing->text)
+		       ? keep_text(indexing)
+		       : group->name;
+}
+
+/* lld moves the symbol of an indirect function to its stub, and mold adds one such as f$pltgot. */
+static const char *name_by_label(struct indexing *indexing, const struct elf_symbol *label)
+{
+	const char *suffix = strstr(label->name, "$plt");
+
+	if (!suffix)
+		return label->name;
+	buffer_add(&indexing->text, label->name, (size_t)(suffix - label->name));
+	return keep_text(indexing);
+}
+
+static const char *name_of_stub(struct indexing *indexing, const struct elf_stub *stub)
+{
+	const struct elf_symtab *dynamic = &indexing->symbols->dynamic;
+	const struct elf_symbol *group;
+
+	if (stub->dynamic_index && stub->dynamic_index < dynamic->count) {
+		Elf64_Sym entry = elf_symtab_entry(dynamic, stub->dynamic_index);
+
+		return with_language(indexing, elf_symtab_name(dynamic, &entry));
+	}
+	if (find_group(indexing->symbols, stub->start, &group))
+		return name_by_label(indexing, group);
+	/* The resolver has a symbol at this address too, but is not where the stub leads. */
+	size_t count = find_group(indexing->symbols, stub->resolver, &group);
+
+	for (size_t i = 0; i < count; i++)
+		if (group[i].is_indirect)
+			return name_of_group(indexing, group + i, count - i);
+	return "";
+}
+
+static bool name_stubs(struct indexing *indexing, const struct elf_image *elf)
+{
+	struct elf_stubs stubs = { 0 };
+	bool ok = elf_stubs_find(elf, &stubs);
+
+	array_each(stub, &stubs) {
+		struct elf_symbol symbol = { .start = stub->start,
+					     .end = stub->end,
+					     .name = name_of_stub(indexing, stub),
+					     .is_stub = true };
+
+		if (*symbol.name)
+			ok = ok && array_add(&indexing->stubs, symbol);
+	}
+	free(stubs.items);
+	return ok;
+}
+
+static void name_twins(struct indexing *indexing)
+{
+	struct elf_symbol *all = indexing->symbols->sorted.items;
+	size_t count = indexing->symbols->sorted.count;
+
+	for (size_t first = 0, after = 0; first < count; first = after) {
+		while (after < count && all[after].start == all[first].start)
+			after++;
+		all[first].name = name_of_group(indexing, all + first, after - first);
+	}
+}
+
+/* Keeps the first symbol of each address, unless it is a label inside a function. */
+static void drop_others(struct elf_symbols *symbols)
 {
 	uint64_t covered = 0;
 	size_t kept = 0;
 
-	array_sort(&symbols->sorted, compare_symbols);
 	array_each(symbol, &symbols->sorted) {
 		if ((kept && symbols->sorted.items[kept - 1].start == symbol->start) ||
 		    (symbol->is_label && symbol->start < covered))
@@ -86,35 +234,6 @@ static void settle(struct elf_symbols *symbols)
 		symbols->sorted.items[kept++] = *symbol;
 	}
 	symbols->sorted.count = kept;
-}
-
-static bool add_stubs(struct elf_symbols *symbols, const struct elf_image *elf)
-{
-	struct elf_stubs stubs = { 0 };
-	size_t sorted_count = symbols->sorted.count;
-	bool ok = elf_stubs_find(elf, &stubs);
-
-	array_each(stub, &stubs) {
-		struct elf_symbol symbol = { .start = stub->start,
-					     .end = stub->end,
-					     .is_stub = true };
-
-		if (stub->dynamic_index && stub->dynamic_index < symbols->dynamic.count) {
-			Elf64_Sym entry = elf_symtab_entry(&symbols->dynamic, stub->dynamic_index);
-
-			symbol.name = elf_symtab_name(&symbols->dynamic, &entry);
-		} else {
-			size_t below = count_up_to(symbols->sorted.items, sorted_count, start,
-						   stub->resolver);
-
-			if (below && symbols->sorted.items[below - 1].start == stub->resolver)
-				symbol.name = symbols->sorted.items[below - 1].name;
-		}
-		if (symbol.name && *symbol.name)
-			ok = ok && array_add(&symbols->sorted, symbol);
-	}
-	free(stubs.items);
-	return ok;
 }
 
 void elf_symbols_read(const struct elf_image *elf, const struct elf_image *debug,
@@ -129,19 +248,36 @@ void elf_symbols_read(const struct elf_image *elf, const struct elf_image *debug
 
 bool elf_symbols_index(struct elf_symbols *symbols, const struct elf_image *elf)
 {
-	if (!add_table(symbols, elf, &symbols->dynamic) ||
+	scoped(indexing_deinit) struct indexing indexing = {
+		.symbols = symbols,
+		.may_fold_exports = elf_may_fold_exports(elf),
+		.room = 8 * (symbols->dynamic.strings_size + symbols->full.strings_size),
+	};
+
+	if (!languages_find(&symbols->languages, &symbols->dynamic, &symbols->full) ||
+	    !add_table(symbols, elf, &symbols->dynamic) ||
 	    !add_table(symbols, symbols->full_from, &symbols->full))
 		return false;
-	settle(symbols);
-	if (!add_stubs(symbols, elf))
+	array_sort(&symbols->sorted, compare_symbols);
+	array_each(symbol, &symbols->sorted)
+		symbol->name = with_language(&indexing, symbol->name);
+	if (!name_stubs(&indexing, elf))
 		return false;
-	settle(symbols);
-	return true;
+	name_twins(&indexing);
+	drop_others(symbols);
+	array_each(stub, &indexing.stubs)
+		if (!array_add(&symbols->sorted, *stub))
+			return false;
+	array_sort(&symbols->sorted, compare_symbols);
+	drop_others(symbols);
+	return !indexing.text.failed;
 }
 
 void elf_symbols_deinit(struct elf_symbols *symbols)
 {
 	free(symbols->sorted.items);
+	languages_deinit(&symbols->languages);
+	string_pool_deinit(&symbols->made_names);
 	elf_symtab_deinit(&symbols->dynamic);
 	elf_symtab_deinit(&symbols->full);
 	*symbols = (struct elf_symbols){ 0 };

@@ -47,9 +47,12 @@ struct tacho_error *pattern_set(struct pattern *pattern, const char *text)
 			    "put a backslash before ( [ + * ? to mean the character itself");
 }
 
-static bool pattern_matches(const struct pattern *pattern, const char *text)
+static bool pattern_matches(const struct pattern *pattern, const struct function *function)
 {
-	return pattern->is_set && regexec(&pattern->compiled, text, 0, NULL, 0) == 0;
+	function_each_name(name, function)
+		if (pattern->is_set && regexec(&pattern->compiled, name, 0, NULL, 0) == 0)
+			return true;
+	return false;
 }
 
 static bool picks_functions(const struct filter *filter)
@@ -102,8 +105,10 @@ bool filter_has_function(const struct filter *filter, const struct function *fun
 {
 	if (function->kind == FUNCTION_KERNEL ? filter->hides_kernel : filter->hides_user)
 		return false;
-	return allows_name(&filter->functions, function->name) &&
-	       allows_file(&filter->files, function);
+	function_each_name(name, function)
+		if (allows_name(&filter->functions, name))
+			return allows_file(&filter->files, function);
+	return false;
 }
 
 void sieve_deinit(struct sieve *sieve)
@@ -135,8 +140,8 @@ static unsigned verdict_on(struct sieve *sieve, const struct function *function)
 
 	if (!*verdict)
 		*verdict = IS_JUDGED |
-			   (pattern_matches(&filter->focus, function->name) ? IS_FOCUSED : 0) |
-			   (pattern_matches(&filter->ignore, function->name) ? IS_IGNORED : 0) |
+			   (pattern_matches(&filter->focus, function) ? IS_FOCUSED : 0) |
+			   (pattern_matches(&filter->ignore, function) ? IS_IGNORED : 0) |
 			   (filter_has_function(filter, function) ? IS_AMONG_FUNCTIONS : 0);
 	return *verdict;
 }

@@ -38,7 +38,9 @@ struct function {
 	enum function_kind kind;
 	enum naming naming;
 	const char *file; /* without directories */
-	char name[];	  /* demangled, and not yet made safe to print */
+	/* If it is several that were folded into one, all their names, up to an empty one. */
+	const char *twins;
+	char name[]; /* demangled, and not yet made safe to print */
 };
 
 /* A zeroed one is empty. */
@@ -51,6 +53,20 @@ void function_table_deinit(struct function_table *table);
 /* Copies both strings. NULL when out of memory. */
 const struct function *function_table_add(struct function_table *table, enum function_kind kind,
 					  const char *file, const char *name, enum naming naming);
+/* Likewise for a mangled name, or the stub that leads to it. */
+const struct function *function_table_add_symbol(struct function_table *table,
+						 enum function_kind kind, const char *file,
+						 const char *symbol, bool is_stub);
+
+/* Goes through the function's name, and then those of its twins. */
+#define function_each_name(each, function) \
+	for (const char *each = (function)->name; each; each = function_next_name(function, each))
+
+static inline const char *function_next_name(const struct function *function, const char *name)
+{
+	name = name == function->name ? function->twins : name + strlen(name) + 1;
+	return name && *name ? name : NULL;
+}
 
 /* These two append a name for code without a symbol: see enum naming. */
 void name_by_address(struct buffer *out, const char *file, uint64_t elf_address);

@@ -2,7 +2,6 @@
 #include "naming/inlined.h"
 
 #include "base/scoped.h"
-#include "symbol/demangle.h"
 
 void source_chains_deinit(struct source_chains *chains)
 {
@@ -17,16 +16,12 @@ static const struct function *function_named(struct source_chains *chains,
 {
 	const struct function *function =
 		map_get(&chains->functions_by_name, (uintptr_t)mangled).pointer;
-	scoped_buffer text = { 0 };
 
 	if (function)
 		return function;
-	demangle(mangled, &text);
-	function = function_table_add(&shared->functions, holder->kind, holder->file,
-				      buffer_string(&text), NAMED_BY_SYMBOL);
-	return function && !text.failed &&
-			       map_put(&chains->functions_by_name, (uintptr_t)mangled,
-				       (void *)function)
+	function = function_table_add_symbol(&shared->functions, holder->kind, holder->file,
+					     mangled, false);
+	return function && map_put(&chains->functions_by_name, (uintptr_t)mangled, (void *)function)
 		       ? function
 		       : NULL;
 }

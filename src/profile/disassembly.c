@@ -3,6 +3,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "elf/twins.h"
 #include "symbol/demangle.h"
 #include "symbol/disassembler.h"
 
@@ -129,6 +130,8 @@ static struct tacho_error *find_line(struct disassembly *code, uint64_t offset,
 	size_t count;
 
 	*belongs = key->function == key->holder;
+	if (code->symbol && names_twins(code->symbol))
+		return NULL;
 	TRY(known_file_find_source(key->file, offset, &places, &count));
 	for (size_t i = 0; i < count; i++) {
 		if (i + 1 == count ? !*belongs

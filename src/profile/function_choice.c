@@ -66,6 +66,15 @@ static bool is_like(const char *name, const char *wanted, enum likeness likeness
 	return false;
 }
 
+static bool has_name_like(const struct function *function, const char *wanted,
+			  enum likeness likeness, struct buffer *scratch)
+{
+	function_each_name(name, function)
+		if (is_like(name, wanted, likeness, scratch))
+			return true;
+	return false;
+}
+
 static const struct spot *candidate(const struct sample_source *source,
 				    const struct hot_spots *spots, size_t event,
 				    const struct function *function)
@@ -147,7 +156,7 @@ struct tacho_error *choose_functions(const struct sample_source *source,
 			const struct spot *spot = candidate(source, spots, event, *function);
 
 			if (spot &&
-			    is_like((*function)->name, wanted[likeness], likeness, &scratch) &&
+			    has_name_like(*function, wanted[likeness], likeness, &scratch) &&
 			    !array_add(out, spot))
 				return error_no_memory();
 		}

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "elf/clone_suffix.h"
 
-/* Whether the text is nothing but what a compiler appends to name a copy or part of a function. */
-bool is_clone_suffix(const char *text);
 /* Replaces the contents of `out` by the name without what a compiler adds anew in each build. */
 const char *lasting_name(const char *name, struct buffer *out);

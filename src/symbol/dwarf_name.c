@@ -4,6 +4,7 @@
 #include <dwarf.h>
 
 #include "base/text.h"
+#include "elf/twins.h"
 #include "symbol/demangle.h"
 #include "symbol/dwarf_scopes.h"
 
@@ -15,6 +16,7 @@ enum {
 struct declaration {
 	struct dwarf_entry entry; /* the one that stands in its namespace or class */
 	const char *name, *mangled;
+	const char *linked; /* a name for the linker that does not look mangled */
 };
 
 static struct declaration find_declaration(struct dwarf_entry entry)
@@ -31,6 +33,7 @@ static struct declaration find_declaration(struct dwarf_entry entry)
 			found.mangled = linked;
 			break;
 		}
+		found.linked = found.linked ?: linked;
 		found.name = found.name ?: dwarf_entry_string(&found.entry, DW_AT_name);
 		if (!dwarf_entry_follow(&found.entry, DW_AT_abstract_origin, &entry) &&
 		    !dwarf_entry_follow(&found.entry, DW_AT_specification, &entry))
@@ -163,13 +166,33 @@ static const char *symbol_of_instance(struct dwarf_entry call, struct binary *bi
 				   : 0;
 	const char *symbol = address ? binary_symbol_at(binary, address) : NULL;
 
-	return is_mangled(symbol) ? symbol : NULL;
+	return is_mangled(symbol) && !names_twins(symbol) ? symbol : NULL;
+}
+
+/* Where a symbol of that name would have the mark of a language, the function gets the same. */
+static bool add_marked(struct buffer *out, const struct declaration *function,
+		       struct binary *binary)
+{
+	const char *name = function->linked ?: function->name;
+
+	/* Most programs are spared the reading of their symbols. */
+	if (!name || !languages_may_mark(name) ||
+	    (!function->linked && language_of(function->entry.unit) == DW_LANG_Go))
+		return false;
+	binary_symbol_at(binary, 0);
+	const char *mark = languages_mark(&binary->symbols.languages, name);
+
+	if (*mark)
+		buffer_printf(out, "%s%s", mark, name);
+	return *mark;
 }
 
 bool dwarf_name_add(struct buffer *out, struct dwarf_entry call, struct binary *binary)
 {
 	struct declaration function = find_declaration(call);
 
+	if (!function.mangled && add_marked(out, &function, binary))
+		return true;
 	if (!function.mangled && function.name && !is_c(language_of(function.entry.unit)))
 		function.mangled = symbol_of_instance(call, binary);
 	if (function.mangled)

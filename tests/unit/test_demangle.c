@@ -1,7 +1,9 @@
 /* Demangling, and the limits that keep a hostile name harmless. */
 #include <sys/resource.h>
 
+#include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/text.h"
 #include "support/check.h"
 #include "symbol/demangle.h"
 
@@ -60,11 +62,19 @@ TEST(deep_nesting_does_not_overflow_the_stack)
 {
 	for (size_t depth = 4000; depth <= 1024000; depth *= 2) {
 		scoped_buffer symbol = { 0 };
+		scoped_buffer expected = { 0 };
+		scoped_buffer out = { 0 };
 
 		buffer_text(&symbol, "_Z1fI");
 		buffer_fill(&symbol, 'P', depth);
 		buffer_text(&symbol, "iEvv");
-		assert_demangles(buffer_string(&symbol), buffer_string(&symbol));
+		buffer_text(&expected, "f<int");
+		buffer_fill(&expected, '*', depth);
+		buffer_char(&expected, '>');
+		demangle(buffer_string(&symbol), &out);
+		/* Which it is depends on the demangler that gets furthest. */
+		assert_true(same_string(buffer_string(&out), buffer_string(&symbol)) ||
+			    same_string(buffer_string(&out), buffer_string(&expected)));
 	}
 }
 

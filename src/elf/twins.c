@@ -1,0 +1,113 @@
+/* Tells folded functions from aliases. No tool marks either, so it goes by how aliases are made. */
+#include "elf/twins.h"
+
+#include <ctype.h>
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "elf/clone_suffix.h"
+
+/* Only a crafted table has more, by giving every symbol the same long name. */
+#define LONGEST_JOINED (4 * MIB)
+
+bool names_twins(const char *name)
+{
+	const char *separator = strstr(name, TWIN_SEPARATOR);
+
+	/* The tags of a struct in one of Go's names may have any words. */
+	return separator && !memchr(name, '{', (size_t)(separator - name));
+}
+
+bool elf_may_fold_exports(const struct elf_image *elf)
+{
+	static const char *const tools[] = { "LLD", "mold", "rustc" };
+	const Elf64_Shdr *frames = elf_section(elf, ".eh_frame"), *code = elf_section(elf, ".text");
+	const Elf64_Shdr *comment = elf_section(elf, ".comment");
+
+	/* Packagers remove the comment, but only lld and mold put the CFI before the code. */
+	if (elf_section(elf, ".note.gnu.gold-version") ||
+	    (frames && code && frames->sh_addr < code->sh_addr))
+		return true;
+	scoped_memory char *text =
+		comment ? elf_load(elf, comment->sh_offset, comment->sh_size) : NULL;
+
+	for (size_t i = 0; text && i < COUNT_OF(tools); i++)
+		if (memmem(text, comment->sh_size, tools[i], strlen(tools[i])))
+			return true;
+	return false;
+}
+
+static bool is_mangled(const struct elf_symbol *symbol)
+{
+	return starts_with(symbol->name, "_Z") || starts_with(symbol->name, "_R");
+}
+
+/* C++ has several constructors and destructors for each that is written: C1, C2, D1, D2. */
+static bool are_variants(const char *a, const char *b, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		if (a[i] != b[i] && !(i && starts_with(a, "_Z") && strchr("CDI", a[i - 1]) &&
+				      isdigit((uint8_t)a[i]) && isdigit((uint8_t)b[i])))
+			return false;
+	return true;
+}
+
+/* Libraries call their own exports by names such as _f, INT_f and IA__f. */
+static bool has_private_prefix(const char *name, size_t length, const char *other,
+			       size_t other_length)
+{
+	size_t prefix = length - other_length;
+
+	return length > other_length && name[prefix - 1] == '_' &&
+	       strspn(name, "_ABCDEFGHIJKLMNOPQRSTUVWXYZ") >= prefix &&
+	       memcmp(name + prefix, other, other_length) == 0;
+}
+
+static bool have_one_name(const char *a, const char *b)
+{
+	size_t a_length = length_without_clone_suffix(a), b_length = length_without_clone_suffix(b);
+
+	return a_length == b_length ? are_variants(a, b, a_length)
+				    : has_private_prefix(a, a_length, b, b_length) ||
+					      has_private_prefix(b, b_length, a, a_length);
+}
+
+/* The C library has reserved names for its functions, and gives them weak ones for programs. */
+static bool is_usual_alias(const struct elf_symbol *symbol)
+{
+	return !is_mangled(symbol) &&
+	       (symbol->binding == STB_WEAK || starts_with(symbol->name, "__") ||
+		starts_with(symbol->name, "_IO_"));
+}
+
+static bool is_twin(const struct elf_symbol *symbol, const struct elf_symbol *first,
+		    bool may_fold_exports)
+{
+	if (symbol->is_label || symbol->end != first->end ||
+	    symbol->is_indirect != first->is_indirect || is_usual_alias(symbol) ||
+	    have_one_name(symbol->name, first->name))
+		return false;
+	/* GCC folds a function away only if nothing outside can take its address. */
+	return may_fold_exports || (is_mangled(symbol) && is_mangled(first)) || symbol->is_static ||
+	       first->is_static;
+}
+
+bool twins_join(const struct elf_symbol *group, size_t count, bool may_fold_exports,
+		struct buffer *out)
+{
+	size_t start = out->size;
+
+	/* A versioned name is always a second one, for a function that is written under another. */
+	for (size_t i = 0; i < count; i++)
+		if (strchr(group[i].name, '@'))
+			return false;
+	for (size_t i = 1; i < count && out->size - start < LONGEST_JOINED; i++) {
+		if (!is_twin(&group[i], group, may_fold_exports))
+			continue;
+		if (out->size == start)
+			buffer_text(out, group->name);
+		buffer_text(out, TWIN_SEPARATOR);
+		buffer_text(out, group[i].name);
+	}
+	return out->size > start;
+}
