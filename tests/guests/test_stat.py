@@ -2,6 +2,7 @@
 import pytest
 
 from counts import by_thread, of_event, parse_lines, value
+from steering import Steered
 
 CALL = "syscalls:sys_enter_getsid"
 CALLS = "sh -c 'for cpu in 0 1 2 3 4 5 6 7; do taskset -c $cpu calls $((1 << cpu)); done'"
@@ -11,9 +12,25 @@ def stat(guest, arguments):
     return parse_lines(guest.run(f"tacho stat -j {arguments} </dev/null").stderr)
 
 
+def totals_by_thread(guest, arguments, meanwhile):
+    """A new thread is counted from when tacho hears of it, which its first interval shows. The
+    command's input ends after the script `meanwhile`, in which `shows TEXT` looks for that."""
+    script = Steered(guest, f"""
+        shows() {{ grep -qs -e "$1" counts; }}
+        ulimit -n 16384  # so that it can follow the new threads of a whole system
+        mkfifo input; tacho stat -j -o counts --per-thread -I 100 --summary {arguments} <input &
+        counter=$!; exec 3>input
+        {meanwhile}
+        exec 3>&-; wait $counter""")
+    return [line for line in parse_lines(script.output("cat counts")) if "interval" not in line]
+
+
+AWAIT_TOUCHERS = "for k in 1 2 3; do until shows toucher-$k; do sleep 0.05; done; done"
+
+
 def test_each_thread_has_its_own_instructions_per_cycle(arm64):
-    lines = stat(arm64, "--per-thread -e task-clock,cycles,instructions "
-                 "sh -c 'sleep 0.2 | faults 3 3000'")
+    lines = totals_by_thread(arm64, "-e task-clock,cycles,instructions faults 3 3000",
+                             AWAIT_TOUCHERS)
     cycles, instructions = by_thread(lines, "cycles"), by_thread(lines, "instructions")
     assert list(cycles)[:3] == ["toucher-3", "toucher-2", "toucher-1"]
     assert instructions["toucher-3"] - instructions["toucher-2"] == pytest.approx(
@@ -57,14 +74,19 @@ def test_csv_by_socket(x86):
 
 
 def test_system_wide_by_thread_shows_new_threads_and_hides_idle_ones(x86):
-    script = "for count in 3 500 40; do (sleep 1; exec calls $count) & done; wait"
-    lines = stat(x86, f"-a --per-thread -e {CALL} sh -c '{script}'")
-    assert [(line["thread"].split("-")[0], value(line)) for line in lines] == [
-        ("calls", 500), ("calls", 40), ("calls", 3)]
+    lines = totals_by_thread(x86, f"-a -e {CALL},cs cat", """
+        until shows interval; do sleep 0.05; done
+        for count in 3 500 40; do
+            start_caller new$count 3>&-
+            until shows new$count; do ask new$count 0 0; done
+            ask new$count 0 $count
+        done""")
+    assert list(by_thread(lines, "syscalls").items()) == [("new500", 500), ("new40", 40),
+                                                          ("new3", 3)]
 
 
 def test_threads_are_counted_where_the_kernel_reports_no_totals(x86):
-    counts = by_thread(stat(x86, "--per-thread -e faults sh -c 'sleep 1 | faults 3 1000'"))
+    counts = by_thread(totals_by_thread(x86, "-e faults faults 3 1000", AWAIT_TOUCHERS))
     assert all(0 <= counts[f"toucher-{k}"] - 1000 * k < 30 for k in (1, 2, 3))
 
 

@@ -18,7 +18,8 @@ def test_kprobes(x86):
 
 
 def test_many_returns_may_be_pending(x86):
-    script = "for i in $(seq 40); do sleep 2 & done; wait"
+    script = ('for i in $(seq 40); do sleep 1000 & all="$all $!"; '
+              "until grep -q nanosleep /proc/$!/wchan; do :; done; done; kill $all; wait")
     assert count(x86, "kretprobe:hrtimer_nanosleep", f"sh -c '{script}'") == [40]
 
 

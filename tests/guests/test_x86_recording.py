@@ -94,7 +94,9 @@ def test_kernel_threads_and_idle_cpus(x86):
     recording = Steered(x86, f"""
         start_caller old
         start -a {STACKS} {EVERY} -e cpu-clock/freq=50/,kprobe:migration_cpu_stop
-        ask old 3 0; ask old 6 0; sleep 0.3; stop""")
+        ask old 3 0; ask old 6 0
+        until [ $(tacho script -G -F comm 2>/dev/null | grep -c swapper) -ge 100 ]; do :; done
+        stop""")
     idle = recording.export("--event cpu-clock/freq=50/").of_thread("swapper")
     assert idle.where(lambda stack: "do_idle_[k]" in stack.kernel).count >= 15
     assert not idle.functions

@@ -121,7 +121,7 @@ class TestOfflineCpu:
 
     def test_record_covers_the_others(self, x86):
         script = "; ".join(f"taskset -c {cpu} faults 1 20" for cpu in self.ONLINE)
-        stacks = record(x86, f"-e page-faults -c 1 sh -c '{script}'").stacks
+        stacks = record(x86, f"-e page-faults -c 1 --call-graph dwarf,256 sh -c '{script}'").stacks
         assert stacks.through("touch").count == 20 * len(self.ONLINE)
 
 
