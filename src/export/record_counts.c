@@ -28,6 +28,7 @@ static const char *const kernel_types[] = {
 	"TEXT_POKE",
 	"AUX_OUTPUT_HW_ID",
 	"CALLCHAIN_DEFERRED",
+	"CALLCHAIN_DEFERRED",
 };
 static const char *const tool_types[] = {
 	"ATTR",		"EVENT_TYPE",	 "TRACING_DATA", "BUILD_ID",	   "FINISHED_ROUND",

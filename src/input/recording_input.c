@@ -3,6 +3,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "input/deferred_stacks.h"
 #include "input/raw_stacks.h"
 #include "input/stack_cache.h"
 #include "naming/resolver.h"
@@ -20,6 +21,7 @@ enum {
 struct recording_input {
 	struct input input;
 	struct recording_reader reader;
+	struct deferred_stacks deferred;
 	struct resolver resolver;
 	struct thread_names threads;
 	uint64_t samples, lost_in_rings, lost_by_events;
@@ -126,7 +128,7 @@ static struct tacho_error *follow(struct recording_input *input, const struct ta
 	if (record->time && (record->type == PERF_RECORD_EXIT ||
 			     (record->type == PERF_RECORD_COMM && !input->input.has_names)))
 		input_see_time(&input->input, record->time);
-	if (!wants_names && !input->raw_stacks)
+	if (!wants_names && !input->raw_stacks && !input->input.finds_events_late)
 		return NULL;
 	TRY(thread_names_follow(&input->threads, record));
 	return resolver_follow(&input->resolver, record);
@@ -148,7 +150,7 @@ static inline struct tacho_error *read_sample(struct recording_input *input, boo
 					      struct held_sample *out)
 {
 	for (const struct tacho_record *record;;) {
-		TRY(recording_reader_next(&input->reader, &record));
+		TRY(deferred_stacks_next(&input->deferred, &input->reader, &record));
 		if (!record)
 			return NULL;
 		if (record->type == PERF_RECORD_SAMPLE)
@@ -164,13 +166,20 @@ static bool changes_kernel(const struct tacho_record *record)
 		record->mmap.pid == KERNEL_PID);
 }
 
+static struct tacho_error *send_to_unwinding(struct recording_input *input,
+					     const struct held_sample *held)
+{
+	TRY(resolver_load_code(&input->resolver, held->view));
+	return raw_stacks_add(input->raw_stacks, held, attr_of(input, held->event));
+}
+
 static struct tacho_error *read_ahead(struct recording_input *input)
 {
 	while (!input->is_read && !input->held_back && raw_stacks_has_room(input->raw_stacks)) {
 		const struct tacho_record *record;
 		struct held_sample held;
 
-		TRY(recording_reader_next(&input->reader, &record));
+		TRY(deferred_stacks_next(&input->deferred, &input->reader, &record));
 		if (!record) {
 			input->is_read = true;
 		} else if (changes_kernel(record)) {
@@ -179,8 +188,7 @@ static struct tacho_error *read_ahead(struct recording_input *input)
 			TRY(follow(input, record, true));
 		} else {
 			TRY(hold(input, &held));
-			TRY(resolver_load_code(&input->resolver, held.view));
-			TRY(raw_stacks_add(input->raw_stacks, &held, attr_of(input, held.event)));
+			TRY(send_to_unwinding(input, &held));
 		}
 	}
 	return NULL;
@@ -241,6 +249,13 @@ static inline struct tacho_error *advance(struct recording_input *input, bool wa
 				      : read_sample(input, wants_names, held));
 		if (!held->record)
 			break;
+		/* A pipe may announce an event with raw stacks at any point. */
+		if (held->record->sample.user_stack.data && !input->raw_stacks) {
+			TRY(prepare_unwinding(input, input->reader.notices));
+			TRY(send_to_unwinding(input, held));
+			held->record = NULL;
+			continue;
+		}
 		if (held->record->sample.read.size || held->record->sample.branch_count)
 			TRY(alter_current(input));
 	}
@@ -324,6 +339,7 @@ static void close_input(struct input *base)
 	stack_cache_deinit(&input->stacks);
 	resolver_deinit(&input->resolver);
 	thread_names_deinit(&input->threads);
+	deferred_stacks_deinit(&input->deferred);
 	recording_reader_close(&input->reader);
 	group_reads_deinit(&input->group);
 	buffer_deinit(&input->calls);

@@ -27,6 +27,7 @@ static const char *const record_layouts[] = {
 	[PERF_RECORD_BPF_EVENT] = "224",
 	[PERF_RECORD_CGROUP] = "8",
 	[PERF_RECORD_TEXT_POKE] = "822",
+	[RECORD_CALLCHAIN_DEFERRED] = "*",
 	[RECORD_EVENT_TYPE] = "8",
 	[RECORD_TRACING_DATA] = "4",
 	[RECORD_BUILD_ID] = "4",

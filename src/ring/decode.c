@@ -238,6 +238,13 @@ static void decode_switch(struct cursor *c, struct tacho_record *out)
 	out->context_switch.other_tid = cursor_u32(c);
 }
 
+static void decode_deferred(struct cursor *c, struct tacho_record *out)
+{
+	cursor_u64(c); /* the cookie */
+	out->sample.callchain_length = cursor_u64(c);
+	out->sample.callchain = cursor_take(c, out->sample.callchain_length, 8);
+}
+
 static void (*const decoders[])(struct cursor *, struct tacho_record *) = {
 	[PERF_RECORD_MMAP] = decode_mmap,
 	[PERF_RECORD_LOST] = decode_lost,
@@ -251,6 +258,7 @@ static void (*const decoders[])(struct cursor *, struct tacho_record *) = {
 	[PERF_RECORD_KSYMBOL] = decode_ksymbol,
 	[PERF_RECORD_BPF_EVENT] = decode_bpf,
 	[PERF_RECORD_CGROUP] = decode_cgroup,
+	[RECORD_CALLCHAIN_DEFERRED] = decode_deferred,
 };
 
 static uint64_t trailing_fields(const struct perf_event_header *header,

@@ -10,6 +10,17 @@ enum {
 	RECORD_FIRST_OF_TOOLS = 64
 };
 
+/* From Linux 6.19. The record's frames are decoded as a sample's callchain. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+enum {
+	RECORD_CALLCHAIN_DEFERRED = 22
+};
+
+static inline uint64_t deferred_cookie(const struct tacho_record *record)
+{
+	return *(const uint64_t *)(record->header + 1);
+}
+
 enum {
 	SAMPLE_ID_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
 			   PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
