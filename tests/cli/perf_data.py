@@ -2,13 +2,13 @@
 import struct
 
 SAMPLE, MMAP2, ATTR, TRACING_DATA, ROUND, UPDATE, FEATURE = 9, 10, 64, 66, 68, 78, 80
-COMPRESSED, COMPRESSED2 = 81, 83
+DEFERRED, COMPRESSED, COMPRESSED2 = 22, 81, 83
 (IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCHES, USER_REGISTERS,
  USER_STACK, WEIGHT, DATA_SOURCE, IDENTIFIER) = (1 << bit for bit in range(17))
 
 # What follows a record's header, up to its text. Others are left out.
 RECORDS = {1: "IIQQQ", 2: "QQ", 3: "II", 4: "IIIIQ", 5: "QQQ", 6: "QQQ", 7: "IIIIQ",
-           MMAP2: "IIQQQIIQQII", 13: "Q", 17: "QIHH", SAMPLE: "", ROUND: ""}
+           MMAP2: "IIQQQIIQQII", 13: "Q", 17: "QIHH", DEFERRED: "QQ", SAMPLE: "", ROUND: ""}
 ATTR_FIELDS = "IIQQQQ8sIIQQQQIiQIHHIIQ"
 ZSTD_START = bytes.fromhex("28b52ffd0038")
 
@@ -92,7 +92,7 @@ class Turner:
                 self.string()
                 self.words(ids)
         else:
-            self.take({1: "", 7: "II", 10: "Q", 15: "", 21: "QQ"}[number])
+            self.take({1: "", 7: "II", 10: "Q", 15: "", 21: "QQ", 24: "Q"}[number])
 
     def rest(self):
         return bytes(self.out) + self.content[len(self.out):]
@@ -144,6 +144,8 @@ class PerfData:
         attr, turner = self.attr_of(kind, body), Turner(body, self.order)
         fields, _, flags = struct.unpack_from("<QQQ", attr, 24)
         turner.take("IIQQQ24sII" if kind == MMAP2 and misc & 0x4000 else RECORDS[kind])
+        if kind == DEFERRED:
+            turner.words(struct.unpack_from("<Q", body, 8)[0])
         if kind == SAMPLE:
             turner.sample(attr)
         elif kind != ROUND and flags >> 18 & 1:
