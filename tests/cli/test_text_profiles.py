@@ -204,7 +204,8 @@ def corpus():
 def test_files_of_other_tools(tacho, name):
     text = (CORPUS / name).read_text()
     events = json.loads(tacho.output("info", "--json", "-i", CORPUS / name))["events"]
-    found = counts("".join(tacho.output("export", "-i", CORPUS / name, "--event", event["name"])
+    found = counts("".join(tacho.output("export", "-i", CORPUS / name, "--event", event["name"],
+                                        "--weight", "samples")
                            for event in events))
     if name.startswith("folded"):
         assert found == counts(text.replace(";  ", ";[unknown] "))
