@@ -1,5 +1,6 @@
 /* tacho report */
 #include "export/report.h"
+#include "export/separated.h"
 
 #include <ctype.h>
 #include <signal.h>
@@ -286,6 +287,7 @@ static struct tacho_error *open_and_print(const struct reading_request *request,
 		options.keys.count--;
 	if (settings->has_header)
 		export_header(sample_source_description(source), &sink->text);
+	separated_guard(&sink->text, 0, options.style.separator);
 	return export_report(&profile, &options, sink);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "export/columns.h"
+#include "export/separated.h"
 #include "profile/merge.h"
 
 enum {
@@ -19,7 +20,8 @@ struct drawing {
 	const struct profile *profile;
 	const struct sort_keys *keys;
 	const struct tree_options *options;
-	uint64_t root_keys; /* if there are none, the one root is not shown */
+	const char *separator; /* of the table above, or NULL */
+	uint64_t root_keys;    /* if there are none, the one root is not shown */
 	struct classes roots, functions, listed;
 	struct merged_tree merged;
 	const struct tree_node *nodes;
@@ -138,7 +140,7 @@ static uint32_t add_line(struct drawing *drawing, uint32_t node, struct buffer *
 	size_t room = width - NARROWEST_NAME - strlen(INDENT);
 
 	margin->size = is_top ? 0 : drawing->margin_sizes[parent];
-	size_t shown = MIN(margin->size, room / strlen(INDENT) * strlen(INDENT));
+	size_t start = out->size, shown = MIN(margin->size, room / strlen(INDENT) * strlen(INDENT));
 
 	add_value(drawing, &sums[node],
 		  drawing->options->style == TREE_FRACTAL && !is_top ? sums[parent].weight
@@ -156,6 +158,7 @@ static uint32_t add_line(struct drawing *drawing, uint32_t node, struct buffer *
 	columns_add(out, name_of(drawing, node),
 		    width - shown - (calls > 1 ? strlen(" (1024 deep)") : 0));
 	buffer_printf(out, calls > 1 ? " (%zu deep)\n" : "\n", calls);
+	separated_guard(out, start, drawing->separator);
 	drawing->margin_sizes[node] = margin->size;
 	return node;
 }
@@ -228,8 +231,11 @@ static struct tacho_error *list_stacks(struct drawing *drawing, struct sink *sin
 			compare_leaves, drawing);
 	for (size_t i = 0; i < MIN(drawing->leaves.count, drawing->options->most ?: SIZE_MAX);
 	     i++) {
+		size_t start = sink->text.size;
+
 		if (!add_stack(drawing, drawing->leaves.items[i], &sink->text))
 			return error_no_memory();
+		separated_guard(&sink->text, start, drawing->separator);
 		TRY(sink_flush_if_full(sink));
 	}
 	return NULL;
@@ -269,8 +275,8 @@ static struct tacho_error *prepare(struct drawing *drawing, const struct section
 
 struct tacho_error *export_call_tree(const struct profile *profile, const struct section *section,
 				     const struct sort_keys *keys,
-				     const struct tree_options *options, size_t width,
-				     struct sink *sink)
+				     const struct tree_options *options,
+				     const struct table_style *style, struct sink *sink)
 {
 	const struct filter *filter = profile->source->options.filter;
 	uint64_t in_nodes = BIT(SORT_FUNCTION) | BIT(SORT_FILE);
@@ -280,7 +286,8 @@ struct tacho_error *export_call_tree(const struct profile *profile, const struct
 		.options = options,
 		.root_keys = keys->set & BIT(SORT_FUNCTION) ? keys->set & ~in_nodes : keys->set,
 		.weight = section->totals.whole_weight,
-		.width = width,
+		.width = style->width,
+		.separator = style->separator,
 		.value_width = PERCENT_WIDTH,
 	};
 	bool is_graph = options->style == TREE_GRAPH || options->style == TREE_FRACTAL;

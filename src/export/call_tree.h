@@ -1,7 +1,7 @@
 /* A call tree as text. */
 #pragma once
 
-#include "export/sink.h"
+#include "export/table.h"
 #include "profile/keys.h"
 
 enum tree_style {
@@ -29,5 +29,5 @@ struct tree_options {
 /* Keys other than the function and its file split it into a tree for each of their values. */
 struct tacho_error *export_call_tree(const struct profile *profile, const struct section *section,
 				     const struct sort_keys *keys,
-				     const struct tree_options *options, size_t width,
-				     struct sink *sink);
+				     const struct tree_options *options,
+				     const struct table_style *style, struct sink *sink);

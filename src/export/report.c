@@ -5,6 +5,7 @@
 #include "export/debug_gaps.h"
 #include "export/limits.h"
 #include "export/report_heading.h"
+#include "export/separated.h"
 
 enum {
 	PERCENT_WIDTH = 7
@@ -137,15 +138,18 @@ struct tacho_error *export_report(const struct profile *profile,
 			continue;
 		buffer_text(out, is_first ? "" : "\n");
 		is_first = false;
+		size_t start = out->size;
+
 		if (has_remarks)
 			report_add_heading(profile, section, options->style.width, out);
+		separated_guard(out, start, options->style.separator);
 		if (!section->totals.samples)
 			continue;
 		buffer_text(out, has_remarks ? "\n" : "");
 		TRY(add_table(profile, section, options, sink));
 		if (options->tree.style != TREE_NONE)
 			TRY(export_call_tree(profile, section, &options->keys, &options->tree,
-					     options->style.width, sink));
+					     &options->style, sink));
 	}
 	if (!has_remarks || options->without_advice)
 		return NULL;

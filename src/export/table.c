@@ -2,8 +2,8 @@
 #include "export/table.h"
 
 #include "base/numbers.h"
-#include "base/text.h"
 #include "export/columns.h"
+#include "export/separated.h"
 
 enum {
 	GAP = 2,
@@ -68,23 +68,6 @@ static void fit(struct text_table *table, size_t width)
 				MAX(minus(column->width, excess(table, width)), NARROWEST_NAME);
 }
 
-/* As in perf, a separator inside a cell becomes a dot. */
-static void add_separated(struct buffer *out, const char *text, const char *separator)
-{
-	scoped_buffer printable = { 0 };
-
-	text_add_printable(&printable, text);
-	const char *rest = buffer_string(&printable);
-
-	for (const char *found; (found = strstr(rest, separator));
-	     rest = found + strlen(separator)) {
-		buffer_add(out, rest, (size_t)(found - rest));
-		buffer_char(out, '.');
-	}
-	buffer_text(out, rest);
-	out->failed |= printable.failed;
-}
-
 /* `owed` is the padding that is due if anything follows. */
 static void add_cell(const struct text_table *table, const struct table_style *style, size_t index,
 		     const char *text, size_t *owed, struct buffer *out)
@@ -93,7 +76,7 @@ static void add_cell(const struct text_table *table, const struct table_style *s
 
 	if (style->separator) {
 		buffer_text(out, index ? style->separator : "");
-		add_separated(out, text, style->separator);
+		separated_add_cell(out, text, style->separator);
 	} else if (*text) {
 		size_t before =
 			column->kind == COLUMN_NUMBER ? column->width - columns_of(text) : 0;

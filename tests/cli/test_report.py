@@ -152,7 +152,7 @@ def test_trees(tacho, flags, expected):
 
 def test_hostile_names(tacho):
     text = 'main;a,"b\x1b[2J 1\n'
-    assert of_text(tacho, "-q", "-t,", "--no-children", text=text) == '100.00%,a."b\\x1b[2J\n'
+    assert of_text(tacho, "-q", "-t,", "--no-children", text=text) == '100.00%,a._b\\x1b[2J\n'
     [event] = json.loads(of_text(tacho, "--json", text=text))["events"]
     assert event["unit"] == "samples" and event["rows"][0] == {
         "symbol": 'a,"b\x1b[2J', "dso": None, "inlined": False,
