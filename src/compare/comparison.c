@@ -1,13 +1,17 @@
 /* The commands being compared, and their results. */
 #include "compare/comparison.h"
 
+#include <sys/mman.h>
+
 #include "base/numbers.h"
+
+#define ROOM_FOR_VALUES (MOST_RUNS * sizeof(double))
 
 void comparison_deinit(struct comparison *comparison)
 {
 	array_each(contender, &comparison->contenders) {
 		for (size_t i = 0; contender->series && i < comparison->metrics.count; i++)
-			free(contender->series[i].values.items);
+			series_deinit(&contender->series[i]);
 		free(contender->series);
 		words_deinit(&contender->words);
 	}
@@ -27,6 +31,24 @@ struct tacho_error *comparison_add(struct comparison *comparison, const char *li
 	return error ? error_wrap(error, "cannot run `%s`", line) : NULL;
 }
 
+/* A command's peak memory is at least that of the fork that starts it, so these stay out of it. */
+static bool make_room(struct series *series)
+{
+	void *room = mmap(NULL, ROOM_FOR_VALUES, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (room == MAP_FAILED)
+		return false;
+	series->values.items = room;
+	return madvise(room, ROOM_FOR_VALUES, MADV_DONTFORK) == 0;
+}
+
+void series_deinit(struct series *series)
+{
+	if (series->values.items)
+		munmap(series->values.items, ROOM_FOR_VALUES);
+}
+
 struct tacho_error *series_add(struct series *series, double value, uint64_t status)
 {
 	size_t place = series->values.count;
@@ -34,8 +56,9 @@ struct tacho_error *series_add(struct series *series, double value, uint64_t sta
 	series->statuses |= BIT(status);
 	if (status == TACHO_COUNT_NOT_COUNTED || status == TACHO_COUNT_UNSUPPORTED)
 		return NULL;
-	if (!array_add(&series->values, value))
+	if (!series->values.items && !make_room(series))
 		return error_no_memory();
+	series->values.count++;
 	for (; place && series->values.items[place - 1] > value; place--)
 		series->values.items[place] = series->values.items[place - 1];
 	series->values.items[place] = value;

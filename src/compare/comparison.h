@@ -21,8 +21,11 @@ struct metric {
 
 /* One metric of one command. */
 struct series {
-	ARRAY(double) values; /* sorted; a run that was not counted has none */
-	uint64_t statuses;    /* a bit for each tacho_count_status seen */
+	struct {
+		double *items;
+		size_t count;
+	} values;	   /* sorted; a run that was not counted has none */
+	uint64_t statuses; /* a bit for each tacho_count_status seen */
 };
 
 struct contender {
@@ -56,6 +59,8 @@ bool comparison_change(const struct comparison *comparison, const struct contend
 enum tacho_count_status comparison_status(const struct comparison *comparison,
 					  const struct contender *contender, size_t metric);
 
+void series_deinit(struct series *series);
+/* At most MOST_RUNS times. */
 struct tacho_error *series_add(struct series *series, double value, uint64_t status);
 enum tacho_count_status series_status(const struct series *series);
 

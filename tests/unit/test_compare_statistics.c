@@ -1,5 +1,8 @@
 /* The interval of a change keeps its promise on seeded data of several shapes. */
 #include <math.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "compare/limit.h"
 #include "support/check.h"
@@ -143,8 +146,8 @@ static enum outcome gate(shape *draw, uint64_t *seed, double factor, enum looks 
 		}
 		outcome = limit_outcome(&comparison);
 	}
-	free(series[0].values.items);
-	free(series[1].values.items);
+	series_deinit(&series[0]);
+	series_deinit(&series[1]);
 	return outcome;
 }
 
@@ -185,8 +188,8 @@ TEST(a_lower_bound_is_never_within_the_limit)
 		assert_ok(series_add(&series[1], 1, run ? TACHO_COUNT_EXACT : TACHO_COUNT_PARTIAL));
 	}
 	assert_int_equal(limit_outcome(&comparison), OUTCOME_UNCOUNTED);
-	free(series[0].values.items);
-	free(series[1].values.items);
+	series_deinit(&series[0]);
+	series_deinit(&series[1]);
 }
 
 /* For five runs of each, the test rejects two inverted pairs but not three. */
@@ -228,7 +231,22 @@ TEST(a_run_that_was_not_counted_is_no_zero)
 	assert_int_equal(series_status(&series), TACHO_COUNT_SCALED);
 	assert_true(values_quantile(series_values(&series), 0.5) == 7);
 	assert_true(values_spread(series_values(&series)) == 1);
-	free(series.values.items);
+	series_deinit(&series);
+}
+
+TEST(results_do_not_add_to_the_memory_of_a_command)
+{
+	struct series series = { 0 };
+	int status;
+
+	assert_ok(series_add(&series, 9, TACHO_COUNT_EXACT));
+	pid_t child = fork();
+
+	if (!child)
+		_exit(msync(series.values.items, 1, MS_ASYNC) ? errno : 0);
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(WEXITSTATUS(status), ENOMEM);
+	series_deinit(&series);
 }
 
 int main(void)
@@ -243,6 +261,7 @@ int main(void)
 		cmocka_unit_test(too_few_runs_prove_nothing),
 		cmocka_unit_test(zeros_and_ties),
 		cmocka_unit_test(a_run_that_was_not_counted_is_no_zero),
+		cmocka_unit_test(results_do_not_add_to_the_memory_of_a_command),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
