@@ -63,9 +63,15 @@ def test_own_metrics(tacho, faults):
         ("a b", expected), ("none", None), ("missing", None)]
 
 
+def count_after(tacho, condition, command, *flags):
+    """The command runs once the intervals in the file `out` meet the condition."""
+    tacho.run("stat", "-j", "-o", "out", "-I", 20, "--summary", "-e", "faults", *flags, "sh", "-c",
+              f"until {condition}; do sleep 0.01; done; {command}")
+    return parse_lines((tacho.directory / "out").read_text())
+
+
 def test_intervals_keep_to_the_clock_and_add_up(tacho, faults):
-    *intervals, summary = stat(tacho, "-I", 20, "--summary", "-e", "faults", "sh", "-c",
-                               f"sleep 0.3; {faults} 1 5000")
+    *intervals, summary = count_after(tacho, "[ $(wc -l <out) -ge 5 ]", f"{faults} 1 5000")
     assert "interval" not in summary and sum(map(value, intervals)) == value(summary) > 5000
     slots = [int(line["interval"] / 0.02) for line in intervals[:-1]]
     assert slots == sorted(set(slots)) and slots[0] >= 1
@@ -88,9 +94,8 @@ def test_repeats_give_the_mean_and_its_error_around_hooks(tacho, faults):
 
 def test_delay(tacho, faults):
     assert value(stat(tacho, "-D", 100000, "-e", "faults", faults, 1, 1000)[0]) == 0
-    # Nothing tells the command when counting begins, so a busy machine gets a longer pause.
-    assert any(value(stat(tacho, "-D", 1, "-e", "faults", "sh", "-c",
-                          f"sleep {pause}; {faults} 1 1000")[0]) > 1000 for pause in (0.5, 5))
+    lines = count_after(tacho, """grep -q 'value" : "[1-9]' out""", f"{faults} 1 5000", "-D", 1)
+    assert value(lines[-1]) > 5000
 
 
 def test_control(anyone, faults):
@@ -120,7 +125,7 @@ def test_exit_status_is_the_commands(tacho, script, status):
 
 
 def test_interrupted_command_ends_in_its_own_way(tacho):
-    script = "trap 'sleep 0.1; exit 7' INT; kill -INT $PPID; while :; do sleep 0.01; done"
+    script = "trap '/bin/true; exit 7' INT; kill -INT $PPID; while :; do sleep 0.01; done"
     assert value(stat(tacho, "-e", "faults", "sh", "-c", script, status=7)[0]) > 0
 
 
