@@ -33,9 +33,11 @@ static struct tacho_error *open_counters(struct tacho_counters *counters,
 	TRY(events_copy(events, &set->events));
 	ask_for_counts(&set->events, target);
 	TRY(event_set_open(set, target, skips_unsupported));
+	TRY(place_times_open(&counters->place_times, set, target));
 	counters->is_inherited = target->inherits;
 	counters->is_enabled = target->starts_at_exec;
-	if (set->events.count == 1 && set->descriptors.count == 1 && !set->may_miss_threads)
+	if (set->events.count == 1 && set->descriptors.count == 1 && !set->may_miss_threads &&
+	    !counters->place_times.count)
 		counters->lone_fd = set->descriptors.items[0].fd;
 	counters->baselines = calloc(set->descriptors.count + 1, sizeof(*counters->baselines));
 	return counters->baselines ? NULL : error_no_memory();
@@ -77,6 +79,7 @@ void tacho_counters_close(struct tacho_counters *counters)
 	if (!counters)
 		return;
 	tacho_counters_unmap(counters);
+	place_times_close(&counters->place_times);
 	event_set_deinit(&counters->set);
 	free(counters->baselines);
 	free(counters);
@@ -90,12 +93,15 @@ const struct tacho_events *tacho_counters_events(const struct tacho_counters *co
 struct tacho_error *tacho_counters_enable(struct tacho_counters *counters)
 {
 	counters->is_enabled = true;
-	return event_set_enable(&counters->set, true);
+	TRY(event_set_enable(&counters->set, true));
+	place_times_enable(&counters->place_times, true);
+	return NULL;
 }
 
 struct tacho_error *tacho_counters_disable(struct tacho_counters *counters)
 {
 	counters->is_enabled = false;
+	place_times_enable(&counters->place_times, false);
 	return event_set_enable(&counters->set, false);
 }
 
@@ -104,6 +110,7 @@ struct tacho_error *tacho_counters_reset(struct tacho_counters *counters)
 {
 	array_each(group, &counters->set.groups)
 		TRY(counters_read_group(counters, group, &counters->baselines[group->first]));
+	place_times_reset(&counters->place_times);
 	if (counters->access->is_mapped)
 		counters->access->lone_baseline = counters->baselines[0];
 	return NULL;

@@ -3,6 +3,7 @@
 
 #include <tacho/counters.h>
 
+#include "count/place_times.h"
 #include "count/user_read.h"
 #include "event/set.h"
 
@@ -24,6 +25,7 @@ struct tacho_counters {
 	int lone_fd;		    /* if one descriptor is all there is, else -1 */
 	struct reading *baselines;  /* by descriptor: what was read at the last reset */
 	struct event_set set;
+	struct place_times place_times;
 	struct perf_event_mmap_page **pages; /* by descriptor; NULL if not mapped */
 	size_t mapping_size;
 	bool is_enabled, is_inherited;

@@ -68,7 +68,7 @@ static struct tacho_error *add_copies(const struct tacho_counters *counters,
 	const struct event_set *set = &counters->set;
 	const struct open_group *first = *group, *end = set->groups.items + set->groups.count;
 	struct reading readings[MOST_GROUP_MEMBERS], merged[MOST_GROUP_MEMBERS];
-	uint64_t seen = 0;
+	uint64_t seen = 0, run_time = place_times_read(&counters->place_times, first->place);
 
 	for (; *group < end && (*group)->place == first->place && (*group)->leader == first->leader;
 	     ++*group) {
@@ -86,7 +86,8 @@ static struct tacho_error *add_copies(const struct tacho_counters *counters,
 	for (; seen; seen &= seen - 1) {
 		size_t member = (size_t)__builtin_ctzll(seen), event = first->leader + member;
 
-		if (*group - first > 1)
+		merged[member].enabled = MAX(merged[member].enabled, run_time);
+		if (*group - first > 1 || run_time)
 			reading_settle(&merged[member], event_set_may_miss_time(set, event));
 		struct tacho_count count =
 			count_from(merged[member], set->coverage[event].is_partial);

@@ -7,36 +7,12 @@ import pytest
 from counts import of_event, parse_lines, value
 from driver import Recording
 from machine import IS_SANITIZED, needs_root
+from processors import BIG_CORE, PMUS, SHARES, SMALL_CORE, UNITS, shares
 from toolchain import LIBRARY
 
 pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer must be loaded first")
 needs_two_cpus = pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0),
                                     reason="needs the CPUs 0 and 1")
-
-SHARES = ["topdown-retiring", "topdown-bad-spec", "topdown-fe-bound", "topdown-be-bound"]
-UNITS = ["retiring", "bad speculation", "frontend bound", "backend bound"]
-BIG_CORE, SMALL_CORE = [40, 10, 30, 20], [10, 20, 30, 40]
-
-X86 = {"format/event": "config:0-7", "format/umask": "config:8-15"}
-INTEL = {"type": 4, **X86, "events/slots": "event=0x00,umask=0x4",
-         **{f"events/{name}": f"event=0x00,umask={0x80 + i:#x}" for i, name in enumerate(SHARES)}}
-ATOM = {"type": 110, "cpus": 0, **X86,
-        **{f"events/{name}": f"event={code:#x},umask=0x0"
-           for name, code in zip(SHARES, [0xc2, 0x73, 0x71, 0x74])}}
-ARM = {"format/event": "config:0-15", "events/cpu_cycles": "event=0x0011",
-       "events/inst_retired": "event=0x0008", "events/l1d_cache": "event=0x0004"}
-PMUS = {
-    "intel": {"cpu": INTEL},
-    "hybrid": {"cpu_atom": ATOM, "cpu_core": {**INTEL, "cpus": 1}},
-    "amd": {"cpu": {"type": 4, **X86}, "ibs_op": {"type": 111}},
-    "amd-filtering": {"cpu": {"type": 4, **X86},
-                      "ibs_op": {"type": 111, "format/swfilt": "config2:0"}},
-    "arm": {"armv8_cortex_a55": {"type": 108, "cpus": 0, **ARM,
-                                 "events/pc_write_retired": "event=0x000c"},
-            "armv8_cortex_a76": {"type": 109, "cpus": 1, **ARM,
-                                 "events/br_retired": "event=0x0021",
-                                 "events/stall_backend": "event=0x0024"}},
-}
 
 
 class Processor:
@@ -90,12 +66,6 @@ def unsupported(lines):
     return [name_of(line) for line in lines if line.get("counter-value") == "<not supported>"]
 
 
-def shares(lines):
-    found = [line for line in lines if "topdown" in line.get("event", "")]
-    assert [line["metric-unit"] for line in found] == UNITS * (len(found) // 4)
-    return [round(line["metric-value"], 3) for line in found]
-
-
 def test_generic_events_that_are_refused_are_not_supported(anyones_processor):
     intel = anyones_processor("intel")
     lines = intel.stat("-dd")
@@ -121,6 +91,17 @@ def test_an_event_that_one_core_type_refuses_is_partial(processor):
     hybrid = processor("hybrid")
     [line] = hybrid.stat("-e", "node-loads", command=hybrid.on_cpus(2000, 1000))
     assert line["partial"] and 1000 <= value(line) < 2000
+
+
+@needs_two_cpus
+def test_children_that_end_on_the_other_core_type_are_not_overlooked(anyones_processor):
+    hybrid = anyones_processor("hybrid")
+    script = f"for i in 1 2 3; do taskset -c 0 {hybrid.faults} 1 900; done"
+    clock, both, one = hybrid.stat("-e", "task-clock,cycles,cpu_core/cycles/",
+                                   command=("taskset", "-c", 1, "sh", "-c", script))
+    assert both["pcnt-running"] == 100 and "partial" not in both
+    assert one["partial"] and one["pcnt-running"] == pytest.approx(
+        100 * one["event-runtime"] / clock["event-runtime"], abs=0.1)
 
 
 @needs_root
