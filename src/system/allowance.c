@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "system/cpus.h"
 #include "system/sysfile.h"
@@ -19,8 +20,11 @@ static uint64_t ring_budget(const char *root)
 	if (locked.rlim_cur == RLIM_INFINITY)
 		return UINT64_MAX;
 	tacho_error_free(cpus_read(root, "online", &online));
-	return (uint64_t)sysfile_number(root, SYSCTL("mlock_kb"), 516) * KIB * cpus_count(&online) +
-	       locked.rlim_cur;
+	uint64_t per_cpu = (uint64_t)sysfile_number(root, SYSCTL("mlock_kb"), 516) * KIB;
+	/* The kernel counts whole pages. */
+	uint64_t page = (uint64_t)getpagesize();
+
+	return (per_cpu / page * cpus_count(&online) + locked.rlim_cur / page) * page;
 }
 
 /* Capabilities held in any other user namespace count for nothing here. */
