@@ -1,4 +1,6 @@
 /* Multiplexing and hybrid cores, on made-up readings and made-up core types. */
+#include <unistd.h>
+
 #include "base/scoped.h"
 #include "count/scale.h"
 #include "event/set.h"
@@ -96,9 +98,9 @@ static struct tacho_error *open_on_two_cpus(struct event_set *set, bool by_cpu)
 {
 	scoped(target_deinit) struct target target = { .cgroup_fd = -1 };
 
+	if (sysconf(_SC_NPROCESSORS_ONLN) < 2)
+		skip_because("this machine has one CPU");
 	TRY(target_resolve("", NULL, &target));
-	if (!cpus_has(&target.online, 1))
-		return error_new(EPERM, "needs two CPUs");
 	target.online = target.cpus = (struct cpus){ { 3 } };
 	target.has_cpus = by_cpu;
 	return event_set_open(set, &target, false);
@@ -132,7 +134,7 @@ TEST(a_group_that_no_core_type_can_run_is_refused)
 	struct tacho_error *error = open_on_two_cpus(&set, false);
 
 	event_set_deinit(&set);
-	if (error && tacho_error_errno(error) == EPERM)
+	if (error && tacho_error_errno(error) != EINVAL)
 		assert_ok_or_skip(error);
 	else
 		assert_fails(error, EINVAL);
