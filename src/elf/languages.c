@@ -15,6 +15,12 @@ struct part {
 	size_t length;
 };
 
+bool is_mangled(const char *symbol)
+{
+	return symbol && *symbol == '_' && symbol[1] &&
+	       (strchr("ZRDQ", symbol[1]) || strstr(symbol, "_MOD_"));
+}
+
 static bool has_symbol(const struct languages *languages, const char *before, struct part part,
 		       const char *after)
 {
@@ -152,8 +158,7 @@ void languages_deinit(struct languages *languages)
 
 const char *languages_mark(const struct languages *languages, const char *name)
 {
-	if (!languages->found || starts_with(name, "_Z") || starts_with(name, "_R") ||
-	    strnlen(name, LONGEST_NAME) == LONGEST_NAME)
+	if (!languages->found || is_mangled(name) || strnlen(name, LONGEST_NAME) == LONGEST_NAME)
 		return "";
 	struct part stem = { name, length_without_clone_suffix(name) };
 

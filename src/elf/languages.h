@@ -28,6 +28,9 @@ struct languages {
 	struct map names; /* the hashes of all symbols, if a language was found */
 };
 
+/* Whether it starts as the names of C++, Rust, D or Fortran's modules do. Accepts NULL. */
+bool is_mangled(const char *symbol);
+
 /* False when out of memory. */
 bool languages_find(struct languages *out, const struct elf_symtab *dynamic,
 		    const struct elf_symtab *full);

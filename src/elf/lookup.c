@@ -7,10 +7,6 @@
 #include "base/text.h"
 #include "elf/symtab.h"
 
-enum {
-	VERSION_HIDDEN = 0x8000
-};
-
 /* Of the functions that share a name, those of the highest rank are meant. */
 enum rank {
 	RANK_LOCAL,

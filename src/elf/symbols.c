@@ -36,11 +36,38 @@ static bool may_be_code(const struct elf_symbols *symbols, unsigned type)
 	       (type == STT_OBJECT && languages_have(&symbols->languages, LANGUAGE_HASKELL));
 }
 
+static uint64_t hash_of_name(const struct elf_symtab *table, size_t index)
+{
+	const size_t longest = 256;
+	Elf64_Sym entry = elf_symtab_entry(table, index);
+	const char *name = elf_symtab_name(table, &entry);
+
+	return hash_bytes(0, name, strnlen(name, longest));
+}
+
+/* Notes the hashes of the names that have one. */
+static bool find_old_versions(const struct elf_image *elf, const struct elf_symtab *dynamic,
+			      struct map *out)
+{
+	const Elf64_Shdr *section = elf_section_of_type(elf, SHT_GNU_versym);
+	scoped_memory uint16_t *versions =
+		section ? elf_load(elf, section->sh_offset, section->sh_size) : NULL;
+
+	for (size_t i = 0; versions && i < MIN(dynamic->count, section->sh_size / 2); i++)
+		if (versions[i] & VERSION_HIDDEN &&
+		    !map_put_number(out, hash_of_name(dynamic, i), 1))
+			return false;
+	return true;
+}
+
 static bool add_table(struct elf_symbols *symbols, const struct elf_image *elf,
 		      const struct elf_symtab *table)
 {
 	size_t statics_end = end_of_source_files(table);
+	scoped(map_deinit) struct map old_versions = { 0 };
 
+	if (table == &symbols->dynamic && !find_old_versions(elf, table, &old_versions))
+		return false;
 	for (size_t i = 0; i < table->count; i++) {
 		Elf64_Sym entry = elf_symtab_entry(table, i);
 		unsigned type = ELF64_ST_TYPE(entry.st_info);
@@ -55,6 +82,8 @@ static bool add_table(struct elf_symbols *symbols, const struct elf_image *elf,
 					     : code_section_end(elf, &entry),
 			.name = elf_symtab_name(table, &entry),
 			.binding = ELF64_ST_BIND(entry.st_info),
+			.has_versions = old_versions.count &&
+					map_get(&old_versions, hash_of_name(table, i)).number,
 			.is_static = ELF64_ST_BIND(entry.st_info) == STB_LOCAL && i < statics_end,
 			.is_label = !entry.st_size,
 			.is_indirect = type == STT_GNU_IFUNC,

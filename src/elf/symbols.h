@@ -11,11 +11,12 @@ struct elf_symbol {
 	uint64_t end;	  /* for a label, the end of its section: no more than an upper bound */
 	const char *name; /* of twins, all their names: see elf/twins.h */
 	uint8_t binding;
-	bool is_static;	  /* local to its source file, and not merely hidden */
-	bool is_label;	  /* its table gives no size */
-	bool is_stub;	  /* a PLT entry that leads to `name` */
-	bool is_indirect; /* the code at its address only picks an implementation */
-	bool is_dynamic;  /* from a table that lists only exports */
+	bool has_versions; /* its name has an old version, here or at another address */
+	bool is_static;	   /* local to its source file, and not merely hidden */
+	bool is_label;	   /* its table gives no size */
+	bool is_stub;	   /* a PLT entry that leads to `name` */
+	bool is_indirect;  /* the code at its address only picks an implementation */
+	bool is_dynamic;   /* from a table that lists only exports */
 };
 
 struct elf_symbols {

@@ -3,6 +3,11 @@
 
 #include "elf/image.h"
 
+/* Marks an entry of .gnu.version that is not the default of its name. */
+enum {
+	VERSION_HIDDEN = 0x8000
+};
+
 struct elf_symtab {
 	void *entries;
 	size_t count;

@@ -37,11 +37,6 @@ bool elf_may_fold_exports(const struct elf_image *elf)
 	return false;
 }
 
-static bool is_mangled(const struct elf_symbol *symbol)
-{
-	return starts_with(symbol->name, "_Z") || starts_with(symbol->name, "_R");
-}
-
 /* C++ has several constructors and destructors for each that is written: C1, C2, D1, D2. */
 static bool are_variants(const char *a, const char *b, size_t length)
 {
@@ -75,7 +70,7 @@ static bool have_one_name(const char *a, const char *b)
 /* The C library has reserved names for its functions, and gives them weak ones for programs. */
 static bool is_usual_alias(const struct elf_symbol *symbol)
 {
-	return !is_mangled(symbol) &&
+	return !is_mangled(symbol->name) &&
 	       (symbol->binding == STB_WEAK || starts_with(symbol->name, "__") ||
 		starts_with(symbol->name, "_IO_"));
 }
@@ -88,8 +83,8 @@ static bool is_twin(const struct elf_symbol *symbol, const struct elf_symbol *fi
 	    have_one_name(symbol->name, first->name))
 		return false;
 	/* GCC folds a function away only if nothing outside can take its address. */
-	return may_fold_exports || (is_mangled(symbol) && is_mangled(first)) || symbol->is_static ||
-	       first->is_static;
+	return may_fold_exports || (is_mangled(symbol->name) && is_mangled(first->name)) ||
+	       symbol->is_static || first->is_static;
 }
 
 bool twins_join(const struct elf_symbol *group, size_t count, bool may_fold_exports,
@@ -97,9 +92,10 @@ bool twins_join(const struct elf_symbol *group, size_t count, bool may_fold_expo
 {
 	size_t start = out->size;
 
-	/* A versioned name is always a second one, for a function that is written under another. */
+	/* Each version of a name is a function that is written under another name. */
 	for (size_t i = 0; i < count; i++)
-		if (strchr(group[i].name, '@'))
+		if ((group[i].has_versions || strchr(group[i].name, '@')) &&
+		    !is_mangled(group[i].name))
 			return false;
 	for (size_t i = 1; i < count && out->size - start < LONGEST_JOINED; i++) {
 		if (!is_twin(&group[i], group, may_fold_exports))

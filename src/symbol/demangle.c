@@ -74,12 +74,6 @@ static size_t stem_length(const char *symbol)
 	return length ?: strlen(symbol);
 }
 
-bool is_mangled(const char *symbol)
-{
-	return symbol && *symbol == '_' && symbol[1] &&
-	       (strchr("ZRDQ", symbol[1]) || strstr(symbol, "_MOD_"));
-}
-
 static bool try_manglings(const char *symbol, struct buffer *out)
 {
 	size_t length = stem_length(symbol), start = out->size;

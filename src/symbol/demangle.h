@@ -3,8 +3,6 @@
 
 #include "base/buffer.h"
 
-/* Whether it starts as the names of C++, Rust, D or Fortran's modules do. Accepts NULL. */
-bool is_mangled(const char *symbol);
 /*
  * Appends the name of a symbol without parameters, symbol version or hash. A name that cannot be
  * demangled stays as it is. Of twins (see elf/twins.h) it gives the first few, and a count.

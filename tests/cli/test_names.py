@@ -76,9 +76,9 @@ def test_cxx_names(tacho, programs):
 def test_rust_names(tacho, programs, mangling, name):
     flags = ["-Csymbol-mangling-version=v0"] if mangling == "v0" else []
     program = programs.build("mangled.rs", *flags)
-    prefix = "_R" if mangling == "v0" else "_ZN"
-    if not any(symbol.startswith(prefix) and "Crate" in symbol for symbol in symbols(program)):
-        pytest.skip(f"this rustc does not use the {mangling} mangling")
+    is_v0 = any(symbol.startswith("_R") and "Crate" in symbol for symbol in symbols(program))
+    if is_v0 and mangling == "legacy":
+        pytest.skip("this machine's rustc no longer has the legacy mangling")
     stacks = tacho.record(program).stacks
     for path in stacks.paths_to(name):
         assert from_main(path)[-2] == "mangled::main"

@@ -38,6 +38,14 @@ EVENTS = ["cycles:ppu,{instructions,cs:k}:S", "L1-dcache-load-misses,r1a8:uH", "
           "cpu_core/by-unit,umask=1,config1=2,freq=99/", "page-faults/period=2,name=x/",
           "mem:0x1000/4:rw:u", "kretprobe:vfs_read", "kprobe:ext4_sync+0x10:k",
           "uprobe:/a.out:main+4", "core::L2_LINES:S:u=1,L2_LINES.S:k"]
+SYMBOLS = ["_ZZN4shop4manyITpTkNS_6NumberEJilEEEvDpT_ENKUlTyTniT_E_clIiLi1EEEDaS3_Q6NumberITL0__E",
+           "_ZNW4shop1S1fEv.cold or _ZN1AcvT_IiEEv@V1", "_ZN1a9_$LT$b..c17h0123456789abcdefE",
+           "_RINvC1a1fFG0_RL0_hEuKoffffffffffffffffff_B2_E", "_RNvC1au9gre_6ka8i",
+           "_D4shop4cart__T5twiceTiVAyaa1_28ZQjFNaNkMAiZi", "_DTi16_D4shop3sumMxFZi",
+           "camlStdlib__List.$2b_380", "__shop.impl_MOD_add", "_QMshopFaPb", "_i_Cart_Extra_a_b_",
+           "P$U$_$TCART_$_TOTAL$A$$B_$$_$plus$C", "base_GHCziShow_zdwZ2Tz3bbU_con_info",
+           "(Ada)shop__B_1__tTK__Oadd__2", "(gccgo)net_1url.U_u00f6__a", "(Nim)add__aZb95c_u1",
+           "(COBOL)A__B_", "a::_$u7b$::h0123456789abcdef"]
 METRICS = ["ipc = cycles:u / (page-faults + -1e3) * duration_time", "x=cpu/event=1/-page-faults",
            "y=((user_time*.5)-0x10)"]
 
@@ -134,6 +142,7 @@ def elf():
 SEEDS = {
     "broker": broker,
     "cfi": cfi,
+    "demangle": lambda: map(str.encode, SYMBOLS),
     "elf": elf,
     "events": lambda: map(str.encode, EVENTS),
     "jit": jit,

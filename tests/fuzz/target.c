@@ -15,7 +15,7 @@ static const struct {
 	{ "elf", fuzz_elf },	   { "events", fuzz_events },
 	{ "jit", fuzz_jit },	   { "metric", fuzz_metric },
 	{ "names", fuzz_names },   { "recording", fuzz_recording },
-	{ "text", fuzz_text },
+	{ "text", fuzz_text },	   { "demangle", fuzz_demangle },
 };
 
 fuzz_target *target_prepare(const char *name)

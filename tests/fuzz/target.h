@@ -9,8 +9,8 @@
 
 typedef void fuzz_target(struct cursor input);
 
-fuzz_target fuzz_broker, fuzz_cfi, fuzz_elf, fuzz_events, fuzz_jit, fuzz_metric, fuzz_names,
-	fuzz_recording, fuzz_text;
+fuzz_target fuzz_broker, fuzz_cfi, fuzz_demangle, fuzz_elf, fuzz_events, fuzz_jit, fuzz_metric,
+	fuzz_names, fuzz_recording, fuzz_text;
 
 /* Makes the scratch directory too. Ends the program if there is no such target. */
 fuzz_target *target_prepare(const char *name);
