@@ -66,6 +66,7 @@ static struct tacho_error *open_and_print(const struct reading_request *request,
 	TRY(sample_source_open(&options, &old_source));
 	options.paths = &settings->paths[SIDE_NEW];
 	TRY(sample_source_open(&options, &new_source));
+	share_folded_scale(&old_source->shared, &new_source->shared);
 	TRY(profile_load(&old, old_source));
 	TRY(profile_load(&new, new_source));
 	TRY(difference_init(&difference, &old, &new, &request->filter, options.notices));

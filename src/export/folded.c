@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "export/string_table.h"
+#include "input/folded_input.h"
 
 /* The stacks again, labelled by their text: functions of different files may share a name. */
 struct folding {
@@ -35,6 +36,15 @@ static uint32_t label_for(struct folding *folding, const char *name, const char 
 	return scratch->failed || folding->labels.failed ? 0 : label + 1;
 }
 
+static const char *suffix_of(const struct function *function)
+{
+	if (same_string(function->file, WAKER_FILE))
+		return WAKER_SUFFIX;
+	return function->kind == FUNCTION_KERNEL ? "_[k]"
+	       : function->kind == FUNCTION_JIT	 ? "_[j]"
+						 : "";
+}
+
 static bool fold(const struct profile *profile, const struct tree *tree, bool by_period,
 		 struct folding *folding)
 {
@@ -57,10 +67,7 @@ static bool fold(const struct profile *profile, const struct tree *tree, bool by
 
 			label = labels[node->label] =
 				labels[node->label]
-					?: label_for(folding, function->name,
-						     function->kind == FUNCTION_KERNEL ? "_[k]"
-						     : function->kind == FUNCTION_JIT  ? "_[j]"
-										       : "");
+					?: label_for(folding, function->name, suffix_of(function));
 		}
 		if (!label || !tree_descend(&folding->tree, &folded[i], label - 1))
 			return false;

@@ -7,8 +7,10 @@
 #include "base/scoped.h"
 #include "process/identity.h"
 #include "recording/names.h"
+#include "symbol/demangle.h"
 
 #define NAME_REMEDY "if a name ends in a number, put a tab before the count"
+#define USUAL_LOOK_AHEAD MIB
 #define LONGEST_LOOK_AHEAD (16 * MIB)
 
 enum {
@@ -19,32 +21,11 @@ enum {
 struct folded_input {
 	struct text_profile profile;
 	const char *thread;
-	bool has_warned_of_numbers;
+	struct count_survey counts; /* of the lines that were looked at beforehand */
+	/* Both speak against digits in groups, as in "1 234". */
+	bool names_end_in_numbers, has_ungrouped_count;
+	bool has_warned_of_numbers, has_warned_of_rounding;
 };
-
-static bool is_like_number(struct span word)
-{
-	bool has_digit = false;
-
-	for (const char *at = word.start; at < word.end; at++) {
-		bool is_digit = *at >= '0' && *at <= '9';
-		/* Spaces that do not break are among the marks that group digits. */
-		bool may_follow_digit = (uint8_t)*at >= 0x80 || (*at && strchr(",'_eE%", *at));
-
-		if (!is_digit && !(has_digit && may_follow_digit) && !(*at && strchr("+-.", *at)))
-			return false;
-		has_digit |= is_digit;
-	}
-	return has_digit;
-}
-
-bool folded_has_count(struct span line)
-{
-	const char *start = line.start;
-	struct span word = span_take_last_word(&line);
-
-	return word.start > start && is_like_number(word);
-}
 
 /* A thread's name may start with '#'. */
 bool folded_is_comment(struct span line)
@@ -54,6 +35,13 @@ bool folded_is_comment(struct span line)
 		return true;
 	return *line.start == '#' &&
 	       !(span_has(line, ";") && folded_has_count(line) && !is_blank(line.start[1]));
+}
+
+static bool may_be_group(struct span word)
+{
+	uint64_t unused;
+
+	return span_size(word) == 3 && span_decimal(word, &unused);
 }
 
 static bool has_two_counts(struct span line)
@@ -67,35 +55,16 @@ static bool has_two_counts(struct span line)
 	return !span_has((struct span){ gap, last.start }, "\t") || *line.end == '\t';
 }
 
-/* "12.0" is 12, but "12.000" may be twelve thousand. */
-static bool read_whole_number(struct span word, uint64_t *out)
-{
-	const char *point = memchr(word.start, '.', span_size(word));
-	uint64_t fraction;
-
-	if (point && (!span_decimal((struct span){ point + 1, word.end }, &fraction) || fraction ||
-		      word.end - point == 4))
-		return false;
-	return span_decimal((struct span){ word.start, point ?: word.end }, out);
-}
-
-static struct tacho_error *read_count(struct folded_input *input, struct span *line, uint64_t *out)
+/* A number before the count is part of the name, unless the two could be one count. */
+static struct tacho_error *check_two_numbers(struct folded_input *input, struct span stack,
+					     struct span word)
 {
 	const struct line_reader *lines = &input->profile.lines;
-	bool has_two = has_two_counts(*line);
-	struct span word = span_take_last_word(line), rest = *line;
+	struct span before = span_take_last_word(&stack);
 
-	if (!read_whole_number(word, out))
-		return error_advise(line_error(lines, "has the count '%.*s'",
-					       (int)MIN(span_size(word), LONGEST_QUOTE),
-					       word.start),
-				    "write whole numbers below 2^64 in plain digits, without signs "
-				    "or separators; scale fractions up");
-	if (!has_two)
+	if (input->names_end_in_numbers)
 		return NULL;
-	struct span before = span_take_last_word(&rest);
-
-	if (span_size(word) == 3 && span_size(before) <= 3)
+	if (!input->has_ungrouped_count && may_be_group(word) && span_size(before) <= 3)
 		return error_advise(line_error(lines, "ends in '%.*s %.3s', which may be one count",
 					       (int)span_size(before), before.start, word.start),
 				    "write counts without spaces; " NAME_REMEDY);
@@ -107,6 +76,44 @@ static struct tacho_error *read_count(struct folded_input *input, struct span *l
 	return NULL;
 }
 
+static struct tacho_error *read_count(struct folded_input *input, struct span *line, uint64_t *out)
+{
+	const struct line_reader *lines = &input->profile.lines;
+	int scale = input->profile.shared->folded_scale;
+	bool has_two = has_two_counts(*line);
+	struct span word = span_take_last_word(line);
+	struct folded_count count;
+
+	if (!folded_count_parse(word, &count) ||
+	    !folded_count_scale(count, scale, lines->number, out))
+		return error_advise(line_error(lines, "has the count '%.*s'",
+					       (int)MIN(span_size(word), LONGEST_QUOTE),
+					       word.start),
+				    "write numbers below 2^64 as 1234, 1.5 or 2e6, without signs "
+				    "or separators");
+	if (count.exponent + scale < 0 && *out < SIX_DIGITS && !input->has_warned_of_rounding) {
+		notice(input->profile.shared->notices,
+		       "from line %lu on, the fractions in %s are rounded, up or down in "
+		       "proportion",
+		       lines->number, input->profile.input.path);
+		input->has_warned_of_rounding = true;
+	}
+	return has_two ? check_two_numbers(input, *line, word) : NULL;
+}
+
+static const struct function *add_function(struct text_profile *profile, enum function_kind kind,
+					   const char *file, struct span name)
+{
+	const char *text = span_is_empty(name) ? UNKNOWN_NAME : text_profile_string(profile, name);
+	scoped_buffer plain = { 0 };
+
+	if (text && kind != FUNCTION_JIT) {
+		demangle_text(text, &plain);
+		text = buffer_string(&plain);
+	}
+	return text_profile_function(profile, kind, file, plain.failed ? NULL : text);
+}
+
 /* What is inlined is of its caller's kind. */
 static struct tacho_error *name_frame(struct text_profile *profile, struct span name,
 				      struct frame *out)
@@ -115,9 +122,13 @@ static struct tacho_error *name_frame(struct text_profile *profile, struct span 
 	enum function_kind kind = FUNCTION_USER;
 
 	*out = (struct frame){ .is_inlined = span_take_suffix(&name, "_[i]") && callers->count };
+	bool is_waker = span_take_suffix(&name, WAKER_SUFFIX);
+
 	if (span_take_suffix(&name, "_[k]"))
 		kind = FUNCTION_KERNEL;
-	else if (span_take_suffix(&name, "_[j]"))
+	/* async-profiler marks the interpreter's frames with 0, and the first compiler's with 1. */
+	else if (span_take_suffix(&name, "_[j]") || span_take_suffix(&name, "_[0]") ||
+		 span_take_suffix(&name, "_[1]"))
 		kind = FUNCTION_JIT;
 	else if (out->is_inlined)
 		kind = callers->items[callers->count - 1].function->kind;
@@ -128,9 +139,7 @@ static struct tacho_error *name_frame(struct text_profile *profile, struct span 
 						   : "";
 
 	out->path = *file ? intern(&profile->shared->strings, file) : NULL;
-	out->function = text_profile_function(
-		profile, kind, file,
-		span_is_empty(name) ? UNKNOWN_NAME : text_profile_string(profile, name));
+	out->function = add_function(profile, kind, is_waker ? WAKER_FILE : file, name);
 	return out->function ? NULL : error_no_memory();
 }
 
@@ -173,6 +182,15 @@ static struct tacho_error *read_stack(struct text_profile *profile, struct span 
 	return NULL;
 }
 
+static void settle_scale(struct shared_names *shared)
+{
+	if (shared->folded_scale && !shared->has_used_folded_scale)
+		notice(shared->notices,
+		       "some counts have fractions, so all are multiplied by 1%0*d",
+		       shared->folded_scale, 0);
+	shared->has_used_folded_scale = true;
+}
+
 static struct tacho_error *next(struct input *base, bool wants_names, struct named_sample *out)
 {
 	struct folded_input *input = (struct folded_input *)base;
@@ -180,6 +198,7 @@ static struct tacho_error *next(struct input *base, bool wants_names, struct nam
 	struct line_reader *lines = &profile->lines;
 
 	(void)wants_names;
+	settle_scale(profile->shared);
 	for (*out = (struct named_sample){ .thread = input->thread };;) {
 		TRY(line_reader_next(lines));
 		struct span line = lines->line;
@@ -202,7 +221,7 @@ static struct tacho_error *next(struct input *base, bool wants_names, struct nam
 		TRY(read_count(input, &line, &out->count));
 		if (!out->count)
 			continue;
-		TRY(read_stack(profile, line));
+		TRY(read_stack(profile, span_trimmed(line)));
 		profile->record.sample.period = out->count;
 		return text_profile_give(profile, out);
 	}
@@ -216,30 +235,61 @@ static void close_input(struct input *base)
 	free(base);
 }
 
-/* A name may end in a number, but not on every line. */
-static struct tacho_error *refuse_differences(struct line_reader *lines)
+static bool has_caller_ending_in_number(struct span stack)
 {
+	for (const char *end; (end = memchr(stack.start, ';', span_size(stack)));
+	     stack.start = end + 1)
+		if (folded_has_count((struct span){ stack.start, end }))
+			return true;
+	return false;
+}
+
+/* Gives whether the line ends in two numbers. */
+static bool survey_line(struct folded_input *input, struct span line)
+{
+	bool has_two = has_two_counts(line);
+	struct span word = span_take_last_word(&line);
+	struct folded_count count;
+
+	if (!folded_count_parse(word, &count))
+		return has_two;
+	count_survey_add(&input->counts, count);
+	input->has_ungrouped_count |=
+		has_two ? !may_be_group(word) : count.digits > 999 && !count.exponent;
+	if (has_two && !input->names_end_in_numbers)
+		input->names_end_in_numbers = has_caller_ending_in_number(line);
+	return has_two;
+}
+
+/* A name may end in a number, but on every line only if some callers' do too. */
+static struct tacho_error *survey(struct folded_input *input)
+{
+	struct line_reader *lines = &input->profile.lines;
+	struct shared_names *shared = input->profile.shared;
+	bool all_have_two = true;
 	uint64_t first = 0;
 
 	lines->is_looking_ahead = true;
 	for (size_t seen = 0;
-	     seen < LINES_TO_JUDGE_BY && !lines->is_at_end && lines->next < LONGEST_LOOK_AHEAD;) {
+	     !lines->is_at_end &&
+	     lines->next < (seen < LINES_TO_JUDGE_BY ? LONGEST_LOOK_AHEAD : USUAL_LOOK_AHEAD);) {
 		TRY(line_reader_next(lines));
-		if (folded_is_comment(lines->line) || (first && lines->is_unfinished))
+		if (folded_is_comment(lines->line))
 			continue;
-		if (!has_two_counts(lines->line)) {
-			first = 0;
-			break;
-		}
+		all_have_two &= survey_line(input, lines->line) || (first && lines->is_unfinished);
 		first = first ?: lines->number;
 		seen++;
 	}
 	line_reader_rewind(lines);
+	if (!shared->has_used_folded_scale)
+		shared->folded_scale =
+			MAX(shared->folded_scale, count_survey_scale(&input->counts));
+	if (!first || !all_have_two || input->names_end_in_numbers)
+		return NULL;
 	lines->number = first;
-	return first ? error_advise(line_error(lines, "has two counts, as a differential file has"),
-				    "keep one column in each of two files, and compare those with "
-				    "`tacho diff`; " NAME_REMEDY)
-		     : NULL;
+	return error_advise(line_error(lines, "has two counts, as a differential file has"),
+			    "keep one column in each of two files, and compare those with "
+			    "`tacho diff`; " NAME_REMEDY);
 }
 
 struct tacho_error *input_open_folded(struct line_reader *lines, struct shared_names *shared,
@@ -261,5 +311,5 @@ struct tacho_error *input_open_folded(struct line_reader *lines, struct shared_n
 	input->thread = intern(&shared->strings, NO_THREAD_NAME);
 	if (!input->thread || !array_add(&input->profile.description.events, event))
 		return error_no_memory();
-	return refuse_differences(&input->profile.lines);
+	return survey(input);
 }

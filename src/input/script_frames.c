@@ -68,9 +68,8 @@ static const struct function *function_of(struct text_profile *profile, struct s
 
 	if (!text)
 		return NULL;
-	if (kind != FUNCTION_JIT && (starts_with(text, "_Z") || starts_with(text, "_R") ||
-				     strstr(text, "@@") || strstr(text, "@GLIBC")))
-		demangle(text, &name);
+	if (kind != FUNCTION_JIT)
+		demangle_text(text, &name);
 	else
 		buffer_text(&name, text);
 	buffer_text(&name, is_stub ? "@plt" : "");

@@ -29,12 +29,13 @@ struct progress {
 	bool has_next_heading; /* the current line starts the next sample */
 	bool is_in_other_record, has_heading, has_stray_frames;
 	bool frames_name_files;
+	bool lacks_gaps; /* the last stack that was whole had no blank line after it */
 	uint64_t samples;
 };
 
 struct script_input {
 	struct text_profile profile;
-	enum heading_anchor anchor;
+	struct script_layout layout;
 	const struct notices *notices;
 	struct progress at;
 	struct script_heading heading; /* of the current line */
@@ -108,13 +109,18 @@ static struct tacho_error *begin_sample(struct script_input *input)
 	if (span_is_empty(heading->event) && follow_other_record(input, heading->rest))
 		return NULL;
 	input->at.is_in_other_record = false;
+	struct span thread = heading->thread;
+
+	if (input->layout.anchor == ANCHOR_NONE && !heading->fields && span_is_empty(thread))
+		thread = span_of(NO_THREAD_NAME);
 	input->at.draft = (struct draft){
 		.line = profile->lines.number,
 		.fields = heading->fields,
-		.thread = intern_again(profile, heading->thread, &input->last_thread),
+		.thread = intern_again(profile, thread, &input->last_thread),
 		.event = intern_again(profile, heading->event, &input->last_event),
 		.is_tracepoint = script_is_tracepoint(heading->event),
-		.is_indented = is_blank(*profile->lines.line.start),
+		.is_indented =
+			is_blank(*profile->lines.line.start) && !input->layout.has_no_headings,
 	};
 	if (!input->at.draft.thread || !input->at.draft.event)
 		return error_no_memory();
@@ -127,6 +133,10 @@ static struct tacho_error *begin_sample(struct script_input *input)
 	struct span text = script_frame_of_heading(heading);
 	bool is_hit;
 
+	if (input->layout.has_no_headings) {
+		text = profile->lines.line;
+		input->at.draft.has_stack = true;
+	}
 	if (span_is_empty(text))
 		return NULL;
 	struct remembered_frame *slot = text_profile_slot(profile, text, &is_hit);
@@ -136,23 +146,49 @@ static struct tacho_error *begin_sample(struct script_input *input)
 	return array_add(&profile->frames, slot->frame) ? NULL : error_no_memory();
 }
 
+/* Without a time, a frame such as "1f00 Builtin: Call" would pass for a heading. */
+static bool belongs_to_stack(const struct script_input *input, struct span line)
+{
+	const struct script_layout *layout = &input->layout;
+	const struct draft *draft = &input->at.draft;
+	bool is_within = draft->line && !draft->has_gap;
+
+	if (layout->has_no_stacks)
+		return false;
+	if (layout->has_no_headings)
+		return is_within || !script_is_like_frame(line);
+	if (!layout->is_unindented)
+		return *line.start == '\t' ||
+		       (is_blank(*line.start) && is_within &&
+			(!draft->is_indented ||
+			 script_from_padded_address(line).start == line.start));
+	if (layout->anchor == ANCHOR_NONE)
+		return is_within ? script_is_like_frame(line) : script_is_surely_frame(line);
+	return !span_is_empty(input->heading.rest) && !script_is_like_frame(input->heading.rest) &&
+	       !script_is_tracepoint(input->heading.event) && script_is_like_frame(line);
+}
+
 static bool is_heading(struct script_input *input, struct span line)
 {
-	const struct draft *draft = &input->at.draft;
-	bool is_indented = is_blank(*line.start);
+	const struct script_layout *layout = &input->layout;
+	const char *type = layout->anchor == ANCHOR_TIME ? NULL : span_find(line, " PERF_RECORD_");
 	struct span text = line;
 
-	if (span_take_prefix(&text, "PERF_RECORD_")) {
-		input->heading = (struct script_heading){ .rest = line };
+	if (type || span_take_prefix(&text, "PERF_RECORD_")) {
+		input->heading =
+			(struct script_heading){ .rest = { type ?: line.start, line.end } };
 		return true;
 	}
-	/* Without a time, a frame such as "1f00 Builtin: Call" would pass for a heading. */
-	if (input->anchor != ANCHOR_TIME && is_indented &&
-	    (*line.start == '\t' || (draft->line && !draft->is_indented && !draft->has_gap)))
+	if (!script_parse_heading(line, layout, &input->heading) ||
+	    (layout->anchor != ANCHOR_TIME && belongs_to_stack(input, line)))
 		return false;
-	return script_parse_heading(line, input->anchor, &input->heading) &&
-	       (*line.start != '#' ||
-		(input->anchor == ANCHOR_TIME && (input->heading.fields & PERF_SAMPLE_TID) &&
+	if (layout->has_no_headings)
+		input->heading = (struct script_heading){ .cpu = UINT32_MAX,
+							  .thread = span_of(""),
+							  .event = span_of(""),
+							  .rest = span_of("") };
+	return (*line.start != '#' ||
+		(layout->anchor == ANCHOR_TIME && (input->heading.fields & PERF_SAMPLE_TID) &&
 		 !span_take_prefix(&text, "# ")));
 }
 
@@ -181,7 +217,8 @@ static struct tacho_error *add_source(struct script_input *input, struct span li
 	uint32_t number;
 	bool is_inlined;
 
-	*is_source = script_parse_source(line, &file, &number, &is_inlined);
+	*is_source =
+		script_parse_source(line, input->layout.is_unindented, &file, &number, &is_inlined);
 	if (!*is_source || !frames->count)
 		return NULL;
 	struct frame *frame = &frames->items[frames->count - 1];
@@ -198,13 +235,13 @@ static struct tacho_error *read_line_outside_sample(struct script_input *input, 
 {
 	const struct line_reader *lines = &input->profile.lines;
 
-	if (input->at.is_in_other_record && is_blank(*line.start))
+	if (input->at.is_in_other_record && (is_blank(*line.start) || input->layout.is_unindented))
 		return NULL;
 	if (lines->is_unfinished && input->at.has_heading) {
 		warn_of_cut(input, lines->number);
 		return NULL;
 	}
-	if (input->at.has_heading || !is_blank(*line.start))
+	if (input->at.has_heading || !(is_blank(*line.start) || script_is_surely_frame(line)))
 		return refuse_line(input, "is not the start of a sample");
 	if (input->at.draft.has_gap && input->at.has_stray_frames)
 		return refuse_line(input, "is a frame, but no line before it starts a sample");
@@ -214,6 +251,25 @@ static struct tacho_error *read_line_outside_sample(struct script_input *input, 
 	input->at.has_stray_frames = true;
 	input->at.draft.has_gap = false;
 	return NULL;
+}
+
+/* A payload of several lines is not indented either. */
+static bool may_be_frame(const struct script_input *input, struct span line)
+{
+	return is_blank(*line.start) || script_is_surely_frame(line) ||
+	       (input->layout.is_unindented &&
+		(input->at.draft.has_stack || !input->at.draft.is_tracepoint));
+}
+
+/* They take the place of the blank line. With -F ip, a frame is a bare number as well. */
+static bool closes_stack(const struct script_input *input, struct span line)
+{
+	struct script_frame parsed;
+
+	return input->at.draft.line && !input->profile.lines.is_unfinished && *line.start != '\t' &&
+	       line.end[-1] != ')' && script_is_after_stack(line) &&
+	       (!script_parse_frame(line, &parsed) || !span_is_empty(parsed.symbol) ||
+		input->at.frames_name_files);
 }
 
 static struct tacho_error *read_new_line(struct script_input *input, struct span line,
@@ -226,21 +282,27 @@ static struct tacho_error *read_new_line(struct script_input *input, struct span
 
 	if (!lines->is_unfinished)
 		TRY(text_profile_check_line(&input->profile));
+	if (!is_blank(*line.start) && script_is_warning(line))
+		return NULL;
 	input->at.has_next_heading = is_heading(input, line);
 	/* -F +srccode starts its lines with a bar. */
 	if (input->at.has_next_heading || *line.start == '#' || *line.start == '|')
 		return NULL;
 	if (!draft->line)
 		return read_line_outside_sample(input, line);
+	if (closes_stack(input, line)) {
+		draft->has_gap = true;
+		return NULL;
+	}
 	TRY(add_source(input, line, &is_known));
 	if (is_known)
 		return NULL;
-	if (lines->is_unfinished && (draft->has_gap || draft->is_indented) &&
+	if (lines->is_unfinished && (draft->has_gap || (draft->is_indented && !draft->has_stack)) &&
 	    !draft->is_double_spaced) {
 		warn_of_cut(input, lines->number);
 		return NULL;
 	}
-	if (is_blank(*line.start) && script_parse_frame(line, &parsed)) {
+	if (may_be_frame(input, line) && script_parse_frame(line, &parsed)) {
 		TRY(continue_stack(input));
 		return add_new_frame(input, line, slot, &is_known);
 	}
@@ -265,7 +327,9 @@ static struct tacho_error *read_line(struct script_input *input)
 	}
 	struct remembered_frame *slot = text_profile_slot(profile, line, &is_hit);
 
-	if (!is_hit || !input->at.draft.line || !is_blank(*line.start))
+	if (!is_hit || !input->at.draft.line ||
+	    !(is_blank(*line.start) || input->layout.is_unindented) ||
+	    (input->layout.has_no_headings && input->at.draft.has_gap))
 		return read_new_line(input, line, slot);
 	TRY(continue_stack(input));
 	return array_add(&profile->frames, slot->frame) ? NULL : error_no_memory();
@@ -287,7 +351,8 @@ static void judge_last_sample(struct script_input *input, size_t known_functions
 	bool is_unfinished = input->profile.lines.is_unfinished, is_doubtful;
 
 	if (draft->has_stack && root) {
-		is_doubtful = !map_get(&input->roots, root->function->index).number;
+		is_doubtful = !input->at.lacks_gaps &&
+			      !map_get(&input->roots, root->function->index).number;
 		draft->is_cut =
 			is_doubtful && input->at.samples && root->function->index < known_functions;
 	} else {
@@ -318,6 +383,8 @@ static struct tacho_error *read_sample(struct script_input *input)
 	}
 	if (lines->is_at_end && at->draft.line)
 		judge_last_sample(input, known_functions);
+	else if (at->draft.has_stack)
+		at->lacks_gaps = !at->draft.has_gap;
 	if (at->draft.is_cut) {
 		warn_of_cut(input, at->draft.line);
 		at->draft.line = 0;
@@ -436,7 +503,7 @@ static struct tacho_error *find_first_event(struct script_input *input)
 	return NULL;
 }
 
-struct tacho_error *input_open_script(struct line_reader *lines, enum heading_anchor anchor,
+struct tacho_error *input_open_script(struct line_reader *lines, const struct script_layout *layout,
 				      struct shared_names *shared, struct input **out)
 {
 	static const struct notices none;
@@ -447,7 +514,7 @@ struct tacho_error *input_open_script(struct line_reader *lines, enum heading_an
 		return error_no_memory();
 	input->profile.input =
 		(struct input){ .next = next, .close = close_input, .finds_events_late = true };
-	input->anchor = anchor;
+	input->layout = *layout;
 	input->notices = &none;
 	TRY(text_profile_init(&input->profile, lines, shared));
 	TRY(find_first_event(input));

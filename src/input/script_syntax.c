@@ -8,7 +8,10 @@
 #include <stddef.h>
 
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "event/modifiers.h"
+
+#define DIGITS "0123456789"
 
 /* The columns that a number is padded to, which tell it from one of another meaning. */
 enum {
@@ -85,10 +88,21 @@ static struct span last_word(struct span text)
 	return span_take_last_word(&text);
 }
 
-/* "THREAD PID/TID [CPU] MODE", each of which may be missing. */
+/* What -F +tod prints. */
+static struct span without_date(struct span text)
+{
+	struct span rest = text, time = span_take_last_word(&rest);
+
+	if (span_size(time) < strlen("00:00:00.000") || time.start[2] != ':' ||
+	    !is_made_of(time, DIGITS ":."))
+		return text;
+	return is_made_of(span_take_last_word(&rest), DIGITS "-") ? rest : text;
+}
+
+/* "THREAD PID/TID [CPU] MODE DATE", each of which may be missing. */
 static void parse_origin(struct span text, struct script_heading *out)
 {
-	struct span rest = text = span_trimmed(text);
+	struct span rest = text = without_date(span_trimmed(text));
 
 	if (is_made_of(span_take_last_word(&rest), "KUHGgMESp") && is_id_or_cpu(last_word(rest)))
 		text = rest;
@@ -105,14 +119,17 @@ static void parse_origin(struct span text, struct script_heading *out)
 	out->thread = text;
 }
 
-/* With no time between them, only its place or its padding tells a period from a thread's id. */
-static void parse_origin_and_period(struct span text, struct script_heading *out)
+/*
+ * With no time between them, only its place or its padding tells a period from a thread's id. Two
+ * numbers without padding are taken for both, as perf prints them by default.
+ */
+static void parse_origin_and_period(struct span text, bool is_unpadded, struct script_heading *out)
 {
 	while (!span_is_empty(text) && is_blank(text.end[-1]))
 		text.end--;
 	struct span rest = text, word = span_take_last_word(&rest), before = last_word(rest);
 	bool is_padded = word.end - rest.end >= PERIOD_WIDTH + !span_is_empty(rest);
-	bool follows_ids = is_id_or_cpu(before) && !is_made_of(before, "0123456789");
+	bool follows_ids = is_id_or_cpu(before) && (is_unpadded || !is_made_of(before, DIGITS));
 
 	if ((is_padded || follows_ids) && span_decimal(word, &out->period)) {
 		out->fields |= PERF_SAMPLE_PERIOD;
@@ -127,12 +144,42 @@ static bool is_event(struct span word)
 	       !span_take_prefix(&word, "PERF_RECORD_");
 }
 
-static void parse_after_time(struct span text, struct script_heading *out)
+static bool is_address(struct span word)
+{
+	uint64_t unused;
+
+	span_take_prefix(&word, "0x");
+	return span_hex(word, &unused);
+}
+
+bool script_is_like_frame(struct span text)
+{
+	if (!is_address(span_take_word(&text)))
+		return false;
+	struct span name = span_take_word(&text);
+
+	return !span_is_empty(name) && !is_id_or_cpu(name);
+}
+
+struct span script_from_padded_address(struct span line)
+{
+	for (struct span rest = line; !span_is_empty(rest);) {
+		const char *gap = rest.start;
+		struct span word = span_take_word(&rest);
+
+		if (word.end - gap > ADDRESS_WIDTH && is_address(word))
+			return (struct span){ gap, line.end };
+	}
+	return (struct span){ line.end, line.end };
+}
+
+static void parse_after_time(struct span text, bool is_unpadded, struct script_heading *out)
 {
 	struct span rest = text, word = span_take_word(&rest);
 	struct span after = rest, next = span_take_word(&after);
 
-	if ((is_event(next) || word.end - text.start < ADDRESS_WIDTH) &&
+	if ((is_event(next) || (is_unpadded ? span_is_empty(next) || script_is_like_frame(rest)
+					    : word.end - text.start < ADDRESS_WIDTH)) &&
 	    span_decimal(word, &out->period)) {
 		out->fields |= PERF_SAMPLE_PERIOD;
 		text = rest;
@@ -146,13 +193,26 @@ static void parse_after_time(struct span text, struct script_heading *out)
 	out->rest = text;
 }
 
-bool script_parse_heading(struct span line, enum heading_anchor anchor, struct script_heading *out)
+/* Without a time, what stands around an event tells it from a word that ends in a colon. */
+static bool may_surround_event(struct span previous, struct span rest, bool is_unpadded)
 {
+	return is_id_or_cpu(previous) || is_made_of(previous, DIGITS) || span_is_empty(rest) ||
+	       (is_unpadded ? script_is_like_frame(rest)
+			    : script_from_padded_address(rest).start == rest.start);
+}
+
+bool script_parse_heading(struct span line, const struct script_layout *layout,
+			  struct script_heading *out)
+{
+	enum heading_anchor anchor = layout->anchor;
 	struct span nothing = { line.end, line.end }, rest = line;
 
 	*out = (struct script_heading){ .cpu = UINT32_MAX, .event = nothing, .rest = nothing };
 	if (anchor == ANCHOR_NONE) {
-		parse_origin_and_period(line, out);
+		if (layout->has_no_stacks)
+			out->rest = script_from_padded_address(line);
+		parse_origin_and_period((struct span){ line.start, out->rest.start },
+					layout->is_unpadded, out);
 		return true;
 	}
 	for (struct span word, previous = nothing; !span_is_empty(word = span_take_word(&rest));
@@ -162,13 +222,12 @@ bool script_parse_heading(struct span line, enum heading_anchor anchor, struct s
 		if (anchor == ANCHOR_TIME && parse_time(word, &out->time)) {
 			out->fields |= PERF_SAMPLE_TIME;
 			parse_origin(before, out);
-			parse_after_time(rest, out);
+			parse_after_time(rest, layout->is_unpadded, out);
 			return true;
 		}
 		if (anchor == ANCHOR_EVENT && is_event(word) &&
-		    (is_id_or_cpu(previous) || is_made_of(previous, "0123456789") ||
-		     span_is_empty(rest))) {
-			parse_origin_and_period(before, out);
+		    may_surround_event(previous, rest, layout->is_unpadded)) {
+			parse_origin_and_period(before, layout->is_unpadded, out);
 			out->event = (struct span){ word.start, word.end - 1 };
 			out->rest = rest;
 			return true;
@@ -182,7 +241,32 @@ static bool is_like_file(struct span text)
 {
 	return !span_is_empty(text) &&
 	       (*text.start == '/' || *text.start == '[' || span_has(text, ".") ||
-		span_is(text, "inlined") || span_is(text, "vmlinux"));
+		span_has(text, "/") || span_is(text, "inlined") || span_is(text, "vmlinux"));
+}
+
+static bool take_offset(struct span *symbol, uint64_t *out)
+{
+	const char *plus = memrchr(symbol->start, '+', span_size(*symbol));
+	struct span digits = { plus ?: symbol->end, symbol->end };
+
+	if (!span_take_prefix(&digits, "+0x") || !span_hex(digits, out))
+		return false;
+	symbol->end = plus;
+	return true;
+}
+
+/*
+ * Whether the name is complete before `inside`, which is then its file whatever it looks like. Code
+ * that the kernel made, such as a BPF program, has its own name for a file.
+ */
+static bool is_whole_name(struct span before, struct span inside)
+{
+	struct span word = last_word(span_trimmed(before));
+	uint64_t unused;
+
+	return take_offset(&word, &unused) || span_is(word, "[unknown]") ||
+	       (!span_is_empty(inside) && span_size(word) == span_size(inside) &&
+		memcmp(word.start, inside.start, span_size(word)) == 0);
 }
 
 /* Paths may hold parentheses, and not always in pairs. */
@@ -195,7 +279,10 @@ static const char *start_of_file(struct span text)
 
 	for (const char *at = text.end; at-- > text.start;) {
 		if (*at == '(' && !depth && (at == text.start || is_blank(at[-1]))) {
-			if (!paired && is_like_file((struct span){ at + 1, text.end }))
+			struct span inside = { at + 1, text.end };
+
+			if (!paired && (is_like_file(inside) ||
+					is_whole_name((struct span){ text.start, at }, inside)))
 				return at;
 			if (at[1] == '/')
 				return at;
@@ -206,17 +293,6 @@ static const char *start_of_file(struct span text)
 		depth -= *at == '(' && depth;
 	}
 	return NULL;
-}
-
-static bool take_offset(struct span *symbol, uint64_t *out)
-{
-	const char *plus = memrchr(symbol->start, '+', span_size(*symbol));
-	struct span digits = { plus ?: symbol->end, symbol->end };
-
-	if (!span_take_prefix(&digits, "+0x") || !span_hex(digits, out))
-		return false;
-	symbol->end = plus;
-	return true;
 }
 
 bool script_parse_frame(struct span line, struct script_frame *out)
@@ -244,6 +320,55 @@ bool script_parse_frame(struct span line, struct script_frame *out)
 	return true;
 }
 
+bool script_is_surely_frame(struct span line)
+{
+	struct script_frame frame;
+
+	return script_is_like_frame(line) && script_parse_frame(line, &frame) &&
+	       (frame.offset || frame.is_inlined || !span_is_empty(frame.file) ||
+		span_is(frame.symbol, "[unknown]") || span_take_suffix(&line, "+0x0"));
+}
+
+static bool is_page_size(struct span word)
+{
+	return span_is(word, "N/A") ||
+	       (span_size(word) > 1 && strchr("KMG", word.end[-1]) &&
+		is_made_of((struct span){ word.start, word.end - 1 }, DIGITS));
+}
+
+/* Registers, an instruction, a physical address and sizes of pages come after the frames. */
+static struct span without_later_fields(struct span text)
+{
+	static const char *const labels[] = { "ABI:1 ", "ABI:2 ", "ilen: ", "insn: ", "IPC: " };
+
+	for (size_t i = 0; i < COUNT_OF(labels); i++) {
+		const char *at = memmem(text.start, span_size(text), labels[i], strlen(labels[i]));
+
+		if (at && (at == text.start || is_blank(at[-1])))
+			text.end = at;
+	}
+	struct span rest = text = span_trimmed(text);
+
+	while (is_page_size(last_word(rest)))
+		span_take_last_word(&rest);
+	if (is_address(last_word(rest)))
+		span_take_last_word(&rest);
+	return span_is_empty(rest) || rest.end[-1] == ')' ? rest : text;
+}
+
+bool script_is_after_stack(struct span line)
+{
+	return span_is_empty(without_later_fields(line));
+}
+
+bool script_is_warning(struct span line)
+{
+	return span_is(line, "Warning:") || span_is(line, "Check IO/CPU overload!") ||
+	       span_take_suffix(&line, ", continuing without symbols") ||
+	       span_take_suffix(&line, " out of order events recorded.") ||
+	       (span_take_prefix(&line, "Processed ") && span_has(line, " and lost "));
+}
+
 bool script_is_tracepoint(struct span event)
 {
 	const char *colon = memchr(event.start, ':', span_size(event));
@@ -262,21 +387,29 @@ struct span script_frame_of_heading(const struct script_heading *heading)
 
 	if (branch && !is_tracepoint)
 		rest.end = branch;
+	/* Nearly always the frame ends the line. */
+	if (!span_is_empty(rest) && rest.end[-1] != ')' && !script_is_after_stack(rest))
+		rest.end = without_later_fields(rest).end;
 	for (bool is_first = true; !span_is_empty(rest); is_first = false) {
 		const char *gap = rest.start;
 		struct span word = span_take_word(&rest);
 
 		if (span_hex(word, &address) &&
-		    (word.end - gap > ADDRESS_WIDTH || (is_first && !is_tracepoint)))
+		    (word.end - gap > ADDRESS_WIDTH ||
+		     (!is_tracepoint &&
+		      (is_first || (gap[-1] == ')' &&
+				    script_is_surely_frame((struct span){ gap, rest.end }))))))
 			found = (struct span){ word.start, rest.end };
 	}
 	return !is_tracepoint || start_of_file(found) ? found : (struct span){ rest.end, rest.end };
 }
 
-bool script_parse_source(struct span line, struct span *file, uint32_t *number, bool *is_inlined)
+bool script_parse_source(struct span line, bool is_unindented, struct span *file, uint32_t *number,
+			 bool *is_inlined)
 {
 	/* Frames are indented further, and a file's name may look like an address. */
-	if (!span_take_prefix(&line, "  ") || span_is_empty(line) || is_blank(*line.start))
+	if (!span_take_prefix(&line, is_unindented ? "" : "  ") || span_is_empty(line) ||
+	    is_blank(*line.start) || script_is_surely_frame(line))
 		return false;
 	*is_inlined = span_take_suffix(&line, " (inlined)");
 	*number = 0;
@@ -285,5 +418,5 @@ bool script_parse_source(struct span line, struct span *file, uint32_t *number, 
 	*file = (struct span){ line.start, colon ?: line.end };
 	if (colon && parse_id((struct span){ colon + 1, line.end }, number))
 		return true;
-	return !span_has(line, " ") || span_take_suffix(&line, "]");
+	return span_take_suffix(&line, "]") || (!span_has(line, " ") && !is_unindented);
 }

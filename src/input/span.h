@@ -9,6 +9,11 @@ struct span {
 	const char *start, *end;
 };
 
+static inline struct span span_of(const char *text)
+{
+	return (struct span){ text, text + strlen(text) };
+}
+
 static inline size_t span_size(struct span span)
 {
 	return (size_t)(span.end - span.start);
@@ -24,9 +29,14 @@ static inline bool span_is(struct span span, const char *text)
 	return span_size(span) == strlen(text) && memcmp(span.start, text, strlen(text)) == 0;
 }
 
-static inline bool span_has(struct span span, const char *text)
+static inline const char *span_find(struct span span, const char *text)
 {
 	return memmem(span.start, span_size(span), text, strlen(text));
+}
+
+static inline bool span_has(struct span span, const char *text)
+{
+	return span_find(span, text);
 }
 
 /* These two remove the text if it is there, and say whether it was. */

@@ -3,7 +3,10 @@ import csv
 import gzip
 import json
 import os
+import re
+import textwrap
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +14,7 @@ from driver import EVERY_FAULT
 from machine import CORPUS, tool
 from toolchain import perf, run_tool
 
+TEXTS = Path(__file__).parent / "texts"
 FOLDED = """\
 #7;f<a, b>(int) const;Ü𝄞_[j] 4
 app 1;[truncated];[libx.so+0x1a20] 2
@@ -46,8 +50,20 @@ WAYS_TO_SAVE = {
     "comments": lambda text: ("# ====\n# nrcpus online : 2\n#\n\n" + text).encode(),
     "no-last-newline": lambda text: text.rstrip().encode(),
     "tabs-expanded": lambda text: text.expandtabs().encode(),
+    "tab-as-two-spaces": lambda text: text.replace("\t", "  ").encode(),
+    "quoted": lambda text: textwrap.indent(text, "    ").encode(),
+    "unindented": lambda text: re.sub(r"(?m)^[ \t]+", "", text).encode(),
+    "squeezed": lambda text: squeezed(text).encode(),
+    "no-blank-lines": lambda text: text.replace("\n\n", "\n").encode(),
+    "squeezed-without-blank-lines": lambda text: squeezed(text).replace("\n\n", "\n").encode(),
+    "warnings": lambda text: (text + "Warning:\nProcessed 30 samples and lost 6.67%!\n\n"
+                              * ("cpu-clock" in text)).encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
 }
+
+
+def squeezed(text):
+    return "".join(" ".join(line.split()) + "\n" for line in text.splitlines())
 
 
 def read(tacho, content, *flags, command="export", status=0):
@@ -91,6 +107,81 @@ def test_folded_forms(tacho):
     assert "x_[j] 1\n" in fold(tacho, text, "--no-inline")
 
 
+@pytest.mark.parametrize("name, expected", [
+    ("unindented", "server;main;serve;parse 2\nserver;main;serve;reply 1\n"),
+    ("bpf-frame",
+     "server;main;netif_receive_skb_[k];bpf_prog_0123456789abcdef_count_packets_[k] 2\n"),
+    ("half-rust", "shop;shop::main;shop::main::{{closure}};"
+                  "<shop::Cart as core::fmt::Display>::fmt 2\n")])
+def test_ordinary_script_text(tacho, name, expected):
+    text = (TEXTS / f"{name}.perf.txt").read_text()
+    assert fold(tacho, text) == fold(tacho, re.sub(r"\+0x\w+ ", " ", text)) == expected
+
+
+@pytest.mark.parametrize("frame, expected", [
+    ("ffffffffc0201a2c bpf_trampoline_6442+0x2c (bpf_trampoline_6442)", "bpf_trampoline_6442_[k]"),
+    ("ffffffffc0201a2c [unknown] (bpf_prog_0123)", "[bpf_prog_0123]_[k]"),
+    ("1000 f+0x1 (app)", "f"), ("1000 f (target/release/app)", "f"), ("1000 f (int)", "f (int)")])
+def test_files_that_are_no_absolute_paths(tacho, frame, expected):
+    assert fold(tacho, f"a 1 1.000000: 1 cycles:\n\t{frame}\n\n") == f"a;{expected} 1\n"
+
+
+def test_periods_without_times_or_padding(tacho):
+    text = "cc 7 5 cycles:\n1f00 Builtin: Call (/tmp/perf-7.map)\n\ncc 7 3 cycles:\n10 f (/a)\n\n"
+    assert fold(tacho, text) == "cc;Builtin: Call_[j] 5\ncc;f 3\n"
+
+
+def test_last_stack_of_text_without_blank_lines(tacho):
+    text = "a 1 1.000000: e:\n\t10 f (/a)\n\t20 main (/a)\na 1 2.000000: e:\n\t10 f (/a)\n"
+    assert fold(tacho, text) == "a;f 1\na;main;f 1\n"
+
+
+def test_fractions(tacho):
+    text = (TEXTS / "fractions.folded").read_text()
+    result = read(tacho, text)
+    assert result.stdout == "main;parse 15\nmain;render 60\nmain;save 25\n"
+    assert "multiplied by 10\n" in result.stderr
+    assert "15.00%,parse" in read(tacho, text, "-t", ",", command="report").stdout
+
+
+@pytest.mark.parametrize("given, expected", [
+    ("2e3 1.5E+2 7.000", "2000 150 7"), (".5 1.250 0.0", "50 125"), ("1e-09 2.5e-9", "10 25"),
+    ("0.1 0.2500000000000000000000000", "10 25"),
+    (f"{2 ** 63 + 1}.0 1", f"{2 ** 63 + 1} 1")])
+def test_spellings_of_counts(tacho, given, expected):
+    text = "".join(f"a;f{at} {count}\n" for at, count in enumerate(given.split()))
+    assert list(counts(read(tacho, text).stdout).values()) == list(map(int, expected.split()))
+
+
+def test_fractions_that_start_late_keep_their_shares(tacho):
+    result = read(tacho, f"{'a' * 100};b 1\n" * 11000 + "a;c 0.4\na;d 0.6\n" * 20000)
+    found = counts(result.stdout)
+    assert (found["a;c"], found["a;d"]) == pytest.approx((8000, 12000), rel=0.03)
+    assert "line 11001 on" in result.stderr
+
+
+def test_fractions_share_their_scale_with_other_inputs(tacho):
+    (tacho.directory / "old").write_text("a;b 2\n")
+    (tacho.directory / "new").write_text("a;b 0.5\n")
+    assert json.loads(tacho.run("diff", "--json", "old", "new").stdout)[
+        "events"][0]["all"]["percent"] == -75
+
+
+def test_marks_and_names_of_other_tools(tacho):
+    text = ("java;run_[0];run_[1];run_[j] 1\nsleep;-;wake_[w] 2\n"
+            "_ZN2ns5parseEv;shop::main::h1a2b3c4d5e6f7089 3\n")
+    assert fold(tacho, text) == ("java;run_[j];run_[j];run_[j] 1\nns::parse;shop::main 3\n"
+                                 "sleep;-;wake_[w] 2\n")
+    assert "_[" not in read(tacho, text, command="report").stdout
+
+
+def test_names_that_end_in_numbers(tacho):
+    text = "main - a.rb line 3;f - a.rb line 12 345\nmain - a.rb line 4 5\n"
+    assert fold(tacho, text) == text
+    for text in "a;worker 1 234\nb 1000\n", "a;worker 1 234\na;worker 2 34\nb 1\n":
+        assert read(tacho, text).stdout == text
+
+
 def test_fields_of_script(tacho):
     assert fold(tacho, SCRIPT, "--pid", "70", "--tid", "71", "--cpu", "3") == FIRST
     assert fold(tacho, SCRIPT, "--time", "5,5.0000015") == FIRST
@@ -118,8 +209,9 @@ def test_wait_before_the_first_clock_sample(tacho):
 
 @pytest.mark.parametrize("text, line, cause", [
     ("# before after\na;b 1 2\na;c 3 4\n", 2, "two counts"),
-    ("a;b 1\na;c 1.5\n", 2, "'1.5'"),
-    ("a;b 1\na;c 1.000\n", 2, "'1.000'"),
+    ("a;b 1\na;c 1,5\n", 2, "'1,5'"),
+    ("a;b 1\na;c 1.234.567\n", 2, "'1.234.567'"),
+    ("a;b 1\na;c 1e20\n", 2, "2^64"),
     ("a;b 1,234\n", 1, "'1,234'"),
     ("a;b 1\na;c 1 234\n", 2, "'1 234'"),
     ("a;b -3\n", 1, "'-3'"),
@@ -179,7 +271,8 @@ def test_own_text_reads_back(tacho, flags):
 def test_fields_that_perf_prints(tacho, stacks):
     # On one CPU, since perf does not sort the records when it shows the rounds.
     run_tool("taskset", "-c", min(os.sched_getaffinity(0)), tool("perf"), "--buildid-dir", "cache",
-             "record", "-N", *EVERY_FAULT, "-d", "--sample-cpu", *stacks, "-o", "perf.data",
+             "record", "-N", *EVERY_FAULT, "-d", "--sample-cpu", *stacks, "-I", "--phys-data", "-k", "mono",
+             "-o", "perf.data",
              "/bin/true", cwd=tacho.directory)
 
     def folded(*flags):
@@ -189,8 +282,13 @@ def test_fields_that_perf_prints(tacho, stacks):
     assert sum(usual.values()) == json.loads(tacho.run("info", "--json").stdout)["samples"]
     for flags in [("--header", "--ns", "--show-mmap-events", "--show-task-events",
                    "--show-round-events", "-F", "+pid,+misc,+addr"),
-                  ("-F", "comm,tid,period,event,ip,sym,dso"), ("-F", "comm,time,ip,sym,dso")]:
+                  ("-F", "comm,tid,period,event,ip,sym,dso"), ("-F", "comm,time,ip,sym,dso"),
+                  ("-F", "comm,event,ip,sym,dso"), ("-F", "comm,ip,sym,dso"),
+                  ("-F", "comm,tid,event,ip,sym,dso", "--show-mmap-events", "--show-task-events"),
+                  ("-F", "+iregs,+tod"), ("-F", "+phys_addr")]:
         assert folded(*flags) == usual, flags
+    assert folded("-F", "ip,sym,dso") == {
+        stack.split(";", 1)[1]: count for stack, count in usual.items()}
 
 
 def corpus():
@@ -208,6 +306,7 @@ def test_files_of_other_tools(tacho, name):
                                         "--weight", "samples")
                            for event in events))
     if name.startswith("folded"):
+        text = re.sub(r"@@GLIBC_[\d.]+", "", text)
         assert found == counts(text.replace(";  ", ";[unknown] "))
         return
     lines = [line for line in text.splitlines() if line.strip() and line[0] != "#"]
