@@ -25,7 +25,7 @@ The package also has the libraries for counting and sampling, and their headers.
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcapstone4 | libcapstone5, libdebuginfod1 | libdebuginfod1t64, libpfm4")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcapstone5 | libcapstone4 | libcapstone6, libdebuginfod1 | libdebuginfod1t64, libpfm4")
 # So that the pkg-config files name /usr, and not the directory in which the package is put together.
 set(CPACK_SET_DESTDIR ON)
 set(CPACK_INSTALL_PREFIX /usr)

@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
+
 void signalled_prepare(struct perf_event_attr *attr, bool with_kernel_stacks, bool by_sigtrap)
 {
 	bool has_stacks = with_kernel_stacks && !attr->exclude_kernel;
@@ -25,7 +27,9 @@ void signalled_prepare(struct perf_event_attr *attr, bool with_kernel_stacks, bo
 size_t signalled_ring_size(const struct perf_event_attr *attr)
 {
 	/* The samples of a long system call wait there until it returns. */
-	return (size_t)sysconf(_SC_PAGESIZE) * (attr->sample_type & PERF_SAMPLE_CALLCHAIN ? 16 : 1);
+	size_t wanted = attr->sample_type & PERF_SAMPLE_CALLCHAIN ? 64 * KIB : 0;
+
+	return MAX(wanted, (size_t)sysconf(_SC_PAGESIZE));
 }
 
 bool sigtrap_is_safe(void)

@@ -8,7 +8,7 @@ import pytest
 pytest.register_assert_rewrite("inside", "outputs")
 
 from guest import MODELS, Guest  # noqa: E402
-from image import make_image  # noqa: E402
+from image import make_image, with_large_pages  # noqa: E402
 from packages import REPOSITORY  # noqa: E402
 
 BUILD = Path(os.environ.get("TACHO_BUILD", REPOSITORY / "build"))
@@ -18,7 +18,9 @@ image_for = functools.cache(lambda architecture: make_image(architecture, BUILD)
 def guest_fixture(name):
     @pytest.fixture(scope="session", name=name)
     def fixture():
-        guest = Guest(MODELS[name], image_for(MODELS[name].architecture))
+        model = MODELS[name]
+        image = image_for(model.architecture)
+        guest = Guest(model, with_large_pages(image) if model.has_large_pages else image)
         yield guest
         guest.stop()
 
@@ -27,6 +29,7 @@ def guest_fixture(name):
 
 arm64 = guest_fixture("arm64")
 arm64_pauth = guest_fixture("arm64_pauth")
+arm64_16k = guest_fixture("arm64_16k")
 x86 = guest_fixture("x86")
 
 

@@ -22,6 +22,7 @@ class Model:
     qemu: str
     console: str
     kernel_options: str = ""
+    has_large_pages: bool = False
 
 
 # One CPU, as another's instructions would be counted too. With shift=1 an instruction takes two
@@ -34,6 +35,7 @@ MODELS = {
     "arm64": Model(ARM64, f"{ARM64_QEMU} -cpu cortex-a57", "ttyAMA0"),
     # The standard algorithm for signing is several times slower to emulate.
     "arm64_pauth": Model(ARM64, f"{ARM64_QEMU} -cpu max,pauth-impdef=on", "ttyAMA0"),
+    "arm64_16k": Model(ARM64, f"{ARM64_QEMU} -cpu cortex-a76", "ttyAMA0", has_large_pages=True),
     "x86": Model(AMD64, """
         qemu-system-x86_64 -accel tcg,thread=single -M q35 -cpu Nehalem -m 1G -vga none
         -smp 8,sockets=2,cores=2,threads=2

@@ -82,7 +82,7 @@ def add_system(architecture: Architecture, root: Path, stage: Path) -> None:
     def from_compiler(name: str) -> str:
         return run(f"{architecture.triplet}-gcc", f"-print-file-name={name}").strip()
 
-    for folder in "bin", "lib", "lib64", "modules":
+    for folder in "bin", "lib", "lib64":
         (stage / folder).mkdir()
     shutil.copy(HERE / "init.sh", stage / "init")
     shutil.copy(next(root.glob("**/bin/busybox")), stage / "bin")
@@ -94,6 +94,9 @@ def add_system(architecture: Architecture, root: Path, stage: Path) -> None:
         for library in root.glob(f"**/{architecture.triplet}/*.so.{version}"):
             shutil.copy(library, stage / "lib")
 
+
+def add_modules(root: Path, stage: Path) -> None:
+    (stage / "modules").mkdir()
     modules = read_modules(root, BOOT_MODULES, {})
     (stage / "modules/at-boot").write_text("".join(f"{name}\n" for name in modules))
     for name, content in read_modules(root, OTHER_MODULES, modules).items():
@@ -101,7 +104,7 @@ def add_system(architecture: Architecture, root: Path, stage: Path) -> None:
 
 
 def pack(architecture: Architecture, root: Path, build: Path, directory: Path) -> Path:
-    stage, initramfs = directory / "stage", directory / "initramfs.partial"
+    stage = directory / "stage"
 
     shutil.rmtree(stage, ignore_errors=True)
     if can_run_in(architecture, build):
@@ -112,14 +115,22 @@ def pack(architecture: Architecture, root: Path, build: Path, directory: Path) -
     (stage / "usr/lib").mkdir()
     shutil.copy(build / "libtacho-agent.so.0", stage / "usr/lib")
     add_system(architecture, root, stage)
+    add_modules(root, stage)
+    return archive(stage, directory / "initramfs", b"")
+
+
+def archive(stage: Path, initramfs: Path, first: bytes) -> Path:
+    """The kernel unpacks the archive that comes `first`, and then this one over it."""
+    partial = initramfs.with_suffix(".partial")
     paths = [stage, *sorted(stage.rglob("*"))]
     for path in paths:
         path.chmod(0o755)
-    with initramfs.open("wb") as output:
+    partial.write_bytes(first)
+    with partial.open("ab") as output:
         subprocess.run(["cpio", "--create", "--format=newc", "--owner=0:0", "--quiet"],
                        input="".join(f"{path.relative_to(stage)}\n" for path in paths).encode(),
                        cwd=stage, stdout=output, check=True)
-    return initramfs.rename(directory / "initramfs")
+    return partial.rename(initramfs)
 
 
 def make_image(architecture: Architecture, build: Path) -> Image:
@@ -130,3 +141,15 @@ def make_image(architecture: Architecture, build: Path) -> Image:
     with open(directory / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         return Image(next(root.glob("boot/vmlinuz-*")), pack(architecture, root, build, directory))
+
+
+def with_large_pages(image: Image) -> Image:
+    """The same arm64 programs on a kernel with pages of 16 KiB."""
+    root = unpacked(ARM64.name, "large-page-guest", backports=True)
+    stage = image.initramfs.with_name("stage-16k")
+    shutil.rmtree(stage, ignore_errors=True)
+    stage.mkdir()
+    add_modules(root, stage)
+    initramfs = image.initramfs.with_name("initramfs-16k")
+    return Image(next(root.glob("boot/vmlinuz-*")),
+                 archive(stage, initramfs, image.initramfs.read_bytes()))

@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -21,12 +22,20 @@ def run(*command: str | Path, cwd: Path | None = None) -> str:
     return done.stdout
 
 
-def listed(architecture: str) -> list[str]:
-    group = (REPOSITORY / "tools/packages.txt").read_text().split("\n[inside-guests]\n")[1]
+def listed(architecture: str, group_name: str) -> list[str]:
+    group = (REPOSITORY / "tools/packages.txt").read_text().split(f"\n[{group_name}]\n")[1]
     return re.findall(r"^\w\S*", group.split("\n[")[0].replace("ARCH", architecture), re.M)
 
 
-def download(names: list[str], architecture: str, directory: Path) -> list[Path]:
+def sources_with_backports() -> str:
+    """The host's release and its backports, from the host's mirror."""
+    release = platform.freedesktop_os_release()["VERSION_CODENAME"]
+    mirror = run("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)",
+                 f"Release: {release}").split()[0]
+    return "".join(f"deb {mirror} {suite} main\n" for suite in (release, f"{release}-backports"))
+
+
+def download(names: list[str], architecture: str, directory: Path, backports: bool) -> list[Path]:
     """With the host's sources, but with lists of its own, so that dpkg and apt stay as they are."""
     for folder in "lists/partial", "cache/archives/partial":
         (directory / folder).mkdir(parents=True)
@@ -35,6 +44,9 @@ def download(names: list[str], architecture: str, directory: Path) -> list[Path]
         f"APT::Architecture={architecture}", f"APT::Architectures={architecture}",
         f"Dir::State::Lists={directory}/lists", f"Dir::State::status={directory}/status",
         f"Dir::Cache={directory}/cache", "Acquire::Languages=none", "Acquire::Retries=3")]
+    if backports:
+        (directory / "sources.list").write_text(sources_with_backports())
+        options += [f"-oDir::Etc::SourceList={directory}/sources.list", "-oDir::Etc::SourceParts=-"]
 
     def resolve(name: str) -> str:
         if not name.startswith("linux-image-"):
@@ -56,9 +68,9 @@ def keep_links_inside(root: Path) -> None:
             link.symlink_to(os.path.relpath(root / target.relative_to("/"), link.parent))
 
 
-def unpacked(architecture: str) -> Path:
+def unpacked(architecture: str, group: str = "inside-guests", backports: bool = False) -> Path:
     """The root of the packages' files. It appears whole or not at all."""
-    names = listed(architecture)
+    names = listed(architecture, group)
     key = hashlib.sha256(" ".join(names).encode() + Path("/etc/os-release").read_bytes())
     root = CACHE / f"{architecture}-{key.hexdigest()[:12]}"
     CACHE.mkdir(parents=True, exist_ok=True)
@@ -67,7 +79,7 @@ def unpacked(architecture: str) -> Path:
         if not root.exists():
             partial = CACHE / f"{architecture}.partial"
             shutil.rmtree(partial, ignore_errors=True)
-            for package in download(names, architecture, partial):
+            for package in download(names, architecture, partial, backports):
                 run("dpkg-deb", "--extract", package, partial / "root")
             keep_links_inside(partial / "root")
             (partial / "root").rename(root)
