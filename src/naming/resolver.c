@@ -5,9 +5,9 @@
 #include "base/dense.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "elf/twins.h"
 #include "naming/provenance.h"
 #include "symbol/binary.h"
-#include "symbol/demangle.h"
 #include "symbol/jit_process.h"
 
 enum {
@@ -216,19 +216,16 @@ static const struct function *function_of(struct resolver *resolver, enum functi
 {
 	const char *file = file_base_name(path);
 	struct buffer *text = &resolver->text;
-	enum naming naming = *extent->name  ? NAMED_BY_SYMBOL
-			     : extent->size ? NAMED_BY_ADDRESS
-					    : NAMED_BY_FILE;
+	enum naming naming = extent->size ? NAMED_BY_ADDRESS : NAMED_BY_FILE;
 
+	if (*extent->name)
+		return function_table_add_symbol(&resolver->shared->functions, kind, file,
+						 extent->name, extent->is_stub);
 	text->size = 0;
-	if (naming == NAMED_BY_SYMBOL)
-		demangle(extent->name, text);
-	else if (naming == NAMED_BY_ADDRESS)
+	if (naming == NAMED_BY_ADDRESS)
 		name_by_address(text, file, extent->elf_address);
 	else
 		name_by_file(text, file);
-	if (extent->is_stub)
-		buffer_text(text, "@plt");
 	const char *name = buffer_string(text);
 
 	return text->failed
@@ -245,7 +242,7 @@ static struct tacho_error *add_source(struct resolver *resolver, struct object *
 	TRY(know_file(resolver, object));
 	frame->file = object->file;
 	if (!frame->file || !extent->size || extent->is_stub ||
-	    !(shared->wants_inlined || shared->wants_lines))
+	    !(shared->wants_inlined || shared->wants_lines) || names_twins(extent->name))
 		return NULL;
 	return source_chains_find(&object->chains, shared, object->file, frame->function,
 				  extent->elf_address + frame->function_offset, &slot->chain);
