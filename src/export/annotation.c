@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "elf/twins.h"
 #include "export/columns.h"
 #include "export/limits.h"
 #include "profile/listing.h"
@@ -212,6 +213,13 @@ static struct tacho_error *add_source(struct printer *printer)
 		/* Code without a file has had its explanation. */
 		if (!key->file && !printer->options->without_code)
 			return NULL;
+		if (*key->holder->twins || names_twins(printer->listing.bodies.items->symbol ?: ""))
+			return mention(
+				printer, "source lines",
+				error_advise(
+					error_new(ENOENT,
+						  "several functions were folded into this code"),
+					"link without --icf, and compile with -fno-ipa-icf"));
 		return mention(printer, "source lines",
 			       error_advise(error_new(ENOENT, "no debug information was found"),
 					    "build with -g, or install the debug package"));
