@@ -153,7 +153,8 @@ void demangle_with_twins(const char *symbol, struct buffer *out, struct buffer *
 		return;
 	}
 	size_t count = demangle_each(symbol, &text);
-	scoped_memory const char **names = text.failed ? NULL : calloc(count, sizeof(*names));
+	scoped_memory const char **names =
+		text.failed || !count ? NULL : calloc(count, sizeof(*names));
 
 	if (!names) {
 		out->failed = true;

@@ -4,6 +4,7 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
+#include "base/numbers.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "symbol/demangle_bounds.h"
@@ -61,6 +62,9 @@ static bool llvm(const char *name)
 #ifdef LLVM_CXX
 	struct string_view view = { strlen(name), name };
 
+	/* It may take 700 bytes of stack for each letter. */
+	if (view.size > 8 * KIB)
+		return false;
 	bounded_start_clock();
 	return print_all(name[1] == 'R' ? llvm_demangle_rust(view)
 					: llvm_demangle_cxx(view, false));

@@ -178,6 +178,17 @@ TEST(deep_nesting_does_not_overflow_the_stack)
 	}
 }
 
+TEST(nested_local_names_do_not_overflow_the_stack)
+{
+	for (size_t length = 4 * KIB; length <= 16 * KIB; length += KIB) {
+		scoped_buffer symbol = { 0 };
+
+		buffer_char(&symbol, '_');
+		buffer_fill(&symbol, 'Z', length - 1);
+		assert_demangles(buffer_string(&symbol), buffer_string(&symbol));
+	}
+}
+
 /* Each argument is a pair of the one before it. */
 static const char *doubling_name(struct buffer *symbol, int doublings)
 {
@@ -302,6 +313,7 @@ int main(void)
 		cmocka_unit_test(what_is_malformed_stays),
 		cmocka_unit_test(a_name_of_several_kilobytes),
 		cmocka_unit_test(deep_nesting_does_not_overflow_the_stack),
+		cmocka_unit_test(nested_local_names_do_not_overflow_the_stack),
 		cmocka_unit_test(exponential_output_is_given_up),
 		cmocka_unit_test(exponential_work_without_output_is_given_up),
 		cmocka_unit_test(the_longest_name_that_is_demangled),
