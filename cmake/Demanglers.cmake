@@ -26,10 +26,15 @@ list(TRANSFORM entries PREPEND --require-defined= OUTPUT_VARIABLE wanted)
 list(TRANSFORM entries PREPEND --keep-global-symbol= OUTPUT_VARIABLE kept)
 set(allocators malloc calloc realloc free)
 list(TRANSFORM allocators REPLACE "(.+)" "--redefine-sym=\\1=bounded_\\1")
+# libiberty's own xmalloc would bring code that prints and exits.
+set(wrapped xmalloc xrealloc)
+list(TRANSFORM wrapped REPLACE "x(.+)" "--redefine-sym=__wrap_x\\1=bounded_\\1" OUTPUT_VARIABLE renamed)
+list(TRANSFORM wrapped PREPEND --wrap=)
 add_custom_command(OUTPUT ${demanglers}
-	COMMAND ${CMAKE_LINKER} -r --gc-sections --force-group-allocation ${wanted}
+	COMMAND ${CMAKE_LINKER} -r --gc-sections --force-group-allocation ${wanted} ${wrapped}
 		-o ${demanglers} ${archives}
 	COMMAND ${CMAKE_OBJCOPY} ${kept} ${allocators} ${demanglers}
+	COMMAND ${CMAKE_OBJCOPY} ${renamed} ${demanglers}
 	COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* --weaken-symbol=__cxa_*
 		--weaken-symbol=__gxx_* --weaken-symbol=_Unwind_* ${demanglers}
 	DEPENDS ${archives} ${CMAKE_CURRENT_LIST_FILE}

@@ -265,6 +265,28 @@ static void drop_others(struct elf_symbols *symbols)
 	symbols->sorted.count = kept;
 }
 
+/* From the end, as sorting all the symbols again would take as long as the first time. */
+static bool merge_stubs(struct indexing *indexing)
+{
+	struct elf_symbols *symbols = indexing->symbols;
+	size_t others = symbols->sorted.count, stubs = indexing->stubs.count;
+
+	array_sort(&indexing->stubs, compare_symbols);
+	array_each(stub, &indexing->stubs)
+		if (!array_add(&symbols->sorted, *stub))
+			return false;
+	for (struct elf_symbol *all = symbols->sorted.items; stubs;) {
+		struct elf_symbol *last = &all[others + stubs - 1];
+
+		if (others &&
+		    compare_symbols(&all[others - 1], &indexing->stubs.items[stubs - 1]) > 0)
+			*last = all[--others];
+		else
+			*last = indexing->stubs.items[--stubs];
+	}
+	return true;
+}
+
 void elf_symbols_read(const struct elf_image *elf, const struct elf_image *debug,
 		      struct elf_symbols *out)
 {
@@ -294,10 +316,8 @@ bool elf_symbols_index(struct elf_symbols *symbols, const struct elf_image *elf)
 		return false;
 	name_twins(&indexing);
 	drop_others(symbols);
-	array_each(stub, &indexing.stubs)
-		if (!array_add(&symbols->sorted, *stub))
-			return false;
-	array_sort(&symbols->sorted, compare_symbols);
+	if (!merge_stubs(&indexing))
+		return false;
 	drop_others(symbols);
 	return !indexing.text.failed;
 }

@@ -79,12 +79,22 @@ static bool is_twin(const struct elf_symbol *symbol, const struct elf_symbol *fi
 		    bool may_fold_exports)
 {
 	if (symbol->is_label || symbol->end != first->end ||
-	    symbol->is_indirect != first->is_indirect || is_usual_alias(symbol) ||
-	    have_one_name(symbol->name, first->name))
+	    symbol->is_indirect != first->is_indirect || same_string(symbol->name, first->name) ||
+	    is_usual_alias(symbol) || have_one_name(symbol->name, first->name))
 		return false;
 	/* GCC folds a function away only if nothing outside can take its address. */
 	return may_fold_exports || (is_mangled(symbol->name) && is_mangled(first->name)) ||
 	       symbol->is_static || first->is_static;
+}
+
+/* Each version of a name is a function that is written under another name. */
+static bool has_versions(const struct elf_symbol *group, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if ((group[i].has_versions || strchr(group[i].name, '@')) &&
+		    !is_mangled(group[i].name))
+			return true;
+	return false;
 }
 
 bool twins_join(const struct elf_symbol *group, size_t count, bool may_fold_exports,
@@ -92,14 +102,11 @@ bool twins_join(const struct elf_symbol *group, size_t count, bool may_fold_expo
 {
 	size_t start = out->size;
 
-	/* Each version of a name is a function that is written under another name. */
-	for (size_t i = 0; i < count; i++)
-		if ((group[i].has_versions || strchr(group[i].name, '@')) &&
-		    !is_mangled(group[i].name))
-			return false;
 	for (size_t i = 1; i < count && out->size - start < LONGEST_JOINED; i++) {
 		if (!is_twin(&group[i], group, may_fold_exports))
 			continue;
+		if (out->size == start && has_versions(group, count))
+			return false;
 		if (out->size == start)
 			buffer_text(out, group->name);
 		buffer_text(out, TWIN_SEPARATOR);
