@@ -102,7 +102,7 @@ static bool is_nim(const struct languages *languages, struct part name)
 
 static const struct {
 	const char *mark;
-	const char *runtime[3]; /* how the names of its runtime start */
+	const char *runtime[2]; /* how the names of its runtime start */
 	bool (*owns)(const struct languages *languages, struct part name);
 } all[LANGUAGE_COUNT] = {
 	[LANGUAGE_ADA] = { ADA_MARK, { "__gnat_", "_ada_" }, is_ada },
@@ -114,11 +114,14 @@ static const struct {
 
 static unsigned languages_shown_by(const char *name)
 {
-	/* Most symbols are ruled out by two letters. */
-	for (size_t i = 0; *name && name[1] != 'Z' && i < LANGUAGE_COUNT; i++)
-		for (const char *const *start = all[i].runtime; *start; start++)
-			if (**start == *name && (*start)[1] == name[1] && starts_with(name, *start))
-				return 1U << i;
+	/* Unrolled, this rules out most symbols by comparing two letters with constants. */
+#pragma GCC unroll 16
+	for (size_t i = 0; i < 2UL * LANGUAGE_COUNT; i++) {
+		const char *start = all[i / 2].runtime[i % 2];
+
+		if (start && name[0] == start[0] && name[1] == start[1] && starts_with(name, start))
+			return 1U << i / 2;
+	}
 	return 0;
 }
 
