@@ -40,13 +40,16 @@ static const struct format {
 	struct tacho_error *(*write)(const struct exported *exported, struct sink *sink);
 	unsigned needs;
 	bool is_binary, prefers_period;
+	bool splits_waits; /* since its viewer counts a sample where it starts */
 } formats[] = {
 	[FORMAT_FOLDED] = { .write = write_folded },
 	[FORMAT_PPROF] = { .write = export_pprof,
 			   .needs = PPROF_NEEDS,
 			   .is_binary = true,
 			   .prefers_period = true },
-	[FORMAT_FIREFOX] = { .write = export_firefox, .needs = FIREFOX_NEEDS },
+	[FORMAT_FIREFOX] = { .write = export_firefox,
+			     .needs = FIREFOX_NEEDS,
+			     .splits_waits = true },
 	[FORMAT_SPEEDSCOPE] = { .write = export_speedscope, .needs = SPEEDSCOPE_NEEDS },
 };
 
@@ -102,6 +105,7 @@ static struct tacho_error *print(struct sample_source *source, void *context, st
 		settings->weight == WEIGHT_DEFAULT
 			? format->prefers_period || !section_counts_give_shares(section)
 			: settings->weight == WEIGHT_PERIOD;
+	TRY(format->splits_waits && exported.by_period ? exported_split_waits(&exported) : NULL);
 	if (exported.profile.sections.count > 1)
 		notice(&stderr_notices, "exporting %s%s; --event chooses another event",
 		       section->event->name, section_has_waits(section) ? " and the waits" : "");

@@ -1,5 +1,11 @@
 /* What is exported. */
 #include "export/exported.h"
+
+#include "base/clock.h"
+
+enum {
+	MOST_PIECES_OF_WAITS = 100000
+};
 #include "export/limits.h"
 
 static const struct described_event no_event = { .name = "samples" };
@@ -119,6 +125,40 @@ struct tacho_error *exported_load(struct exported *exported, struct sample_sourc
 						: 0;
 	array_each(track, &exported->tracks)
 		finish_track(exported, track);
+	return NULL;
+}
+
+static bool split_wait(struct track *track, size_t index, uint64_t longest)
+{
+	struct timed_sample piece = track->samples.items[index];
+	uint64_t left = minus(piece.weight, longest);
+
+	track->samples.items[index].weight -= left;
+	for (piece.count = 0; left; left -= piece.weight) {
+		piece.time += longest;
+		piece.weight = MIN(left, longest);
+		if (!array_add(&track->samples, piece))
+			return false;
+	}
+	return true;
+}
+
+struct tacho_error *exported_split_waits(struct exported *exported)
+{
+	const struct section *section = exported->section;
+	uint64_t longest =
+		MAX(MAX(exported_period(exported), MILLISECOND),
+		    (section->blocked_time + section->runnable_time) / MOST_PIECES_OF_WAITS);
+
+	array_each(track, &exported->tracks) {
+		size_t count = track->samples.count;
+
+		for (size_t i = 0; exported->has_times && i < count; i++)
+			if (track->samples.items[i].is_wait && !split_wait(track, i, longest))
+				return error_no_memory();
+		if (track->samples.count > count)
+			array_sort(&track->samples, compare_times);
+	}
 	return NULL;
 }
 

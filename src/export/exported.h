@@ -43,6 +43,8 @@ struct exported {
 
 struct tacho_error *exported_load(struct exported *exported, struct sample_source *source,
 				  unsigned needs);
+/* Cuts long waits into pieces along the timeline, of which only the first counts as a sample. */
+struct tacho_error *exported_split_waits(struct exported *exported);
 void exported_deinit(struct exported *exported);
 
 static inline uint64_t exported_amount(const struct exported *exported,

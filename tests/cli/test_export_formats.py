@@ -189,13 +189,15 @@ def test_firefox_has_lines_inline_depths_and_libs(tacho, programs, inlining):
     assert lib["breakpadId"] == UUID(bytes_le=identity[:16]).hex.upper() + "0"
 
 
-def test_firefox_puts_a_wait_at_its_start_and_in_its_category(tacho):
+def test_firefox_spreads_a_wait_over_its_time_and_puts_it_in_its_category(tacho):
     ends = [round(sample.time * 1000) for sample in nap(tacho).samples]
     profile = document(tacho, "firefox")
     samples = list(firefox_samples(profile, profile["threads"][0]))
-    starts = [end - length for end, length in zip(ends, [0] * 24 + [25] * 3 + [1], strict=True)]
+    starts = ends[:24] + [start for end, length in zip(ends[24:], [25] * 3 + [1], strict=True)
+                          for start in range(end - length, end)]
     assert [sample["time"] for sample in samples] == [start - ends[0] for start in starts]
-    assert [sample["threadCPUDelta"] for sample in samples] == [MS] * 24 + [0] * 4
+    assert {sample["weight"] for sample in samples} == {1}
+    assert [sample["threadCPUDelta"] for sample in samples] == [MS] * 24 + [0] * 76
     assert profile["meta"]["profilingEndTime"] >= ends[-1] - ends[0]
     assert {profile["meta"]["categories"][frame["category"]]["name"]
             for frame in samples[24]["frames"]} == {"User", "Kernel", "Blocked"}

@@ -14,6 +14,7 @@ from toolchain import FRAME_POINTERS, perf
 KINDS = {
     "stacks": "-e cpu-clock,page-faults/period=5/ -g --user-callchains --buildid-mmap",
     "raw_stacks": "-e page-faults:u -c 9 --call-graph dwarf,4096",
+    "late_raw_stacks": "-e page-faults/period=9/u,cpu-clock/call-graph=dwarf,period=500000/u",
     "group": "-e {cpu-clock,page-faults}:S",
     "memory": "-e page-faults -c 3 -d -W --sample-cpu --data-page-size",
     "tracepoints": "-e sched:sched_process_exec,raw_syscalls:sys_enter",
@@ -42,7 +43,7 @@ def everything(tacho, content):
     return saved(tacho, content).run("script", "--json", "--no-inline").stdout.split("\n")
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "late_raw_stacks"])
 def test_big_endian(tacho, recorded, kind):
     little, big = PerfData(recorded(kind)), PerfData(recorded(kind), ">")
     expected = everything(tacho, recorded(kind))
@@ -94,6 +95,19 @@ def test_nowhere_to_copy_a_file_from_a_pipe(tacho, recorded):
     saved(tacho, gzip.compress(recorded("memory")))
     result = tacho.run("report", status=1, environment={"TMPDIR": "missing"})
     assert_one_message(result, "cannot copy", "TMPDIR")
+
+
+def test_raw_stacks_of_an_event_that_a_pipe_announces_late(tacho, recorded):
+    data = PerfData(recorded("late_raw_stacks"))
+    late = [record for record in data.records
+            if record[0] == SAMPLE and data.attr_of(SAMPLE, record[2]) == data.events[1][0]]
+    data.records = [record for record in data.records if record not in late]
+    del data.features[12]
+    start = data.pipe_header() + data.attr_record(0) + data.feature_records()
+    ending = b"".join(data.encode(*record) for record in late)
+    early, then = (everything(tacho, start + middle + ending) for middle in (
+        data.attr_record(1) + data.data(), data.data() + data.attr_record(1)))
+    assert early == then and any('"_start"' in line and '"main"' in line for line in then)
 
 
 def test_event_that_a_pipe_announces_late(tacho, recorded):
