@@ -108,10 +108,17 @@ void *map_find(const struct map *map, uint64_t *key,
 
 uint64_t hash_bytes(uint64_t state, const void *bytes, size_t size)
 {
-	for (size_t at = 0; at < size; at += 8) {
-		uint64_t word = 0;
+	size_t at = 0;
+	uint64_t word;
 
-		memcpy(&word, (const uint8_t *)bytes + at, MIN(size - at, 8));
+	/* A copy of a fixed size is one load. */
+	for (; at + sizeof(word) <= size; at += sizeof(word)) {
+		memcpy(&word, (const uint8_t *)bytes + at, sizeof(word));
+		state = hash_mix(state, word);
+	}
+	if (at < size) {
+		word = 0;
+		memcpy(&word, (const uint8_t *)bytes + at, size - at);
 		state = hash_mix(state, word);
 	}
 	return hash_mix(state, size);

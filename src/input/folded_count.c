@@ -29,10 +29,14 @@ static bool is_like_number(struct span word)
 
 bool folded_has_count(struct span line)
 {
-	const char *start = line.start;
-	struct span word = span_take_last_word(&line);
+	struct span word = { line.end, line.end };
 
-	return word.start > start && is_like_number(word);
+	/* The last word may be a whole stack, so this stops at its first letter from the end. */
+	while (word.start > line.start && !is_blank(word.start[-1]))
+		if ((*--word.start | ' ') != 'e' && *word.start >= 'A' && *word.start <= 'z' &&
+		    *word.start != '_')
+			return false;
+	return word.start > line.start && is_like_number(word);
 }
 
 static bool parse_exponent(struct span text, int *out)

@@ -77,6 +77,30 @@ static const struct function *function_of(struct text_profile *profile, struct s
 	return text_profile_function(profile, kind, file, name.failed ? NULL : text);
 }
 
+/* A function is hit at many addresses, and naming it costs more than the rest of a frame. */
+static const struct function *remembered_function(struct text_profile *profile, struct span symbol,
+						  const struct frame *frame)
+{
+	scoped_buffer key = { 0 };
+	bool is_hit;
+
+	/* No line holds a line break, so this is no frame's key. */
+	buffer_text(&key, is_kernel_address(frame->address) ? "\nk" : "\nu");
+	buffer_u64(&key, (uintptr_t)frame->path);
+	buffer_add(&key, symbol.start, span_size(symbol));
+	if (key.failed || frame->address == CALLCHAIN_TRUNCATED ||
+	    frame->address == CALLCHAIN_UNSAMPLED)
+		return function_of(profile, symbol, frame);
+	struct span text = { (const char *)key.bytes, (const char *)key.bytes + key.size };
+	struct remembered_frame *slot = text_profile_slot(profile, text, &is_hit);
+	const struct function *function =
+		is_hit ? slot->frame.function : function_of(profile, symbol, frame);
+
+	if (function && !is_hit)
+		remember_frame(slot, text, &(struct frame){ .function = function });
+	return function;
+}
+
 struct tacho_error *script_name_frame(struct text_profile *profile,
 				      const struct script_frame *parsed, struct frame *out)
 {
@@ -87,7 +111,7 @@ struct tacho_error *script_name_frame(struct text_profile *profile,
 	if (!span_is_empty(parsed->file) && !span_is(parsed->file, UNKNOWN_NAME) &&
 	    !(out->path = text_profile_intern(profile, parsed->file)))
 		return error_no_memory();
-	out->function = function_of(profile, parsed->symbol, out);
+	out->function = remembered_function(profile, parsed->symbol, out);
 	return out->function ? NULL : error_no_memory();
 }
 

@@ -282,9 +282,13 @@ static struct tacho_error *read_new_line(struct script_input *input, struct span
 
 	if (!lines->is_unfinished)
 		TRY(text_profile_check_line(&input->profile));
-	if (!is_blank(*line.start) && script_is_warning(line))
-		return NULL;
 	input->at.has_next_heading = is_heading(input, line);
+	if (!is_blank(*line.start) &&
+	    (!input->at.has_next_heading || input->layout.anchor != ANCHOR_TIME) &&
+	    script_is_warning(line)) {
+		input->at.has_next_heading = false;
+		return NULL;
+	}
 	/* -F +srccode starts its lines with a bar. */
 	if (input->at.has_next_heading || *line.start == '#' || *line.start == '|')
 		return NULL;

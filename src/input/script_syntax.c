@@ -91,6 +91,8 @@ static struct span last_word(struct span text)
 /* What -F +tod prints. */
 static struct span without_date(struct span text)
 {
+	if (span_size(text) < strlen("2000-01-01 00:00:00.000"))
+		return text;
 	struct span rest = text, time = span_take_last_word(&rest);
 
 	if (span_size(time) < strlen("00:00:00.000") || time.start[2] != ':' ||
