@@ -76,7 +76,7 @@ bool elf_read(const struct elf_image *elf, uint64_t file_offset, void *out, size
 		return false;
 	if (elf->memory) {
 		memcpy(out, elf->memory + file_offset, size);
-	} else if (!file_read_at(elf->fd, out, size, file_offset)) {
+	} else if (!file_read_at(elf->fd, out, size, elf->base + file_offset)) {
 		setback_note();
 		return false;
 	}
@@ -151,7 +151,7 @@ static Elf64_Shdr *load_sections(const struct elf_image *elf, uint64_t file_offs
 /* A program runs without section headers, so an image without them is still usable. */
 static void read_sections(struct elf_image *elf, const Elf64_Ehdr *header)
 {
-	if (header->e_shstrndx >= header->e_shnum)
+	if (header->e_shstrndx >= header->e_shnum || elf->is_copy)
 		return;
 	elf->sections = load_sections(elf, header->e_shoff, header->e_shnum);
 	if (!elf->sections)
@@ -208,7 +208,24 @@ static bool read_headers(struct elf_image *elf)
 	return true;
 }
 
-struct elf_image *elf_open(int fd)
+/* Nothing in a member says where it ends, but for its parts. */
+static void trim_member(struct elf_image *elf)
+{
+	Elf64_Ehdr header;
+
+	if (!read_header(elf, &header))
+		return;
+	uint64_t end = header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr);
+
+	for (size_t i = 0; i < elf->segment_count; i++)
+		end = MAX(end, elf->segments[i].p_offset + elf->segments[i].p_filesz);
+	for (size_t i = 0; i < elf->section_count; i++)
+		if (elf->sections[i].sh_type != SHT_NOBITS)
+			end = MAX(end, elf->sections[i].sh_offset + elf->sections[i].sh_size);
+	elf->size = MIN(elf->size, end);
+}
+
+struct elf_image *elf_open_member(int fd, uint64_t base)
 {
 	scoped(elf_release) struct elf_image *elf =
 		fd >= 0 ? setback_if_null(calloc(1, sizeof(*elf))) : NULL;
@@ -222,18 +239,56 @@ struct elf_image *elf_open(int fd)
 		setback_note();
 		return NULL;
 	}
-	elf->size = (uint64_t)elf->status.st_size;
+	elf->base = base;
+	elf->size = minus((uint64_t)elf->status.st_size, base);
+	if (!read_headers(elf))
+		return NULL;
+	if (base)
+		trim_member(elf);
+	return take(elf);
+}
+
+struct elf_image *elf_open(int fd)
+{
+	return elf_open_member(fd, 0);
+}
+
+struct elf_image *elf_open_path(const char *path)
+{
+	int fd = file_open_regular(path);
+	const char *mark = fd < 0 ? strrchr(path, '@') : NULL;
+
+	if (!mark || !starts_with(mark, "@0x"))
+		return elf_open(fd);
+	char *end;
+	uint64_t base = strtoull(mark + 1, &end, 16);
+	scoped_memory char *holder = *end ? NULL : strndup(path, (size_t)(mark - path));
+
+	return holder ? elf_open_member(file_open_regular(holder), base) : NULL;
+}
+
+static struct elf_image *open_copy(const void *bytes, struct elf_image image)
+{
+	scoped(elf_release) struct elf_image *elf =
+		setback_if_null(malloc(sizeof(*elf) + image.size));
+
+	if (!elf)
+		return NULL;
+	*elf = image;
+	elf->fd = -1;
+	elf->memory = memcpy(elf + 1, bytes, image.size);
 	return read_headers(elf) ? take(elf) : NULL;
 }
 
 struct elf_image *elf_open_memory(const void *bytes, size_t size)
 {
-	scoped(elf_release) struct elf_image *elf = setback_if_null(malloc(sizeof(*elf) + size));
+	return open_copy(bytes, (struct elf_image){ .size = size });
+}
 
-	if (!elf)
-		return NULL;
-	*elf = (struct elf_image){ .fd = -1, .memory = memcpy(elf + 1, bytes, size), .size = size };
-	return read_headers(elf) ? take(elf) : NULL;
+struct elf_image *elf_open_loaded_copy(const void *bytes, size_t size, uint64_t load_bias)
+{
+	return open_copy(
+		bytes, (struct elf_image){ .size = size, .is_copy = true, .load_bias = load_bias });
 }
 
 void elf_view_loaded(struct elf_image *out, const Elf64_Phdr *segments, size_t count,
@@ -263,6 +318,28 @@ void elf_close(struct elf_image *elf)
 	free(elf->sections);
 	free(elf->section_names);
 	free(elf);
+}
+
+bool elf_is_whole(const struct elf_image *elf)
+{
+	for (size_t i = 0; i < elf->segment_count; i++)
+		if (elf->segments[i].p_type == PT_LOAD && elf->segments[i].p_filesz &&
+		    !within(elf, elf->segments[i].p_offset, elf->segments[i].p_filesz))
+			return false;
+	return true;
+}
+
+bool elf_has_code_in(const struct elf_image *elf, uint64_t file_offset, uint64_t size)
+{
+	for (size_t i = 0; i < elf->segment_count; i++) {
+		const Elf64_Phdr *segment = &elf->segments[i];
+
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+		    segment->p_offset < file_offset + size &&
+		    file_offset < segment->p_offset + segment->p_filesz)
+			return true;
+	}
+	return false;
 }
 
 const Elf64_Shdr *elf_section(const struct elf_image *elf, const char *name)

@@ -1,190 +1,172 @@
 /* Names for generated code. */
 #include "naming/generated.h"
 
-#include <fcntl.h>
-
 #include "base/cache_size.h"
-#include "base/clock.h"
-#include "base/scoped.h"
-#include "naming/provenance.h"
-#include "symbol/jit_files.h"
 
 enum {
 	CACHE_BITS = CACHE_SIZE_BITS(14),
-	MOST_MENTIONED = 3
+	/* So many functions at an address are not searched again for each change of the time. */
+	MANY_FUNCTIONS = 16
 };
 
-/* How far the moments of a recording may be off. */
-#define SLACK (5 * SECOND)
-
 struct cached_jit_function {
-	const struct jit_table *table;
+	const void *source;
 	uint64_t address;
-	struct jit_answer answer;
+	uint64_t from, until, start;
 	const struct function *function; /* NULL if it has no name */
 };
 
-struct perf_map {
-	uint64_t first_mapped; /* generated code; 0 if that was before the recording */
-	bool is_read;
-	struct jit_table functions;
+/* All that were at one address, in the order in which they took over. */
+struct timeline {
+	const struct jit_table *table;
+	uint64_t address;
+	ARRAY(struct turn {
+		uint64_t time;
+		const struct jit_function *function;
+	}) turns;
 };
 
 void generated_names_deinit(struct generated_names *names)
 {
-	map_each(slot, &names->maps)
-		jit_table_deinit(&((struct perf_map *)slot->value.pointer)->functions);
-	map_deinit_owning(&names->maps);
+	perf_maps_deinit(&names->maps);
+	map_each(slot, &names->timelines)
+		free(((struct timeline *)slot->value.pointer)->turns.items);
+	map_deinit_owning(&names->timelines);
 	free(names->cache);
 }
 
-/* NULL when out of memory. */
-static struct perf_map *map_of(struct generated_names *names, uint32_t pid, uint64_t time)
+struct tacho_error *generated_names_follow(struct generated_names *names,
+					   const struct tacho_record *record)
 {
-	struct perf_map *map = map_get(&names->maps, pid).pointer;
-
-	if (map)
-		return map;
-	map = calloc(1, sizeof(*map));
-	if (!map || !map_put(&names->maps, pid, map)) {
-		free(map);
-		return NULL;
-	}
-	map->first_mapped = time;
-	return map;
-}
-
-struct tacho_error *generated_names_map(struct generated_names *names,
-					const struct tacho_record *record)
-{
-	return names->file->has_names || map_of(names, record->mmap.pid, record->time)
-		       ? NULL
-		       : error_no_memory();
-}
-
-/* Whether the process that has the pid now is the one that had it then. */
-static bool runs_since(uint32_t pid, uint64_t moment)
-{
-	uint64_t started = provenance_process_start(pid);
-
-	return started && started <= moment;
-}
-
-/* A recording does not say who ran a process, so its owner stands in. */
-static const char *distrust_owner(const struct recording_file *file, uid_t owner)
-{
-	struct stat recording;
-
-	if (!owner || owner == geteuid() ||
-	    (fstat(file->head.fd, &recording) == 0 && owner == recording.st_uid))
-		return NULL;
-	return "it belongs neither to you, the recording's owner nor root";
-}
-
-/* Pids are used again. */
-static const char *distrust_time(const struct generated_names *names, const struct perf_map *map,
-				 uint32_t pid, const struct stat *status)
-{
-	const struct recording_file *file = names->file;
-	uint64_t end = provenance_latest_moment(file, file->description.last_sample_time);
-	uint64_t start = map->first_mapped ? provenance_latest_moment(file, map->first_mapped)
-					   : clock_convert(0, CLOCK_BOOTTIME, CLOCK_REALTIME);
-	uint64_t written = (uint64_t)status->st_mtim.tv_sec * SECOND;
-
-	if (written + SLACK < start)
-		return "it is left over from an earlier process";
-	return written > end + SLACK && !runs_since(pid, end) ? "it may be a later process's"
-							      : NULL;
-}
-
-static bool add_function(void *table, struct jit_function function)
-{
-	function.rank = ((struct jit_table *)table)->links.count;
-	return jit_table_add(table, function);
-}
-
-static struct tacho_error *read_map(struct generated_names *names, struct perf_map *map,
-				    uint32_t pid)
-{
-	const char *symfs = finder_options(names->shared->finder)->symfs;
-	struct jit_sink sink = { add_function, &map->functions };
-	scoped(jit_map_deinit) struct jit_map reader = { 0 };
-	scoped_buffer path = { 0 };
-	struct stat status;
-
-	map->is_read = true;
-	if (!symfs && !provenance_latest_moment(names->file, 0))
-		return NULL;
-	buffer_printf(&path, "%s/tmp/perf-%u.map", symfs ?: "", pid);
-	scoped_fd fd = open(buffer_string(&path),
-			    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-
-	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode))
-		return buffer_error(&path);
-	/* Anyone can write to /tmp. Only root doubts the tree that it was told to use. */
-	const char *problem =
-		symfs && geteuid() ? NULL : distrust_owner(names->file, status.st_uid);
-
-	if (!problem && !symfs)
-		problem = distrust_time(names, map, pid, &status);
-	if (problem && names->refusals++ < MOST_MENTIONED)
-		notice(names->shared->notices, "%s is not used: %s", buffer_string(&path), problem);
-	return problem || (jit_map_read(&reader, fd, &status, sink) &&
-			   jit_map_read_unfinished(&reader, sink))
-		       ? NULL
-		       : error_no_memory();
+	return names->maps.file->has_names ? NULL : perf_maps_follow(&names->maps, record);
 }
 
 struct tacho_error *generated_names_of(struct generated_names *names, uint32_t pid, uint64_t time,
-				       const struct jit_table **out)
+				       struct generated_source *out)
 {
-	if (names->file->has_names) {
-		struct identity identity = names_jit_identity(pid);
-		const struct named_object *object =
-			names_find_object(&names->file->names, &identity, time);
+	const struct recording_file *file = names->maps.file;
 
-		*out = object ? &object->generated : NULL;
-		return NULL;
+	if (!file->has_names) {
+		*out = (struct generated_source){ .map = perf_maps_of(&names->maps, pid) };
+		return out->map ? NULL : error_no_memory();
 	}
-	struct perf_map *map = map_of(names, pid, 0);
+	struct identity identity = names_jit_identity(pid);
+	const struct named_object *object = names_find_object(&file->names, &identity, time);
 
-	if (!map)
-		return error_no_memory();
-	if (!map->is_read)
-		TRY(read_map(names, map, pid));
-	*out = map->functions.links.count ? &map->functions : NULL;
+	*out = (struct generated_source){ .stored = object ? &object->generated : NULL };
 	return NULL;
 }
 
+static bool is_same_timeline(const void *entry, const void *wanted)
+{
+	const struct timeline *a = entry, *b = wanted;
+
+	return a->table == b->table && a->address == b->address;
+}
+
+static int compare_turns(const void *left, const void *right)
+{
+	const struct turn *a = left, *b = right;
+
+	return COMPARE(a->time, b->time) ?: COMPARE(a->function->rank, b->function->rank);
+}
+
+static bool has_many(const struct jit_table *table, uint64_t address)
+{
+	struct jit_search search = { .table = table, .address = address };
+	size_t count = 0;
+
+	while (count < MANY_FUNCTIONS && jit_search_next(&search))
+		count++;
+	return count == MANY_FUNCTIONS;
+}
+
+/* NULL when out of memory. */
+static struct timeline *add_timeline(struct generated_names *names, uint64_t key,
+				     const struct timeline *wanted)
+{
+	struct jit_search search = { .table = wanted->table, .address = wanted->address };
+	struct timeline *timeline = malloc(sizeof(*timeline));
+
+	if (!timeline || !map_put(&names->timelines, key, timeline)) {
+		free(timeline);
+		return NULL;
+	}
+	*timeline = *wanted;
+	for (const struct jit_function *function; (function = jit_search_next(&search));)
+		if (!array_add(&timeline->turns, (struct turn){ function->time, function }))
+			return NULL;
+	array_sort(&timeline->turns, compare_turns);
+	return timeline;
+}
+
+static struct tacho_error *find_stored(struct generated_names *names, const struct jit_table *table,
+				       uint64_t address, uint64_t time, struct jit_answer *out)
+{
+	struct timeline wanted = { table, .address = address };
+	uint64_t key = hash_mix((uintptr_t)table, address);
+	const struct timeline *timeline =
+		map_find(&names->timelines, &key, is_same_timeline, &wanted);
+
+	if (!timeline && !has_many(table, address)) {
+		*out = jit_table_find(table, address, time);
+		return NULL;
+	}
+	if (!timeline && !(timeline = add_timeline(names, key, &wanted)))
+		return error_no_memory();
+	const struct turn *turns = timeline->turns.items;
+	size_t begun = count_up_to(turns, timeline->turns.count, time, time);
+
+	*out = (struct jit_answer){ begun ? turns[begun - 1].function : NULL,
+				    begun ? turns[begun - 1].time : 0,
+				    begun < timeline->turns.count ? turns[begun].time
+								  : UINT64_MAX };
+	return NULL;
+}
+
+static struct tacho_error *look_up(struct generated_names *names, struct generated_source source,
+				   uint64_t address, uint64_t time, struct cached_jit_function *out)
+{
+	struct jit_function listed = { 0 };
+	struct jit_answer answer = { &listed, 0, UINT64_MAX };
+
+	TRY(source.map ? perf_maps_find(&names->maps, source.map, address, &listed)
+		       : find_stored(names, source.stored, address, time, &answer));
+	*out = (struct cached_jit_function){ .address = address,
+					     .from = answer.from,
+					     .until = answer.until };
+	if (!answer.function || !answer.function->name || !*answer.function->name)
+		return NULL;
+	out->start = answer.function->start;
+	/* Not demangled: to a compiler's own names, "@" and "_R" mean nothing special. */
+	out->function = function_table_add(&names->maps.shared->functions, FUNCTION_JIT, JIT_PATH,
+					   answer.function->name, NAMED_BY_SYMBOL);
+	return out->function ? NULL : error_no_memory();
+}
+
 struct tacho_error *generated_names_apply(struct generated_names *names,
-					  const struct jit_table *table, uint64_t time,
+					  struct generated_source source, uint64_t time,
 					  struct frame *frame)
 {
+	const void *key = source.map ? (const void *)source.map : source.stored;
 	uint64_t address = frame->address;
 
+	if (!key)
+		return NULL;
 	names->cache = names->cache ?: calloc(BIT(CACHE_BITS), sizeof(*names->cache));
 	if (!names->cache)
 		return error_no_memory();
 	struct cached_jit_function *slot =
-		&names->cache[hash_slot((uintptr_t)table ^ address, CACHE_BITS)];
+		&names->cache[hash_slot((uintptr_t)key ^ address, CACHE_BITS)];
 
-	if (slot->table != table || slot->address != address || time < slot->answer.from ||
-	    time >= slot->answer.until) {
-		struct jit_answer answer = jit_table_find(table, address, time);
-		const char *name = answer.function ? answer.function->name : "";
-		/* Not demangled: to a compiler's own names, "@" and "_R" mean nothing special. */
-		const struct function *function =
-			*name ? function_table_add(&names->shared->functions, FUNCTION_JIT,
-						   JIT_PATH, name, NAMED_BY_SYMBOL)
-			      : NULL;
-
-		if (*name && !function)
-			return error_no_memory();
-		*slot = (struct cached_jit_function){ table, address, answer, function };
+	if (slot->source != key || slot->address != address || time < slot->from ||
+	    time >= slot->until) {
+		TRY(look_up(names, source, address, time, slot));
+		slot->source = key;
 	}
 	if (slot->function) {
 		frame->function = slot->function;
-		frame->function_offset = address - slot->answer.function->start;
+		frame->function_offset = address - slot->start;
 	}
 	return NULL;
 }

@@ -2,26 +2,28 @@
 #pragma once
 
 #include "naming/frame.h"
-#include "naming/naming.h"
-#include "recording/file.h"
+#include "naming/perf_maps.h"
 
-/* Zero all but the first two to start. */
+/* Zero all but maps.file and maps.shared to start. */
 struct generated_names {
-	const struct recording_file *file;
-	struct shared_names *shared;
-	struct map maps; /* by pid */
+	struct perf_maps maps;
+	struct map timelines; /* of addresses that had many functions */
 	struct cached_jit_function *cache;
-	size_t refusals;
+};
+
+/* Where one process's names are. Zeroed if it has none. */
+struct generated_source {
+	const struct jit_table *stored;
+	struct perf_map *map;
 };
 
 void generated_names_deinit(struct generated_names *names);
-/* For each mapping of generated code. */
-struct tacho_error *generated_names_map(struct generated_names *names,
-					const struct tacho_record *record);
-/* The functions of a process; NULL if none has a name. */
+/* For each mapping of generated code, and each record that is no mapping. */
+struct tacho_error *generated_names_follow(struct generated_names *names,
+					   const struct tacho_record *record);
 struct tacho_error *generated_names_of(struct generated_names *names, uint32_t pid, uint64_t time,
-				       const struct jit_table **out);
+				       struct generated_source *out);
 /* Leaves the frame as it is if the compiler gave it no name. */
 struct tacho_error *generated_names_apply(struct generated_names *names,
-					  const struct jit_table *table, uint64_t time,
+					  struct generated_source source, uint64_t time,
 					  struct frame *frame);

@@ -1,12 +1,16 @@
 /* Names the addresses of a recording. */
 #include "naming/resolver.h"
 
+#include <sys/mman.h>
+
 #include "base/cache_size.h"
 #include "base/dense.h"
 #include "base/file.h"
+#include "base/scoped.h"
 #include "base/text.h"
 #include "elf/twins.h"
 #include "naming/provenance.h"
+#include "process/locate.h"
 #include "symbol/binary.h"
 #include "symbol/jit_process.h"
 
@@ -32,6 +36,8 @@ struct object {
 	struct known_file *file; /* NULL until needed: in a pipe, its build id comes late */
 	struct source_chains chains;
 	bool has_code;
+	bool may_have_members;
+	struct plain_file plain;
 	const char *path;
 };
 
@@ -46,7 +52,7 @@ struct tacho_error *resolver_init(struct resolver *resolver, const struct record
 		.stored_kernel = names_find_object(&file->names,
 						   &(struct identity){ .path = KERNEL_PATH }, 0),
 		.kernel = { .file = file, .shared = shared },
-		.generated = { .file = file, .shared = shared },
+		.generated.maps = { .file = file, .shared = shared },
 		.cache = calloc_dense(BIT(FIRST_CACHE_BITS), sizeof(*resolver->cache)),
 		.cache_bits = FIRST_CACHE_BITS,
 	};
@@ -81,9 +87,41 @@ static bool is_same_object(const void *entry, const void *wanted)
 	return a->names == b->names && identity_equal(&a->identity, &b->identity);
 }
 
-static struct object *find_or_add_object(struct resolver *resolver, const struct identity *identity,
-					 uint64_t time)
+static bool is_other_than_elf(const char *path)
 {
+	scoped_fd fd = file_open_regular(path);
+
+	return fd >= 0 && !fd_starts_with(fd, ELFMAG);
+}
+
+/* A JIT compiler may keep its code in a file, to map it once for writing and once to run. */
+static void classify(const struct resolver *resolver, struct object *object,
+		     const struct tacho_mmap *mmap)
+{
+	const struct recording_file *file = resolver->file;
+	const char *path = object->path;
+
+	object->code.is_generated = identity_is_anonymous(&object->identity);
+	if (object->code.is_generated || *path != '/' || mmap->pid == KERNEL_PID ||
+	    object->identity.build_id.size || object->symbols)
+		return;
+	/* A recording with names lists every file that was hit. */
+	if (file->has_names) {
+		object->code.is_generated = !object->names;
+	} else if (!provenance_build_id(file, &object->identity).size) {
+		object->may_have_members =
+			provenance_latest_moment(file, 0) && is_other_than_elf(path);
+		object->code.is_generated =
+			object->may_have_members || jit_may_be_in(&object->identity) ||
+			((mmap->flags & MAP_SHARED) &&
+			 (starts_with(path, "/dev/shm/") || strstr(path, " (deleted)")));
+	}
+}
+
+static struct object *find_or_add_object(struct resolver *resolver, const struct identity *identity,
+					 const struct tacho_record *record)
+{
+	uint64_t time = record->time;
 	struct object wanted = { .identity = *identity,
 				 .first_mapped = time,
 				 .names = names_find_object(&resolver->file->names, identity,
@@ -102,10 +140,45 @@ static struct object *find_or_add_object(struct resolver *resolver, const struct
 	*object = wanted;
 	object->symbols = simpleperf_symbols_of(&resolver->simpleperf, object->path);
 	object->code.id = (uint32_t)resolver->objects.count;
-	object->code.is_generated =
-		identity_is_anonymous(identity) ||
-		(resolver->file->has_names && !object->names && jit_may_be_in(identity));
+	classify(resolver, object, &record->mmap);
 	return object;
+}
+
+/* Where the mapping is of an ELF file inside the object, it changes both to say so. */
+static bool enter_member(struct resolver *resolver, struct tacho_record *record,
+			 struct object **object)
+{
+	scoped(elf_release) struct elf_image *member = locate_member_by_path(
+		&record->mmap, provenance_latest_moment(resolver->file, record->time),
+		&(*object)->plain);
+	scoped_buffer path = { 0 };
+
+	if (!member)
+		return true;
+	struct identity identity = identity_of_member(&record->mmap, member, &path);
+
+	record->mmap.file_offset -= member->base;
+	*object = path.failed ? NULL : find_or_add_object(resolver, &identity, record);
+	return *object;
+}
+
+static struct tacho_error *follow_mapping(struct resolver *resolver, struct tacho_record record)
+{
+	struct identity identity = identity_of(&record.mmap);
+
+	if (starts_with(identity.path, KERNEL_PATH))
+		identity.path = KERNEL_PATH;
+	struct object *object = find_or_add_object(resolver, &identity, &record);
+
+	if (!object || (object->may_have_members && !enter_member(resolver, &record, &object)))
+		return error_no_memory();
+	if (record.mmap.pid == KERNEL_PID) {
+		resolver->epoch++;
+		TRY(kernel_names_map(&resolver->kernel, &record.mmap, &object->identity));
+	} else if (object->code.is_generated) {
+		TRY(generated_names_follow(&resolver->generated, &record));
+	}
+	return process_table_map(&resolver->processes, &record, &object->code);
 }
 
 struct tacho_error *resolver_follow(struct resolver *resolver, const struct tacho_record *record)
@@ -117,25 +190,12 @@ struct tacho_error *resolver_follow(struct resolver *resolver, const struct tach
 		resolver->epoch++;
 		return kernel_names_announce(&resolver->kernel, &record->ksymbol);
 	}
-	if (record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2)
-		return process_table_follow(&resolver->processes, record);
-	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
-		return NULL;
-	struct identity identity = identity_of(&record->mmap);
-
-	if (starts_with(identity.path, KERNEL_PATH))
-		identity.path = KERNEL_PATH;
-	struct object *object = find_or_add_object(resolver, &identity, record->time);
-
-	if (!object)
-		return error_no_memory();
-	if (record->mmap.pid == KERNEL_PID) {
-		resolver->epoch++;
-		TRY(kernel_names_map(&resolver->kernel, &record->mmap, &object->identity));
-	} else if (object->code.is_generated) {
-		TRY(generated_names_map(&resolver->generated, record));
-	}
-	return process_table_map(&resolver->processes, record, &object->code);
+	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
+		return record->misc & PERF_RECORD_MISC_MMAP_DATA
+			       ? NULL
+			       : follow_mapping(resolver, *record);
+	TRY(generated_names_follow(&resolver->generated, record));
+	return process_table_follow(&resolver->processes, record);
 }
 
 static struct tacho_error *know_file(struct resolver *resolver, struct object *object)
@@ -203,7 +263,9 @@ static struct tacho_error *find_extent(struct resolver *resolver, const struct c
 		return NULL;
 	if (in_kernel)
 		return kernel_names_find(&resolver->kernel, frame->address, out);
-	if (!object || object->code.is_generated || resolver->file->has_names)
+	/* A raw stack may be followed further here than it was while recording. */
+	if (!object || object->code.is_generated ||
+	    (resolver->file->has_names && !object->code.elf))
 		return NULL;
 	TRY(know_file(resolver, object));
 	TRY(known_file_open(object->file, &binary));
@@ -307,13 +369,11 @@ static struct tacho_error *name_slowly(struct resolver *resolver, const struct v
 static struct tacho_error *name_generated(struct resolver *resolver, uint32_t pid,
 					  struct frame *frame)
 {
-	/* Even without names: another process may have the same stamp, and names. */
-	resolver->sample_depends_on_time = true;
-	if (!resolver->jit_names)
+	if (!resolver->sample_depends_on_time)
 		TRY(generated_names_of(&resolver->generated, pid, resolver->time,
 				       &resolver->jit_names));
-	if (!resolver->jit_names)
-		return NULL;
+	/* Even without names: another process may have the same stamp, and names. */
+	resolver->sample_depends_on_time = true;
 	return generated_names_apply(&resolver->generated, resolver->jit_names, resolver->time,
 				     frame);
 }

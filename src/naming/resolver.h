@@ -32,7 +32,7 @@ struct resolver {
 	uint64_t misses;
 	struct buffer text;
 	uint64_t time;			   /* of the sample */
-	const struct jit_table *jit_names; /* of its process; NULL until they are needed */
+	struct generated_source jit_names; /* of its process, if the sample depends on time */
 	/* Grows whenever the same address under the same stamp may come to have other frames. */
 	uint64_t epoch;
 	bool sample_depends_on_time; /* so its frames cannot serve for another sample */
@@ -49,7 +49,6 @@ static inline void resolver_begin_sample(struct resolver *resolver,
 					 const struct tacho_record *sample)
 {
 	resolver->time = sample->time;
-	resolver->jit_names = NULL;
 	resolver->sample_depends_on_time = false;
 }
 

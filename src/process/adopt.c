@@ -42,16 +42,17 @@ static struct tacho_error *add_build_id(struct adopter *adopter, struct tacho_re
 
 	if (!id) {
 		scoped(elf_release) struct elf_image *elf =
-			locate_mapped_file(mmap, clock_ns(CLOCK_REALTIME));
+			locate_whole_file(mmap, clock_ns(CLOCK_REALTIME));
 
-		if (!elf)
+		/* Of a file that is shared, there may be very many mappings. */
+		if (!elf && mmap->flags != MAP_SHARED)
 			return NULL;
 		id = malloc(sizeof(*id));
 		if (!id || !map_put(&adopter->build_ids, key, id)) {
 			free(id);
 			return error_no_memory();
 		}
-		*id = elf->build_id;
+		*id = elf ? elf->build_id : (struct build_id){ 0 };
 	}
 	if (id->size)
 		adopt_give_build_id(id, record);
@@ -79,7 +80,7 @@ void adopt_describe_mapping(const struct maps_entry *entry, struct tacho_record 
 		.minor = entry->minor,
 		.inode = entry->inode,
 		.protection = PROT_READ | (entry->executable ? PROT_EXEC : 0),
-		.flags = MAP_PRIVATE,
+		.flags = entry->is_shared ? MAP_SHARED : MAP_PRIVATE,
 		.path = *entry->path ? entry->path : "//anon",
 	};
 }

@@ -43,3 +43,20 @@ bool history_has_thread(struct process_table *table, uint32_t pid, uint32_t tid,
 	pthread_mutex_unlock(&table->lock);
 	return found;
 }
+
+bool history_has_file_in(struct process_table *table, uint32_t pid, uint64_t start, uint64_t end)
+{
+	bool found = false;
+
+	pthread_mutex_lock(&table->lock);
+	const struct process *process = map_get(&table->processes, pid).pointer;
+
+	for (size_t i = 0; process && !found && i < process->mappings.count; i++) {
+		const struct mapping *mapping = &process->mappings.items[i];
+
+		found = mapping->until == FOREVER && mapping->region.start < end &&
+			start < mapping->region.end && !mapping->region.code->is_generated;
+	}
+	pthread_mutex_unlock(&table->lock);
+	return found;
+}

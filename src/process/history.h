@@ -15,3 +15,5 @@ void history_visit(struct process_table *table, struct history_visitor visitor);
 /* As it is now. Zeroed if it has ended or is unknown. */
 struct thread_life history_living_thread(struct process_table *table, uint32_t pid, uint32_t tid);
 bool history_has_thread(struct process_table *table, uint32_t pid, uint32_t tid, uint64_t time);
+/* Whether code that is not generated is now mapped in the range. */
+bool history_has_file_in(struct process_table *table, uint32_t pid, uint64_t start, uint64_t end);

@@ -1,6 +1,8 @@
 /* What an MMAP record says about the file that was mapped. */
 #include "process/identity.h"
 
+#include <sys/sysmacros.h>
+
 #include "base/map.h"
 #include "base/text.h"
 
@@ -14,6 +16,13 @@ struct identity identity_of(const struct tacho_mmap *mmap)
 		.inode = mmap->inode,
 		.inode_generation = mmap->inode_generation,
 	};
+}
+
+struct identity identity_of_status(const struct stat *status)
+{
+	return (struct identity){ .major = major(status->st_dev),
+				  .minor = minor(status->st_dev),
+				  .inode = status->st_ino };
 }
 
 bool identity_equal(const struct identity *a, const struct identity *b)

@@ -1,6 +1,7 @@
 /* What an MMAP record says about the file that was mapped. */
 #pragma once
 
+#include <sys/stat.h>
 #include <tacho/record.h>
 
 #include "elf/build_id.h"
@@ -15,9 +16,13 @@ struct identity {
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define VDSO_PATH "[vdso]"
+/* After a program's path, it stands for an image that the program has put into memory itself. */
+#define UNPACKED_SUFFIX "@memory"
 
 /* The path is borrowed from the record. */
 struct identity identity_of(const struct tacho_mmap *mmap);
+/* Only the numbers. */
+struct identity identity_of_status(const struct stat *status);
 bool identity_equal(const struct identity *a, const struct identity *b);
 uint64_t identity_hash(const struct identity *identity);
 /* Whether the mapping is plain memory, so that its code was generated at run time. */

@@ -2,30 +2,38 @@
 #include "recorder/jit_namer.h"
 
 #include "base/clock.h"
-#include "symbol/jit_process.h"
+#include "recorder/code_watch.h"
 
 /* Without new hits, files are looked at only this often: for late names and reused addresses. */
 #define POLL_INTERVAL (SECOND / 2)
+#define NOTABLE_DOUBT (SECOND / 4)
 
 enum {
 	MOST_PROBLEMS = 3,
 	MANY_SAMPLES = 50,
-	WORD_BITS = 64
+	WORD_BITS = JIT_BLOCK_SIZE
 };
 
 /* The sets of addresses are maps from address / 64 to a word with a bit for each. */
 struct follower {
 	struct binary *binary;
 	uint32_t object;
-	struct map hits, pending;
-	struct map stored; /* functions */
+	struct map hits;
+	struct map pending;   /* of which everything is to be stored */
+	struct map relisted;  /* of which only the lines after `known_lines` are */
+	uint64_t known_lines; /* of its map */
+	struct map stored;    /* functions */
+	struct code_watch code;
+	uint64_t longest_doubt;
 };
 
 static void follower_free(struct follower *follower)
 {
 	map_deinit(&follower->hits);
 	map_deinit(&follower->pending);
+	map_deinit(&follower->relisted);
 	map_deinit(&follower->stored);
+	code_watch_deinit(&follower->code);
 	free(follower);
 }
 
@@ -55,14 +63,17 @@ bool jit_namer_add(struct jit_namer *namer, struct binary *binary, uint32_t obje
 		}
 		*follower = (struct follower){ .binary = binary, .object = object };
 	}
-	if (map_get(&follower->hits, word).number & bit)
+	uint64_t known = map_get(&follower->hits, word).number;
+
+	if (known & bit)
 		return true;
-	namer->has_fresh_hits = true;
+	if (!known && !code_watch_add(&follower->code, address))
+		return false;
 	return set_bits(&follower->hits, word, bit) && set_bits(&follower->pending, word, bit);
 }
 
-/* Makes the hits in and around a range pending again. */
-static bool reconsider(struct follower *follower, struct jit_range range)
+/* Adds the hits in and around a range to a set. */
+static bool reconsider(const struct follower *follower, struct jit_range range, struct map *set)
 {
 	uint64_t first = range.start / WORD_BITS, count = range.size / WORD_BITS + 2;
 	bool ok = true;
@@ -70,11 +81,11 @@ static bool reconsider(struct follower *follower, struct jit_range range)
 	if (count > follower->hits.capacity) {
 		map_each(slot, &follower->hits)
 			if (slot->key - first < count)
-				ok &= set_bits(&follower->pending, slot->key, slot->value.number);
+				ok &= set_bits(set, slot->key, slot->value.number);
 		return ok;
 	}
 	for (uint64_t word = first; word < first + count; word++)
-		ok &= set_bits(&follower->pending, word, map_get(&follower->hits, word).number);
+		ok &= set_bits(set, word, map_get(&follower->hits, word).number);
 	return ok;
 }
 
@@ -94,7 +105,10 @@ static bool announce_changes(struct jit_namer *namer, struct jit_process *author
 
 		if (runs_code_of(follower->binary->jit, author))
 			array_each(range, &author->changes)
-				ok &= reconsider(follower, *range);
+				ok &= reconsider(follower, *range,
+						 follower->binary->jit == author
+							 ? &follower->relisted
+							 : &follower->pending);
 	}
 	free(author->changes.items);
 	memset(&author->changes, 0, sizeof(author->changes));
@@ -110,61 +124,77 @@ static bool read_files(struct jit_namer *namer, const struct follower *follower,
 	return true;
 }
 
-static bool store(struct follower *follower, struct jit_function function, struct buffer *entries)
+struct storing {
+	struct follower *follower;
+	struct buffer *entries;
+};
+
+static bool store(void *context, struct jit_function function)
 {
-	uint64_t key = hash_mix(hash_mix(0, function.rank), function.start);
+	struct storing *storing = context;
+	struct follower *follower = storing->follower;
+	uint64_t key = hash_mix(
+		hash_mix(hash_mix(hash_mix(0, function.rank), function.start), function.size),
+		function.time);
 
 	if (map_get(&follower->stored, key).number)
 		return true;
-	names_add_jit_function(entries, follower->object, &function);
+	names_add_jit_function(storing->entries, follower->object, &function);
 	return map_put_number(&follower->stored, key, 1);
 }
 
-/* What was at the address when the process was first seen, which may be its parent's work. */
-static bool store_first(struct follower *follower, uint64_t address, struct buffer *entries)
+static bool store_set(struct storing storing, const struct map *set, struct jit_question question)
 {
-	uint64_t time = follower->binary->since;
-
-	for (const struct jit_process *author = follower->binary->jit; author;
-	     author = author->parent) {
-		const struct jit_function *found =
-			jit_table_find(&author->functions, address, time).function;
-
-		if (found) {
-			struct jit_function function = *found;
-
-			if (author != follower->binary->jit)
-				function.time = 0;
-			return store(follower, function, entries);
-		}
-		time = author->started;
-	}
-	return true;
-}
-
-/* A hit has no time, so all that came to its address later is needed too. */
-static bool store_all_at(struct follower *follower, uint64_t address, struct buffer *entries)
-{
-	struct jit_search search = { .table = &follower->binary->jit->functions,
-				     .address = address };
-
-	for (const struct jit_function *function; (function = jit_search_next(&search));)
-		if (function->time > follower->binary->since &&
-		    !store(follower, *function, entries))
-			return false;
-	return store_first(follower, address, entries);
-}
-
-static bool store_pending(struct follower *follower, struct buffer *entries)
-{
+	struct follower *follower = storing.follower;
+	struct jit_timeline timeline = { .sink = { store, &storing } };
 	bool ok = true;
 
-	map_each(slot, &follower->pending)
-		for (uint64_t bits = slot->value.number; bits; bits &= bits - 1)
-			ok &= store_all_at(follower, slot->key * WORD_BITS + __builtin_ctzll(bits),
-					   entries);
-	map_deinit(&follower->pending);
+	map_each(slot, set) {
+		question.replacement =
+			code_watch_replacement(&follower->code, slot->key * WORD_BITS);
+		for (uint64_t bits = slot->value.number; bits; bits &= bits - 1) {
+			question.address = slot->key * WORD_BITS + __builtin_ctzll(bits);
+			ok &= jit_timeline_answer(&timeline, &question);
+		}
+	}
+	free(timeline.lines.items);
+	follower->longest_doubt = MAX(follower->longest_doubt, timeline.longest_doubt);
 	return ok;
+}
+
+static bool store_pending(struct follower *follower, bool is_last, struct buffer *entries)
+{
+	const struct jit_process *process = follower->binary->jit;
+	struct storing storing = { follower, entries };
+	struct jit_question question = { process, follower->binary->since, .is_last = is_last };
+	bool ok = store_set(
+		storing, is_last && process->is_holding_back ? &follower->hits : &follower->pending,
+		question);
+
+	question.known_lines = follower->known_lines;
+	ok &= store_set(storing, &follower->relisted, question);
+	follower->known_lines = process->listed.line_count;
+	map_deinit(&follower->pending);
+	map_deinit(&follower->relisted);
+	return ok;
+}
+
+static bool make_pending(void *context, uint64_t address)
+{
+	struct follower *follower = context;
+	uint64_t word = address / WORD_BITS;
+
+	return set_bits(&follower->pending, word, map_get(&follower->hits, word).number);
+}
+
+/* Only where the runtime's files would not tell in time. */
+static bool watch_code(struct follower *follower)
+{
+	const struct jit_process *process = follower->binary->jit;
+
+	return process->succeeded_at || process->dump_fd >= 0 ||
+	       jit_history_is_prompt(&process->listed) ||
+	       code_watch_read(&follower->code, process, make_pending, follower);
 }
 
 static bool update(struct jit_namer *namer, bool reads_all, bool may_be_last,
@@ -173,14 +203,14 @@ static bool update(struct jit_namer *namer, bool reads_all, bool may_be_last,
 	bool ok = true;
 
 	map_each(slot, &namer->followers) {
-		const struct follower *follower = slot->value.pointer;
+		struct follower *follower = slot->value.pointer;
 
+		ok &= watch_code(follower);
 		if (reads_all || follower->pending.count)
 			ok &= read_files(namer, follower, may_be_last);
 	}
 	map_each(slot, &namer->followers)
-		ok &= store_pending(slot->value.pointer, entries);
-	namer->has_fresh_hits = false;
+		ok &= store_pending(slot->value.pointer, may_be_last, entries);
 	return ok;
 }
 
@@ -193,7 +223,7 @@ bool jit_namer_refresh(struct jit_namer *namer, struct buffer *entries)
 
 	if (is_due)
 		namer->polled_at = now;
-	return (!is_due && !namer->has_fresh_hits) || update(namer, is_due, false, entries);
+	return update(namer, is_due, false, entries);
 }
 
 /* Gives whether there is any. */
@@ -217,24 +247,43 @@ static bool mention_problems(struct jit_namer *namer, struct jit_process *proces
 	return true;
 }
 
+static const char *how_to_get_map(enum runtime runtime)
+{
+	if (runtime == RUNTIME_NODE)
+		return "run node with --perf-basic-prof";
+	if (runtime == RUNTIME_JVM)
+		return "run Java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+		       "-XX:+DumpPerfMapAtExit";
+	return "if it has a JIT compiler, have that write a perf map or a jitdump";
+}
+
 /* Only after a last reading: a JVM writes its map as it exits, maybe over one that was left. */
 static void explain_missing_names(struct jit_namer *namer, struct follower *follower,
 				  const struct notices *notices)
 {
 	uint32_t pid = follower->binary->jit->pid;
-	bool is_explained = false, was_advised = namer->mapless_samples >= MANY_SAMPLES;
+	bool is_explained = follower->binary->runtime == RUNTIME_UPX,
+	     was_advised = namer->mapless_samples >= MANY_SAMPLES;
 
 	for (struct jit_process *author = follower->binary->jit; author; author = author->parent)
-		is_explained |=
-			mention_problems(namer, author, notices) || author->functions.links.count;
+		is_explained |= mention_problems(namer, author, notices) ||
+				author->listed.line_count || author->dump_entries ||
+				author->unfinished.size;
+	if (follower->longest_doubt >= NOTABLE_DOUBT && !namer->has_mentioned_doubt) {
+		namer->has_mentioned_doubt = true;
+		notice(notices,
+		       "process %u used addresses of generated code again, and its map did not "
+		       "show "
+		       "when; such code is " JIT_REUSED_NAME
+		       ". A jitdump, or a map that is written "
+		       "line by line, gives every name",
+		       pid);
+	}
 	if (!is_explained)
 		namer->mapless_samples += atomic_exchange(&follower->binary->samples, 0);
 	if (!was_advised && namer->mapless_samples >= MANY_SAMPLES)
-		notice(notices,
-		       "generated code has no names, as process %u wrote no map of it; run node "
-		       "with --perf-basic-prof, and Java with -XX:+PreserveFramePointer "
-		       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
-		       pid);
+		notice(notices, "generated code has no names, as process %u wrote no map of it; %s",
+		       pid, how_to_get_map(follower->binary->runtime));
 }
 
 bool jit_namer_flush(struct jit_namer *namer, struct buffer *entries, const struct notices *notices)
@@ -253,7 +302,7 @@ bool jit_namer_forget(struct jit_namer *namer, const struct binary *binary, stru
 
 	if (!follower)
 		return true;
-	bool ok = read_files(namer, follower, true) && store_pending(follower, entries);
+	bool ok = read_files(namer, follower, true) && store_pending(follower, true, entries);
 
 	explain_missing_names(namer, follower, notices);
 	map_remove(&namer->followers, binary->code.id);

@@ -10,7 +10,7 @@
 /* Zero it to start. */
 struct jit_namer {
 	struct map followers; /* by the id of a binary that was hit */
-	bool has_fresh_hits;
+	bool has_mentioned_doubt;
 	uint64_t polled_at;
 	size_t problems;
 	uint64_t mapless_samples;

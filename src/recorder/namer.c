@@ -56,6 +56,15 @@ static void mention_if_unreadable(struct namer *namer, const struct binary *bina
 			       : "it was gone, changed or unreadable");
 }
 
+static void mention_if_packed(struct namer *namer, const struct binary *binary)
+{
+	if (!binary || binary->runtime != RUNTIME_UPX || namer->has_mentioned_upx)
+		return;
+	namer->has_mentioned_upx = true;
+	notice(namer->notices, "a program is packed with UPX, which hides the names of its "
+			       "functions; `upx -d FILE` unpacks it");
+}
+
 static bool describe(struct namer *namer, const struct identity *identity)
 {
 	uint64_t key = identity_hash(identity);
@@ -92,6 +101,7 @@ static struct listed_object *find_object(struct namer *namer, const struct binar
 	}
 	object->number = namer->object_count++;
 	mention_if_unreadable(namer, binary);
+	mention_if_packed(namer, binary);
 	if (binary && namer->fills_cache)
 		cache_keeper_offer(&namer->keeper, binary);
 	names_add_object(namer->entries, identity, binary ? binary->since : 0);

@@ -32,19 +32,19 @@ static void add_thread(void *context, uint32_t pid, const struct thread_life *li
 		add(context, &record);
 }
 
-static void add_mapping(void *context, uint32_t pid, const struct mapping *mapping)
+struct tacho_record replay_region(uint32_t pid, const struct code_region *region, uint64_t time)
 {
 	static const struct identity anonymous = { .path = "//anon" };
-	const struct code_region *region = &mapping->region;
 	const struct identity *file =
 		region->code->is_generated ? &anonymous : &binary_of(region->code)->identity;
-	struct tacho_record record = {
+
+	return (struct tacho_record){
 		.type = PERF_RECORD_MMAP2,
 		.misc = PERF_RECORD_MISC_USER |
 			(file->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
 		.pid = pid,
 		.tid = pid,
-		.time = mapping->from,
+		.time = time,
 		.mmap = { pid,
 			  pid,
 			  region->start,
@@ -59,6 +59,11 @@ static void add_mapping(void *context, uint32_t pid, const struct mapping *mappi
 			  MAP_PRIVATE,
 			  file->path },
 	};
+}
+
+static void add_mapping(void *context, uint32_t pid, const struct mapping *mapping)
+{
+	struct tacho_record record = replay_region(pid, &mapping->region, mapping->from);
 
 	add(context, &record);
 }

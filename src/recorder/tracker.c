@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "process/history.h"
+#include "recorder/replay.h"
 #include "recording/encode.h"
 
 /* When the kernel takes the events from a program, that looks like an exit in the midst of exec. */
@@ -28,23 +29,106 @@ static struct tacho_error *watch_for_escape(struct tracker *tracker,
 	return error_no_memory();
 }
 
-static struct tacho_error *follow(void *context, const struct tacho_record *record)
+static void store(struct tracker *tracker, const struct tacho_record *record)
 {
-	struct tracker *tracker = context;
-	struct binary *binary;
-
 	encode_record(&tracker->parcel.records, record, &tracker->event->attr,
 		      tracker->event->ids.items[0]);
 	counts_cover(&tracker->parcel.counts, record->time);
-	TRY(watch_for_escape(tracker, record));
-	if (record->type != PERF_RECORD_MMAP2) {
-		TRY(process_table_follow(tracker->processes, record));
-		return binary_store_follow(&tracker->binaries, tracker->processes, record);
-	}
-	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
+}
+
+/* The recording says what the code is, and not what the kernel took it for. */
+static struct tacho_error *map_region(struct tracker *tracker, uint32_t pid,
+				      struct code_region region, uint64_t time)
+{
+	struct tacho_record record = replay_region(pid, &region, time);
+
+	store(tracker, &record);
+	return process_table_map(tracker->processes, &record, region.code);
+}
+
+static struct tacho_error *map_copied(struct tracker *tracker, uint32_t pid, uint64_t time,
+				      struct copied_code *code)
+{
+	struct binary *binary;
+
+	if (!code->stretches.count)
 		return NULL;
+	TRY(binary_store_add_copied(&tracker->binaries, pid, time, code, &binary));
+	array_each(stretch, &code->stretches)
+		TRY(map_region(tracker, pid,
+			       (struct code_region){ stretch->start, stretch->end,
+						     stretch->file_offset, &binary->code },
+			       time));
+	return NULL;
+}
+
+/* Takes the part of a record from `start` to `end`, if there is any. */
+static struct tacho_error *map_part(struct tracker *tracker, struct tacho_record record,
+				    uint64_t start, uint64_t end, const struct binary *binary)
+{
+	if (start >= end)
+		return NULL;
+	record.mmap.file_offset += start - record.mmap.start;
+	record.mmap.start = start;
+	record.mmap.size = end - start;
+	store(tracker, &record);
+	return process_table_map(tracker->processes, &record, &binary->code);
+}
+
+static struct tacho_error *follow_mapping(struct tracker *tracker,
+					  const struct tacho_record *record)
+{
+	const struct tacho_mmap *mmap = &record->mmap;
+	scoped(copied_code_deinit) struct copied_code copied = { 0 };
+	uint64_t start = mmap->start, end = start + MIN(mmap->size, ~start);
+	struct binary *binary;
+
 	TRY(binary_store_open(&tracker->binaries, record, &binary));
-	return process_table_map(tracker->processes, record, &binary->code);
+	const struct elf_image *elf = binary->code.elf;
+
+	if (elf && elf->base)
+		return map_region(tracker, mmap->pid,
+				  (struct code_region){ start, end, mmap->file_offset - elf->base,
+							&binary->code },
+				  record->time);
+	/* A copy of only an image's first segment looks like an ELF file too. */
+	if (binary->jit || (elf && !elf->section_count && !elf_is_whole(elf))) {
+		if (!copy_probe_mapping(
+			    &tracker->probe, record,
+			    history_has_file_in(tracker->processes, mmap->pid, start, end),
+			    &copied))
+			return error_no_memory();
+		tracker->binaries.wants_watch |= tracker->probe.retries.count;
+	}
+	array_each(stretch, &copied.stretches) {
+		TRY(map_part(tracker, *record, start, stretch->start, binary));
+		start = stretch->end;
+	}
+	TRY(map_part(tracker, *record, start, end, binary));
+	return map_copied(tracker, mmap->pid, record->time, &copied);
+}
+
+static struct tacho_error *follow_other(struct tracker *tracker, const struct tacho_record *record)
+{
+	store(tracker, record);
+	if (record->type == PERF_RECORD_MMAP2)
+		return NULL;
+	if (record->type == PERF_RECORD_EXIT ? record->task.tid == record->task.pid
+					     : record->type == PERF_RECORD_COMM &&
+						       (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+		copy_probe_forget(&tracker->probe, record->pid);
+	TRY(process_table_follow(tracker->processes, record));
+	return binary_store_follow(&tracker->binaries, tracker->processes, record);
+}
+
+static struct tacho_error *follow(void *context, const struct tacho_record *record)
+{
+	struct tracker *tracker = context;
+	bool is_code =
+		record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+
+	TRY(watch_for_escape(tracker, record));
+	return (is_code ? follow_mapping : follow_other)(tracker, record);
 }
 
 /*
@@ -114,6 +198,42 @@ static struct tacho_error *post(struct tracker *tracker)
 	return outbox_post(tracker->outbox, &tracker->parcel);
 }
 
+/* Not for each record, since most forked children start another program at once. */
+static struct tacho_error *end_batch(struct tracker *tracker)
+{
+	if (tracker->binaries.wants_watch)
+		TRY(ticker_wake(&tracker->ticker));
+	tracker->binaries.wants_watch = false;
+	return post(tracker);
+}
+
+static struct tacho_error *probe_again(struct tracker *tracker)
+{
+	for (uint32_t pid;;) {
+		scoped(copied_code_deinit) struct copied_code copied = { 0 };
+
+		if (!copy_probe_again(&tracker->probe, &pid, &copied))
+			return error_no_memory();
+		if (!pid)
+			return NULL;
+		TRY(map_copied(tracker, pid, clock_ns(tracker->binaries.clock), &copied));
+		TRY(post(tracker));
+	}
+}
+
+static uint64_t on_tick(void *context)
+{
+	struct tracker *tracker = context;
+	uint64_t pause = TICKER_NEVER;
+
+	if (!tracker->failure)
+		tracker->failure =
+			probe_again(tracker) ?: binary_store_watch(&tracker->binaries, &pause);
+	uint64_t until_probe = copy_probe_pause(&tracker->probe);
+
+	return tracker->failure ? TICKER_NEVER : MIN(pause, until_probe);
+}
+
 static void on_record(void *context, const struct tacho_record *record)
 {
 	const uint64_t stored_types = BIT(PERF_RECORD_MMAP2) | BIT(PERF_RECORD_COMM) |
@@ -146,7 +266,7 @@ static bool on_batch_end(void *context)
 
 	pthread_mutex_lock(&tracker->lock);
 	if (!tracker->failure)
-		tracker->failure = post(tracker);
+		tracker->failure = end_batch(tracker);
 	bool may_wait = next_batch_may_wait(tracker);
 
 	pthread_mutex_unlock(&tracker->lock);
@@ -172,7 +292,7 @@ struct tacho_error *tracker_adopt(struct tracker *tracker, const struct thread_i
 	pthread_mutex_lock(&tracker->lock);
 	tracker->adopting_until = MIN(tracker->adopting_until, clock_ns(tracker->binaries.clock));
 	tracker->unreadable = tracker->adopter.unreadable;
-	error = error ?: post(tracker);
+	error = error ?: end_batch(tracker);
 	pthread_mutex_unlock(&tracker->lock);
 	return error;
 }
@@ -232,6 +352,7 @@ void tracker_init(struct tracker *tracker, const struct record_options *options,
 		.outbox = outbox,
 		.binaries = { .descriptor_limit = descriptors_for_binaries(),
 			      .clock = options->clock },
+		.probe.clock = options->clock,
 		.adopter = { .on_record = follow,
 			     .context = tracker,
 			     .wants_data_mappings = records_data_mappings(options) },
@@ -239,10 +360,18 @@ void tracker_init(struct tracker *tracker, const struct record_options *options,
 		.adopting_until = records_command(options) ? 0 : FOREVER,
 	};
 	pthread_mutex_init(&tracker->lock, NULL);
+	ticker_init(&tracker->ticker, &tracker->lock, on_tick, tracker);
+}
+
+void tracker_stop(struct tracker *tracker)
+{
+	ticker_deinit(&tracker->ticker);
 }
 
 void tracker_deinit(struct tracker *tracker)
 {
+	tracker_stop(tracker);
+	copy_probe_deinit(&tracker->probe);
 	binary_store_deinit(&tracker->binaries);
 	parcel_deinit(&tracker->parcel);
 	adopter_deinit(&tracker->adopter);

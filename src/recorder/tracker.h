@@ -3,7 +3,9 @@
 
 #include "process/adopt.h"
 #include "process/table.h"
+#include "recorder/copy_probe.h"
 #include "recorder/outbox.h"
+#include "recorder/ticker.h"
 #include "recording/description.h"
 #include "ring/sideband.h"
 #include "symbol/store.h"
@@ -16,9 +18,12 @@ struct tracker {
 	_Atomic uint64_t lost;
 	uint64_t unreadable; /* of the processes that were adopted */
 	_Atomic(struct tacho_error *) failure;
-	/* The side-band thread and the main one share the rest. No reader ever waits for it. */
+	/* The side-band thread, the ticker and the main one share the rest. No reader ever waits
+	 * for it. */
 	pthread_mutex_t lock;
 	struct binary_store binaries;
+	struct copy_probe probe;
+	struct ticker ticker;
 	struct parcel parcel;
 	struct adopter adopter;
 	uint64_t latest;	 /* the time of the last record */
@@ -39,6 +44,8 @@ struct sideband_handler tracker_handler(struct tracker *tracker);
 /* Takes in processes that were running before the side-band was enabled. */
 struct tacho_error *tracker_adopt(struct tracker *tracker, const struct thread_ids *processes);
 struct escapes tracker_escapes(struct tracker *tracker);
+/* Nothing is posted after this and the end of the side-band. */
+void tracker_stop(struct tracker *tracker);
 /* Frees binaries that nothing has mapped for a while. */
 struct tacho_error *tracker_sweep(struct tracker *tracker, void (*on_free)(void *, struct binary *),
 				  void *context);

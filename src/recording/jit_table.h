@@ -12,6 +12,9 @@ struct jit_function {
 	const char *name; /* "" where code has moved away */
 };
 
+/* Stands for several functions that had an address, where it is not known which ran when. */
+#define JIT_REUSED_NAME "[reused address]"
+
 struct jit_link {
 	struct jit_function function;
 	size_t next; /* an index plus 1 */
@@ -38,6 +41,12 @@ struct jit_search {
 
 /* Gives each function that was ever at the address, then NULL. Valid until the table changes. */
 const struct jit_function *jit_search_next(struct jit_search *search);
+
+/* Passes over some that were added before the one that was given last. */
+static inline void jit_search_skip_older(struct jit_search *search)
+{
+	search->next = 0;
+}
 
 struct jit_answer {
 	const struct jit_function *function; /* NULL if there is none */

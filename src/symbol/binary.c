@@ -1,8 +1,19 @@
 /* A mapped file, and the function at each of its offsets. */
 #include "symbol/binary.h"
 
+#include "base/file.h"
+#include "base/text.h"
 #include "symbol/debug_file.h"
 #include "symbol/debug_section.h"
+
+bool binary_lacks_eh_frame(const struct binary *binary)
+{
+	const uint64_t header = 12, entry = 8, few = 8;
+	const struct elf_image *elf = binary->code.elf;
+	const Elf64_Phdr *index = elf ? elf_segment_of_type(elf, PT_GNU_EH_FRAME) : NULL;
+
+	return elf && (!index || index->p_filesz < header + few * entry);
+}
 
 static void load_debug_frame(struct binary *binary)
 {
@@ -10,6 +21,8 @@ static void load_debug_frame(struct binary *binary)
 	size_t size = 0;
 	void *bytes = debug_section_load(elf, ".debug_frame", &size);
 
+	if (!bytes && !binary->debug && binary_lacks_eh_frame(binary))
+		binary->debug = debug_section_unpack_symbols(elf);
 	if (!bytes && binary->debug)
 		bytes = debug_section_load(binary->debug, ".debug_frame", &size);
 	if (bytes)
@@ -49,13 +62,36 @@ struct binary *binary_new_bare(const struct identity *identity, struct elf_image
 	return binary;
 }
 
+/* It leaves no sections, and its mark after the program headers. */
+static bool is_packed_by_upx(const struct elf_image *elf)
+{
+	char start[KIB];
+
+	return elf && !elf->section_count && elf_read(elf, 0, start, sizeof(start)) &&
+	       memmem(start, sizeof(start), "UPX!", strlen("UPX!"));
+}
+
+static enum runtime runtime_of(const struct binary *binary)
+{
+	const char *name = file_base_name(binary->path);
+
+	if (starts_with(name, "libjvm.so"))
+		return RUNTIME_JVM;
+	if (same_string(name, "node") || same_string(name, "nodejs") ||
+	    starts_with(name, "libnode.so"))
+		return RUNTIME_NODE;
+	return is_packed_by_upx(binary->code.elf) ? RUNTIME_UPX : RUNTIME_UNKNOWN;
+}
+
 struct binary *binary_new(const struct identity *identity, struct elf_image *elf, const char *root)
 {
 	struct binary *binary = binary_new_bare(
 		identity, elf, elf ? debug_file_find(elf, root, identity->path) : NULL);
 
-	if (binary)
-		binary_load_frames(binary);
+	if (!binary)
+		return NULL;
+	binary_load_frames(binary);
+	binary->runtime = runtime_of(binary);
 	return binary;
 }
 

@@ -5,6 +5,14 @@
 #include "recording/names.h"
 #include "unwind/code.h"
 
+/* What makes or unpacks code in a process, as far as advice depends on it. */
+enum runtime {
+	RUNTIME_UNKNOWN,
+	RUNTIME_JVM,
+	RUNTIME_NODE,
+	RUNTIME_UPX
+};
+
 struct binary {
 	struct code code;
 	struct identity identity;
@@ -12,6 +20,8 @@ struct binary {
 	bool lacked_descriptor;	  /* which is why it is unreadable */
 	struct jit_process *jit;  /* if it is generated code, whose */
 	_Atomic uint64_t samples; /* roughly, and only of generated code */
+	/* That a file is, or that made or unpacked this code. It may become known late. */
+	_Atomic enum runtime runtime;
 	/* These are the store's. */
 	struct binary *forked_from;
 	uint64_t last_use, idle_sweeps;
@@ -31,6 +41,9 @@ struct binary *binary_new_bare(const struct identity *identity, struct elf_image
 			       struct elf_image *debug);
 /* Once is enough, and after it `code` no longer changes. */
 void binary_load_frames(struct binary *binary);
+/* Whether its own code seems to have been built without one: the linker and the C library add a
+ * few entries to any. */
+bool binary_lacks_eh_frame(const struct binary *binary);
 void binary_free(struct binary *binary);
 
 static inline struct binary *binary_of(const struct code *code)

@@ -113,8 +113,10 @@ static void evict_down_to(int cache, uint64_t limit)
 
 static bool copy_bytes(const struct elf_image *elf, int to)
 {
-	for (off_t at = 0; (uint64_t)at < elf->size;)
-		if (sendfile(to, elf->fd, &at, elf->size - (uint64_t)at) <= 0)
+	uint64_t end = elf->base + elf->size;
+
+	for (off_t at = (off_t)elf->base; (uint64_t)at < end;)
+		if (sendfile(to, elf->fd, &at, end - (uint64_t)at) <= 0)
 			return false;
 	return true;
 }
@@ -134,8 +136,9 @@ static bool store(const struct elf_image *elf, int entry, const char *name)
 	if (geteuid() == 0 && fchown(copy, elf->status.st_uid, elf->status.st_gid))
 		return false;
 	snprintf(source, sizeof(source), "/proc/self/fd/%d", elf->fd);
-	if (ioctl(copy, FICLONE, elf->fd)) {
-		if (elf->size > LARGEST_COPIED_BY_CHOICE && elf->status.st_uid == geteuid() &&
+	if (elf->base || ioctl(copy, FICLONE, elf->fd)) {
+		if (!elf->base && elf->size > LARGEST_COPIED_BY_CHOICE &&
+		    elf->status.st_uid == geteuid() &&
 		    !linkat(AT_FDCWD, source, entry, name, AT_SYMLINK_FOLLOW))
 			return true;
 		if (!cache_has_room(copy, elf->size) || !copy_bytes(elf, copy))

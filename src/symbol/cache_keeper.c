@@ -32,7 +32,8 @@ static void *work(void *context)
 
 static void add_job(struct cache_keeper *keeper, const struct elf_image *elf, enum cached_kind kind)
 {
-	struct cache_job job = { elf_open(fcntl(elf->fd, F_DUPFD_CLOEXEC, 0)), kind };
+	struct cache_job job = { elf_open_member(fcntl(elf->fd, F_DUPFD_CLOEXEC, 0), elf->base),
+				 kind };
 
 	if (!job.elf)
 		return;
@@ -64,7 +65,8 @@ static bool is_installed_here(const struct binary *binary)
 void cache_keeper_offer(struct cache_keeper *keeper, const struct binary *binary)
 {
 	const struct elf_image *elf = binary->code.elf;
-	bool has_debug_file = debug_file_has_dwarf(binary->debug);
+	bool has_debug_file =
+		debug_file_has_dwarf(binary->debug) || debug_file_has_frames(binary->debug);
 
 	if (!elf || !elf->build_id.size || !(has_debug_file || debug_file_has_dwarf(elf)))
 		return;

@@ -1,6 +1,8 @@
 /* Separate debug files. */
 #include "symbol/debug_file.h"
 
+#include <limits.h>
+
 #include "base/checksum.h"
 #include "base/file.h"
 #include "base/numbers.h"
@@ -26,12 +28,25 @@ static bool has_checksum(const struct elf_image *file, uint32_t expected)
 	return crc == expected;
 }
 
+/* An absolute link counts from the container's root, and not from ours. */
+static int open_under(const char *root, struct buffer *path)
+{
+	int fd = file_open_regular(buffer_string(path));
+	char target[PATH_MAX] = "";
+
+	if (fd >= 0 || !*root || readlink(buffer_string(path), target, sizeof(target) - 1) <= 0 ||
+	    *target != '/')
+		return fd;
+	path->size = 0;
+	buffer_printf(path, "%s%s", root, target);
+	return file_open_regular(buffer_string(path));
+}
+
 /* Empties `path` for the next try. */
 static struct elf_image *try_path(const struct elf_image *elf, const struct debug_link *link,
-				  struct buffer *path)
+				  const char *root, struct buffer *path)
 {
-	scoped(elf_release) struct elf_image *debug =
-		elf_open(file_open_regular(buffer_string(path)));
+	scoped(elf_release) struct elf_image *debug = elf_open(open_under(root, path));
 
 	path->size = 0;
 	/* A link may have the very name of the file that it is in. */
@@ -60,12 +75,12 @@ static struct elf_image *find_under(const struct elf_image *elf, const struct de
 		build_id_format(&elf->build_id, id);
 		buffer_printf(&path, "%s" DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", root, id,
 			      id + 2);
-		debug = try_path(elf, link, &path);
+		debug = try_path(elf, link, root, &path);
 	}
 	for (size_t i = 0; !debug && link->name && i < COUNT_OF(places); i++) {
 		buffer_printf(&path, "%s%s%.*s%s%s", root, places[i].before, directory_length,
 			      own_path, places[i].after, link->name);
-		debug = try_path(elf, link, &path);
+		debug = try_path(elf, link, root, &path);
 	}
 	return debug;
 }

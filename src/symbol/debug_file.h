@@ -15,3 +15,8 @@ static inline bool debug_file_has_dwarf(const struct elf_image *elf)
 {
 	return elf && (elf_section(elf, ".debug_info") || elf_section(elf, ".zdebug_info"));
 }
+
+static inline bool debug_file_has_frames(const struct elf_image *elf)
+{
+	return elf && (elf_section(elf, ".debug_frame") || elf_section(elf, ".zdebug_frame"));
+}

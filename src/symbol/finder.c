@@ -210,6 +210,9 @@ struct tacho_error *known_file_open_to_unwind(struct known_file *file, struct bi
 {
 	if (!open_binary(file))
 		return error_no_memory();
+	if (!file->binary->debug && !file->binary->code.go.count &&
+	    binary_lacks_eh_frame(file->binary) && !debug_file_has_frames(file->binary->code.elf))
+		download_debug_file(file);
 	binary_load_frames(file->binary);
 	*out = file->binary;
 	return NULL;

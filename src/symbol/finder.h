@@ -43,7 +43,7 @@ const struct build_id *known_file_build_id(const struct known_file *file);
 struct tacho_error *known_file_open(struct known_file *file, struct binary **out);
 /* When it was written; false if it is not at hand. */
 bool known_file_build_time(struct known_file *file, struct timespec *out);
-/* As known_file_open() with its CFI, and without downloading symbols, as it may never be hit. */
+/* As known_file_open() with its CFI. It downloads only for that, as it may never be hit. */
 struct tacho_error *known_file_open_to_unwind(struct known_file *file, struct binary **out);
 
 /*

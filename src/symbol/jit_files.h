@@ -18,13 +18,16 @@ struct jit_map {
 	uint64_t modified;  /* the file's time when it was last read */
 	struct buffer seen; /* the last bytes before the offset, by which a rewrite is noticed */
 	struct buffer line; /* what has come of an unfinished one */
-	bool has_entries;
+	uint64_t bytes_read;
+	bool has_entries, was_rewritten;
 };
 
 /* Leaves it zeroed. */
 void jit_map_deinit(struct jit_map *map);
 /* Reads what is new, or all of a file that was rewritten. False when out of memory. */
 bool jit_map_read(struct jit_map *map, int fd, const struct stat *status, struct jit_sink sink);
+/* Whether it ends where a writer's buffer would, so that more is to come. */
+bool jit_map_is_cut_by_buffer(const struct jit_map *map);
 /* Gives the last line, if it lacks only its end. */
 bool jit_map_read_unfinished(struct jit_map *map, struct jit_sink sink);
 

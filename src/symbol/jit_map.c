@@ -104,8 +104,11 @@ bool jit_map_read(struct jit_map *map, int fd, const struct stat *status, struct
 
 	if (size == map->offset && modified == map->modified)
 		return true;
-	if (!has_only_grown(map, fd, size))
+	if (!has_only_grown(map, fd, size)) {
+		map->was_rewritten |= map->offset;
+		map->has_entries = false;
 		map->offset = map->seen.size = map->line.size = 0;
+	}
 	map->modified = modified;
 	while (map->offset < size) {
 		skip_hole(map, fd, size);
@@ -115,6 +118,7 @@ bool jit_map_read(struct jit_map *map, int fd, const struct stat *status, struct
 			break;
 		chunk[count] = '\0';
 		map->offset += count;
+		map->bytes_read += count;
 		remember(&map->seen, chunk, count);
 		if (!parse_chunk(map, chunk, count, sink))
 			return false;
@@ -122,12 +126,16 @@ bool jit_map_read(struct jit_map *map, int fd, const struct stat *status, struct
 	return !map->seen.failed;
 }
 
+bool jit_map_is_cut_by_buffer(const struct jit_map *map)
+{
+	return map->line.size && map->offset % STDIO_BLOCK == 0;
+}
+
 bool jit_map_read_unfinished(struct jit_map *map, struct jit_sink sink)
 {
 	scoped_buffer copy = { 0 };
 
-	/* There a writer's buffer ended, and not the name. */
-	if (map->offset % STDIO_BLOCK == 0)
+	if (jit_map_is_cut_by_buffer(map))
 		return true;
 	buffer_add(&copy, map->line.bytes, map->line.size);
 	return parse_line(map, &copy, sink);

@@ -13,12 +13,18 @@
 #include "symbol/build_cache.h"
 #include "symbol/debug_file.h"
 
+/* Consumes `found`, which may be NULL. */
+static struct elf_image *if_of_build(const struct build_id *id, struct elf_image *found)
+{
+	scoped(elf_release) struct elf_image *elf = found;
+
+	return elf && id->size && build_id_equal(&elf->build_id, id) ? take(elf) : NULL;
+}
+
 /* Consumes `fd`. */
 static struct elf_image *open_build(const struct build_id *id, int fd)
 {
-	scoped(elf_release) struct elf_image *elf = elf_open(fd);
-
-	return elf && id->size && build_id_equal(&elf->build_id, id) ? take(elf) : NULL;
+	return if_of_build(id, elf_open(fd));
 }
 
 PRINTF_LIKE(2) static struct elf_image *try_path(const struct build_id *id, const char *format, ...)
@@ -29,7 +35,7 @@ PRINTF_LIKE(2) static struct elf_image *try_path(const struct build_id *id, cons
 	va_start(args, format);
 	vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
-	return open_build(id, file_open_regular(path));
+	return if_of_build(id, elf_open_path(path));
 }
 
 void search_perf_cache_path(const struct build_id *id, const char *kind, struct buffer *out)
@@ -72,7 +78,7 @@ struct elf_image *search_path_unchecked(const struct search_places *places, cons
 	scoped_buffer whole = { 0 };
 
 	buffer_printf(&whole, "%s%s", places->symfs, path);
-	return *path == '/' ? elf_open(file_open_regular(buffer_string(&whole))) : NULL;
+	return *path == '/' ? elf_open_path(buffer_string(&whole)) : NULL;
 }
 
 /* Its debug file is the whole image, and what it boots from is of no use. */
@@ -113,7 +119,8 @@ struct elf_image *search_binary(struct search_places *places, const struct ident
 static bool keep_better(struct elf_image **best, struct elf_image *candidate)
 {
 	if (debug_file_has_dwarf(candidate) ||
-	    (candidate && !*best && elf_section_of_type(candidate, SHT_SYMTAB))) {
+	    (candidate && !*best &&
+	     (elf_section_of_type(candidate, SHT_SYMTAB) || debug_file_has_frames(candidate)))) {
 		elf_close(*best);
 		*best = candidate;
 	} else {

@@ -2,16 +2,20 @@
 #include "symbol/store.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "process/lineage.h"
 #include "process/locate.h"
 #include "process/view.h"
 #include "system/threads.h"
 
 enum {
 	FILES_KEPT = 64,
+	MOST_PLAIN_FILES = 4096,
+	MOST_ANCESTORS = 64,
 	SWEEPS_TO_FREE = 2,
 	/* The mappings of a process outlast it by a moment. */
 	SWEEPS_AFTER_CHANGE = SWEEPS_TO_FREE + 2
@@ -32,6 +36,8 @@ void binary_store_deinit(struct binary_store *store)
 	map_deinit(&store->current);
 	map_deinit(&store->generated);
 	map_deinit(&store->births);
+	map_deinit(&store->runtimes);
+	map_deinit(&store->plain_files);
 }
 
 static bool has_identity(const void *entry, const void *wanted)
@@ -65,61 +71,103 @@ static void retire_namesakes(struct binary_store *store, const struct jit_proces
 	}
 }
 
-/* NULL when out of memory. */
+/* These give NULL when out of memory. */
+static struct binary *new_generated(struct binary_store *store, struct jit_origin origin,
+				    struct binary *parent)
+{
+	struct identity identity = names_jit_identity(origin.pid);
+	struct binary *binary = binary_new(&identity, NULL, "");
+
+	if (!adopt(store, binary, origin.seen))
+		return NULL;
+	origin.clock = store->clock;
+	origin.parent = parent ? parent->jit : NULL;
+	binary->code.is_generated = true;
+	binary->forked_from = parent;
+	binary->runtime =
+		map_get(&store->runtimes, origin.pid).number ?: (parent ? parent->runtime : 0);
+	binary->jit = jit_process_new(&store->directories, &origin);
+	return binary->jit ? binary : NULL;
+}
+
 static struct binary *add_generated(struct binary_store *store, uint32_t pid, uint64_t time,
 				    struct binary *parent)
 {
-	struct identity identity = names_jit_identity(pid);
-	struct binary *binary = binary_new(&identity, NULL, "");
 	struct jit_origin origin = { .pid = pid,
-				     .clock = store->clock,
-				     .born = map_get(&store->births, pid).number,
-				     .seen = time,
-				     .parent = parent ? parent->jit : NULL };
+				     .born = map_get(&store->births, pid).number / 2,
+				     .seen = time };
+	struct binary *binary = new_generated(store, origin, parent);
 
-	if (!adopt(store, binary, time))
-		return NULL;
-	binary->code.is_generated = true;
-	binary->forked_from = parent;
-	binary->jit = jit_process_new(&store->directories, &origin);
-	if (!binary->jit)
+	if (!binary)
 		return NULL;
 	retire_namesakes(store, binary->jit);
+	store->wants_watch = true;
 	return map_put(&store->generated, pid, binary) ? binary : NULL;
 }
 
-static struct binary *open_generated(struct binary_store *store, const struct tacho_record *record)
+/* A process whose fork was not seen may still run code of its ancestors. */
+static struct binary *open_generated(struct binary_store *store, uint32_t pid, uint64_t time)
 {
-	struct binary *known = map_get(&store->generated, record->mmap.pid).pointer;
+	uint32_t unknown[MOST_ANCESTORS];
+	struct binary *binary = NULL;
+	size_t count = 0;
 
-	return known ?: add_generated(store, record->mmap.pid, record->time, NULL);
+	while ((pid || !count) && count < COUNT_OF(unknown) &&
+	       !(binary = map_get(&store->generated, pid).pointer)) {
+		unknown[count++] = pid;
+		pid = map_get(&store->births, pid).number % 2 ? 0 : lineage_forked_from(pid);
+	}
+	while (count && (binary = add_generated(store, unknown[--count], time, binary)))
+		;
+	return binary;
 }
 
-static struct binary *open_file(struct binary_store *store, const struct tacho_record *record,
-				const struct identity *identity)
+/* A child shows its parent's dump too, which is all that tells of a parent that has ended. */
+static bool open_dump(struct binary_store *store, struct binary *binary,
+		      const struct tacho_record *record)
+{
+	uint32_t pid = jit_dump_pid(record->mmap.path);
+	struct binary *author = binary;
+
+	while (author->jit->inner_pid && author->jit->inner_pid != pid && author->forked_from)
+		author = author->forked_from;
+	if (author->jit->inner_pid && author->jit->inner_pid != pid) {
+		struct jit_origin origin = {
+			.pid = pid, .born = 1, .seen = record->time, .has_only_dump = true
+		};
+
+		if (!(author->forked_from = new_generated(store, origin, NULL)))
+			return false;
+		author->forked_from->jit->user = binary->jit->first_user;
+		author->forked_from->jit->inner_pid = pid;
+		author->jit->parent = author->forked_from->jit;
+		author = author->forked_from;
+	}
+	jit_process_open_dump(author->jit, &record->mmap);
+	return true;
+}
+
+/* Consumes `elf`, which may be NULL. */
+static struct binary *add_file(struct binary_store *store, uint32_t pid, uint64_t time,
+			       const struct identity *identity, struct elf_image *elf)
 {
 	uint64_t key = identity_hash(identity);
 	struct binary *known = map_find(&store->current, &key, has_identity, identity);
-	char root[32];
-
-	if (known && known->code.elf && elf_is_unchanged(known->code.elf))
-		return known;
-	struct elf_image *elf = locate_mapped_file(
-		&record->mmap, clock_convert(record->time, store->clock, CLOCK_REALTIME));
 	bool lacked_descriptor = !elf && errno == EMFILE;
+	char root[32];
 
 	if (elf && store->descriptor_limit && elf->fd >= store->descriptor_limit) {
 		elf_close(take(elf));
 		lacked_descriptor = true;
 	}
-	if (!elf && jit_may_be_in(identity))
-		return open_generated(store, record);
-	if (known && !known->code.elf && !elf)
+	if (known && (known->code.elf ? elf_is_unchanged(known->code.elf) : !elf)) {
+		elf_close(elf);
 		return known;
-	snprintf(root, sizeof(root), "/proc/%d/root", thread_still_running((int)record->mmap.pid));
+	}
+	snprintf(root, sizeof(root), "/proc/%d/root", thread_still_running((int)pid));
 	struct binary *binary = binary_new(identity, elf, root);
 
-	if (!adopt(store, binary, record->time))
+	if (!adopt(store, binary, time))
 		return NULL;
 	binary->lacked_descriptor = lacked_descriptor;
 	if (known)
@@ -128,6 +176,59 @@ static struct binary *open_file(struct binary_store *store, const struct tacho_r
 	if (!path_is_packaged(identity->path))
 		binary_read_symbols(binary);
 	return map_put(&store->current, key, binary) ? binary : NULL;
+}
+
+/* Consumes `elf`. */
+static struct binary *add_member(struct binary_store *store, const struct tacho_record *record,
+				 struct elf_image *elf)
+{
+	scoped_buffer path = { 0 };
+	struct identity identity = identity_of_member(&record->mmap, elf, &path);
+
+	if (!path.failed)
+		return add_file(store, record->mmap.pid, record->time, &identity, elf);
+	elf_close(elf);
+	return NULL;
+}
+
+static struct binary *open_file(struct binary_store *store, const struct tacho_record *record,
+				const struct identity *identity)
+{
+	const struct tacho_mmap *mmap = &record->mmap;
+	uint64_t hash = identity_hash(identity), key = hash;
+	struct binary *known = map_find(&store->current, &key, has_identity, identity);
+	struct plain_file plain = { .bare_until = map_get(&store->plain_files, hash).number };
+
+	if (known && known->code.elf &&
+	    elf_has_code_in(known->code.elf, mmap->file_offset, mmap->size) &&
+	    elf_is_unchanged(known->code.elf))
+		return known;
+	if (mmap->file_offset < plain.bare_until)
+		return open_generated(store, mmap->pid, record->time);
+	struct elf_image *elf = locate_mapped_code(
+		mmap, clock_convert(record->time, store->clock, CLOCK_REALTIME), &plain);
+
+	if (elf && elf->base)
+		return add_member(store, record, elf);
+	/* No loader shares a library's code. */
+	bool is_shared = !identity->build_id.size && (mmap->flags & MAP_SHARED);
+
+	if (elf || !(plain.was_seen || is_shared || jit_may_be_in(identity)))
+		return add_file(store, mmap->pid, record->time, identity, elf);
+	if (store->plain_files.count >= MOST_PLAIN_FILES)
+		map_deinit(&store->plain_files);
+	if (plain.bare_until && !map_put_number(&store->plain_files, hash, plain.bare_until))
+		return NULL;
+	return open_generated(store, mmap->pid, record->time);
+}
+
+static bool note_runtime(struct binary_store *store, uint32_t pid, enum runtime runtime)
+{
+	struct binary *generated = map_get(&store->generated, pid).pointer;
+
+	if (generated)
+		generated->runtime = runtime;
+	return map_put_number(&store->runtimes, pid, runtime);
 }
 
 static void mark_used(struct binary_store *store, struct binary *binary)
@@ -141,27 +242,56 @@ struct tacho_error *binary_store_open(struct binary_store *store, const struct t
 {
 	struct identity identity = identity_of(&record->mmap);
 	bool is_dump = jit_dump_pid(identity.path);
+	uint32_t pid = record->mmap.pid;
 	struct binary *binary = *out = is_dump || identity_is_anonymous(&identity)
-					       ? open_generated(store, record)
+					       ? open_generated(store, pid, record->time)
 					       : open_file(store, record, &identity);
 
-	if (!binary)
+	if (!binary || (is_dump && !open_dump(store, binary, record)) ||
+	    (binary->runtime && !binary->jit && !note_runtime(store, pid, binary->runtime)))
 		return error_no_memory();
-	if (is_dump)
-		jit_process_open_dump(binary->jit, &record->mmap);
 	mark_used(store, binary);
 	store->sweeps_due = SWEEPS_AFTER_CHANGE;
 	return NULL;
 }
 
-static struct tacho_error *begin_life(struct binary_store *store, uint32_t pid, uint64_t time)
+struct tacho_error *binary_store_add_copied(struct binary_store *store, uint32_t pid, uint64_t time,
+					    struct copied_code *code, struct binary **out)
+{
+	*out = add_file(store, pid, time, &code->identity, take(code->elf));
+	if (!*out)
+		return error_no_memory();
+	if (code->is_unpacked && map_get(&store->runtimes, pid).number == RUNTIME_UPX)
+		(*out)->runtime = RUNTIME_UPX;
+	mark_used(store, *out);
+	return NULL;
+}
+
+struct tacho_error *binary_store_watch(struct binary_store *store, uint64_t *pause)
+{
+	*pause = UINT64_MAX;
+	map_each(slot, &store->generated) {
+		uint64_t own =
+			jit_process_watch(((struct binary *)slot->value.pointer)->jit, false);
+
+		if (!own)
+			return error_no_memory();
+		*pause = MIN(*pause, own);
+	}
+	return NULL;
+}
+
+static struct tacho_error *begin_life(struct binary_store *store, uint32_t pid, uint64_t time,
+				      bool is_fork)
 {
 	struct binary *earlier = map_get(&store->generated, pid).pointer;
 
 	if (earlier)
 		jit_process_retire(earlier->jit, time);
 	map_remove(&store->generated, pid);
-	return map_put_number(&store->births, pid, time ?: 1) ? NULL : error_no_memory();
+	map_remove(&store->runtimes, pid);
+	return map_put_number(&store->births, pid, 2 * (time ?: 1) + is_fork) ? NULL
+									      : error_no_memory();
 }
 
 /* Parent and child go on to put different code into the memory that both have. */
@@ -177,7 +307,8 @@ static struct tacho_error *inherit(struct binary_store *store, struct process_ta
 	const struct view *view = views_find(&views, pid, fork->time);
 	struct binary *child = add_generated(store, pid, fork->time, parent);
 
-	if (!view || !child)
+	/* What the parent lists from here on is not the child's. */
+	if (!view || !child || !jit_process_watch(parent->jit, true))
 		return error_no_memory();
 	for (size_t i = 0; i < view->code.count; i++) {
 		const struct code_region *region = &view->code.regions[i];
@@ -204,14 +335,16 @@ struct tacho_error *binary_store_follow(struct binary_store *store, struct proce
 
 	store->sweeps_due = SWEEPS_AFTER_CHANGE;
 	if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
-		return begin_life(store, record->comm.pid, record->time);
-	if (record->type == PERF_RECORD_EXIT && task->tid == task->pid)
+		return begin_life(store, record->comm.pid, record->time, false);
+	if (record->type == PERF_RECORD_EXIT && task->tid == task->pid) {
 		map_remove(&store->births, task->pid);
+		map_remove(&store->runtimes, task->pid);
+	}
 	/* That flag marks a process that was already running. */
 	if (record->type != PERF_RECORD_FORK || task->pid == task->parent_pid ||
 	    (record->misc & PERF_RECORD_MISC_FORK_EXEC))
 		return NULL;
-	TRY(begin_life(store, task->pid, record->time));
+	TRY(begin_life(store, task->pid, record->time, true));
 	return inherit(store, processes, record);
 }
 

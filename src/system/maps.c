@@ -19,7 +19,9 @@ bool maps_parse_line(char *at, struct maps_entry *entry)
 	if (strnlen(at, 4) < 4)
 		return false;
 	entry->readable = at[0] == 'r';
+	entry->writable = at[1] == 'w';
 	entry->executable = at[2] == 'x';
+	entry->is_shared = at[3] == 's';
 	at += 4;
 	entry->file_offset = next_number(&at, 16);
 	entry->major = (uint32_t)next_number(&at, 16);
@@ -41,6 +43,14 @@ bool maps_read(const char *root, int pid, struct maps *out)
 			return false;
 	}
 	return true;
+}
+
+const struct maps_entry *maps_find(const struct maps *maps, uint64_t address)
+{
+	const struct maps_entry *entries = maps->entries.items;
+	size_t below = count_up_to(entries, maps->entries.count, start, address);
+
+	return below && address < entries[below - 1].end ? &entries[below - 1] : NULL;
 }
 
 void maps_deinit(struct maps *maps)

@@ -1,5 +1,6 @@
 """Names for generated code, from perf maps and jitdump files."""
 import os
+import re
 import signal
 import subprocess
 from contextlib import suppress
@@ -7,14 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from driver import wait_until
+from driver import Recording, wait_until
 from machine import needs_root, tool
 from outputs import ENOUGH_SAMPLES, Stacks
 from toolchain import SOURCES, build_java, perf, run_tool
 
 FLAGS = ("-e", "cpu-clock", "-F", "4000", "--call-graph", "dwarf,2048")
 A, B, C = "10000000", "10000100", "10000200"
-ADVICE = "--perf-basic-prof"
+ADVICE = "wrote no map"
+REUSED = "[reused address]"
 
 
 @pytest.fixture(autouse=True)
@@ -44,9 +46,10 @@ def leaves(stacks):
 
 
 def history(recording):
-    """The generated functions that ran, in order."""
+    """The generated functions that ran, in order. A recorder that is held up may not know when
+    one gave way to the next."""
     names = [sample.frames[0].function for sample in recording.samples
-             if sample.frames[0].path == "//anon"]
+             if sample.frames[0].path == "//anon" and sample.frames[0].function != REUSED]
     return [name for name, before in zip(names, [None, *names]) if name != before]
 
 
@@ -81,13 +84,115 @@ def test_java_names_its_code_as_it_exits(anyone, classes):
     assert "perf-" not in recording.notices
 
 
-def test_newest_entry_wins_and_only_hits_are_stored(anyone, jit):
+def test_node_uses_addresses_again(tacho):
+    recording = record_runtime(tacho, tool("node"), "--expose-gc", "--perf-basic-prof",
+                               SOURCES / "reused.js")
+    jobs = [int(found[1]) for sample in recording.samples
+            if (found := re.search(r"job(\d+)", sample.frames[0].function))]
+    assert len(set(jobs)) >= 10
+    assert sum(later < job for job, later in zip(jobs, jobs[1:])) == 0
+
+
+def test_map_gives_the_function_of_each_samples_time(anyone, jit):
+    steps = [word for name in "abcd" for word in ("map", f"{A} 100 {name}\n", *run(A))]
+    recording = anyone.record(jit, *steps, "map", "10000080 180 overlaps\n", *run(B), flags=FLAGS)
+    assert history(recording) == [*"abcd", "overlaps"]
+
+
+def test_map_that_is_written_anew_for_each_function(tacho, jit):
+    steps = [word for name in ("one", "two", "three")
+             for word in ("sh", f"echo {A} 100 {name} >$MAP", *run(A))]
+    assert history(tacho.record(jit, *steps, flags=FLAGS)) == ["one", "two", "three"]
+
+
+def test_lines_that_come_together_leave_their_address_unnamed(anyone, jit):
     text = (f"{A} 300 old\n0x{B} 0x100 _ZN3new4nameEv@1; x\n10000800 100 never hit\n"
             f"{C} 100 half a li")
     recording = anyone.record(jit, *run(A), *run(B), *run(C), "map", text, flags=FLAGS)
-    assert history(recording) == ["old", "_ZN3new4nameEv@1; x", "old"]
-    assert leaves(recording.stacks) == {"old_[j]", "_ZN3new4nameEv@1: x_[j]"}
+    assert leaves(recording.stacks) == {"old_[j]", f"{REUSED}_[j]"}
     assert recording.path.read_bytes().count(b"never hit") == 1, "only in the command line"
+    recording = anyone.record(jit, "map", text, "sh", "true", "run", B, 100, flags=FLAGS)
+    assert "_ZN3new4nameEv@1: x_[j]" in leaves(recording.stacks)
+
+
+def test_buffered_map_gives_no_function_the_samples_of_another(tacho, jit):
+    padding = "20000000 10 padding\n" * 205
+    recording = tacho.record(jit, "map", f"{A} 100 early\n{padding}", *run(A), "run", A, 300,
+                             "map", f"{A} 100 late\n{padding}", flags=FLAGS)
+    assert "late_[j]" not in recording.stacks.functions
+    assert "written line by line" in recording.notices
+
+
+def test_map_at_exit_does_not_name_the_code_that_was_there_before(anyone, jit):
+    recording = anyone.record(jit, "run", A, 600, "change", "run", A, 600,
+                              "map", f"{A} 100 last\n", flags=("-e", "cpu-clock", "-F", "500"))
+    names = [sample.frames[0].function for sample in recording.samples
+             if sample.frames[0].path == "//anon"]
+    assert set(names[:len(names) * 2 // 5]) == {REUSED} and names[-1] == "last"
+
+
+def test_each_file_of_a_rotation_has_the_functions_of_its_time(tacho, jit):
+    steps = [word for name in "abc" for word in ("map", f"{A} 100 {name}\n", "run", A, 40)]
+    tacho.run("record", *FLAGS, "--switch-output=8K", "--", jit, *steps)
+    names = [name for path in tacho.files() if path.startswith("perf.data.")
+             for name in history(Recording(tacho, name=path))]
+    assert names == sorted(names) and set(names) == set("abc")
+
+
+def attach(tacho, jit, *steps):
+    """Records the process that gets to the end of the steps, as it runs the loop at A."""
+    target = tacho.beside(jit).start(*steps, "wait", "run", A, 60000)
+    pid = int(target.stdout.readline())
+    target.stdin.write(b"\n")
+    target.stdin.flush()
+    tacho.run("record", *FLAGS, "-p", pid, "--", jit, "run", C, 100)
+    return leaves(Recording(tacho).stacks)
+
+
+def test_attaching_takes_the_last_function_of_an_address(anyone, jit):
+    assert attach(anyone, jit, "map", f"{A} 100 old\n{A} 100 new\n") == {"new_[j]"}
+
+
+@pytest.mark.parametrize("steps", [
+    ("map", f"{A} 100 inherited\n", "fork", "fork"),
+    ("load", A, "inherited", "fork", "fork"),
+    ("load", A, "inherited", "leave"),
+], ids=["map", "dump", "orphan"])
+def test_attaching_to_a_forked_child(anyone, jit, steps):
+    assert attach(anyone, jit, *steps) == {"inherited_[j]"}
+
+
+@pytest.mark.parametrize("name", [lambda text: ("map", f"{A} 100 {text}\n"),
+                                  lambda text: ("load", A, text)], ids=["map", "dump"])
+def test_child_keeps_what_it_inherited_when_its_parent_moves_on(anyone, jit, name):
+    recording = anyone.record(jit, *name("inherited"), *run(A), "split", 3, *run(A),
+                              "run", A, 60, *name("parent's"), *run(A), flags=FLAGS)
+    assert history(recording) == ["inherited", "parent's", "inherited"]
+
+
+def test_agent_gives_a_child_its_parents_names(tacho, jit):
+    recording = tacho.record(jit, "map", f"{A} 100 inherited\n", "fork", "run", A, 100,
+                             flags=("-e", "cpu-clock", "--engine", "agent"))
+    assert leaves(recording.stacks) == {"inherited_[j]"}
+
+
+def record_with_perf(tacho, *command):
+    perf(tacho, "record", "-N", "-o", "perf.data", *FLAGS, *command)
+    result = tacho.run("export", "--weight", "samples")
+    return leaves(Stacks.parse(result.stdout)), result.stderr
+
+
+def test_perfs_recording_does_not_choose_among_the_functions_of_an_address(tacho, jit):
+    names, notices = record_with_perf(
+        tacho, jit, "map", f"{A} 100 old\n{B} 100 only\n{B} 100 only\n", *run(A), *run(B),
+        "map", f"{A} 100 new\n", *run(A))
+    assert names == {f"{REUSED}_[j]", "only_[j]"} and notices.count(REUSED) == 1
+
+
+def test_child_has_its_parents_names_in_perfs_recording(tacho, jit):
+    names, _ = record_with_perf(tacho, jit, "memory", "shm", "map", f"{A} 100 inherited\n", "fork",
+                                "fork", "map", f"{B} 100 own\n", *run(A), *run(B))
+    assert names == {"inherited_[j]", "own_[j]"}
 
 
 def test_map_that_is_replaced_and_then_removed(tacho, jit):
@@ -98,7 +203,7 @@ def test_map_that_is_replaced_and_then_removed(tacho, jit):
         jit, "map", f"{A} 100 kept\n{B} 100 outdated\n", *run(B), "sh", wait.format("outdated"),
         "sh", f"rm $MAP; echo {B} 200 replaced >$MAP", *run(C), "sh", wait.format("replaced"),
         "map", "10000300 100 last\n", "sh", "rm $MAP", *run("10000300"), *run(A), flags=FLAGS)
-    assert history(recording) == ["replaced", "last", "kept"]
+    assert history(recording) == ["outdated", "replaced", "last", "kept"]
 
 
 def test_dump_names_an_address_by_time_and_outranks_a_map(anyone, jit):
@@ -117,9 +222,12 @@ def test_processes_have_their_own_names_and_children_their_parents_too(anyone, j
     assert history(recording) == ["parent", "other", "grandchild", "shared"]
 
 
-def test_code_in_a_memfd(tacho, jit):
-    recording = tacho.record(jit, "memfd", "map", f"{B} 100 mapped\n", *run(B), flags=FLAGS)
-    assert leaves(recording.stacks) == {"mapped_[j]"}
+@pytest.mark.parametrize("kind", ["memfd", "shm", "tmpfile", "file", "private", "zero", "sysv"])
+def test_code_in_a_file(anyone, jit, kind):
+    recording = anyone.record(jit, "memory", kind, "map", f"{A} 100 mapped\n", "load", B, "dumped",
+                              *run(A), *run(B), flags=FLAGS)
+    for name in "mapped_[j]", "dumped_[j]":
+        assert any(path[0] == "_start" for path in recording.stacks.paths_to(name))
 
 
 @pytest.mark.parametrize("change, reason", [
@@ -146,7 +254,13 @@ def test_strangers_dump_is_ignored(tacho, jit):
 def test_missing_map_is_mentioned_once(tacho, jit):
     recording = tacho.record(jit, *run(A), *run(B), "fork", *run(A), *run(B), flags=FLAGS)
     assert leaves(recording.stacks) == {"[anon]"}
-    assert recording.notices.count(ADVICE) == recording.notices.count("DumpPerfMapAtExit") == 1
+    assert recording.notices.count(ADVICE) == 1
+    assert "Java" not in recording.notices and "node" not in recording.notices
+
+
+def test_advice_on_a_missing_map_is_for_that_runtime(tacho):
+    notices = record_runtime(tacho, tool("node"), SOURCES / "hot.js").notices
+    assert "--perf-basic-prof" in notices and "Java" not in notices
 
 
 @needs_root

@@ -8,7 +8,11 @@
  *   load ADDRESS NAME   these two add a record to its jitdump, which it gives to $DUMP_OWNER
  *   move FROM TO
  *   fork                the child takes the remaining steps
- *   memfd               replaces the memory with a file in memory
+ *   leave               the same, but the parent exits at once
+ *   split N             the child takes the next N words once the parent has taken the rest
+ *   memory KIND         replaces the memory: memfd, shm, tmpfile, file, private, zero or sysv
+ *   change              puts other instructions into the loops
+ *   wait                prints a line, and waits for one
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
@@ -19,6 +23,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,34 +32,76 @@
 enum {
 	BASE = 0x10000000,
 	SIZE = 0x1000,
-	SLOT = 0x100
+	SLOT = 0x100,
+	OFFSET = 0x10000
 };
 
 /* Counts its argument down, in a loop of no-ops that nearly fills its slot. */
-static void emit_loop(char *at)
+static void emit_loop(char *at, int variant)
 {
 #ifdef __x86_64__
-	static const uint8_t nop[] = { 0x66, 0x90 },
+	static const uint8_t nops[][2] = { { 0x66, 0x90 }, { 0xf8, 0xf9 } },
 			     end[] = { 0xff, 0xcf, 0x0f, 0x85, 0x18, 0xff, 0xff, 0xff, 0xc3 };
 #else
-	static const uint32_t nop[] = { 0xd503201f },
+	static const uint32_t nops[][1] = { { 0xd503201f }, { 0xaa0103e1 } },
 			      end[] = { 0x71000400, 0x54fff8e1, 0xd65f03c0 };
 #endif
-	for (size_t i = 0; i < 0xe0; i += sizeof(nop))
-		memcpy(at + i, nop, sizeof(nop));
+	for (size_t i = 0; i < 0xe0; i += sizeof(*nops))
+		memcpy(at + i, nops[variant], sizeof(*nops));
 	memcpy(at + 0xe0, end, sizeof(end));
 	__builtin___clear_cache(at, at + SLOT);
 }
 
-static void generate(int fd)
+static void emit_loops(int variant)
 {
-	char *code = mmap((void *)BASE, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
-			  MAP_FIXED | (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED), fd, 0);
-
-	if (code == MAP_FAILED || (fd >= 0 && ftruncate(fd, SIZE)))
-		exit(2);
 	for (int at = 0; at < SIZE; at += SLOT)
-		emit_loop(code + at);
+		emit_loop((char *)BASE + at, variant);
+}
+
+/* At an offset, as a compiler that carves up one large file has it. */
+static void generate(int fd, int flags)
+{
+	if ((fd >= 0 && ftruncate(fd, OFFSET + SIZE)) ||
+	    mmap((void *)BASE, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_FIXED | flags, fd,
+		 fd < 0 ? 0 : OFFSET) == MAP_FAILED)
+		exit(2);
+	emit_loops(0);
+}
+
+static int open_memory(const char *kind)
+{
+	char name[32];
+
+	if (strcmp(kind, "memfd") == 0)
+		return memfd_create("code", 0);
+	if (strcmp(kind, "tmpfile") == 0)
+		return open(".", O_RDWR | O_TMPFILE, 0600);
+	if (strcmp(kind, "shm") != 0)
+		return open("code", O_RDWR | O_CREAT, 0600);
+	sprintf(name, "/jit-code-%d", getpid());
+	int fd = shm_open(name, O_RDWR | O_CREAT, 0600);
+
+	shm_unlink(name);
+	return fd;
+}
+
+static void replace_memory(const char *kind)
+{
+	if (strcmp(kind, "zero") == 0) {
+		generate(-1, MAP_SHARED | MAP_ANONYMOUS);
+	} else if (strcmp(kind, "sysv") == 0) {
+		int id = shmget(IPC_PRIVATE, SIZE, 0700);
+
+		shmat(id, (void *)BASE, SHM_REMAP | SHM_EXEC);
+		if (shmctl(id, IPC_RMID, NULL))
+			exit(2);
+		emit_loops(0);
+	} else {
+		int fd = open_memory(kind);
+
+		generate(fd, strcmp(kind, "private") == 0 ? MAP_PRIVATE : MAP_SHARED);
+		close(fd);
+	}
 }
 
 static void append(const char *path, const void *bytes, size_t size)
@@ -117,13 +164,38 @@ static uint64_t hex(const char *text)
 	return strtoull(text, NULL, 16);
 }
 
-static void go_on_in_child(void)
+static void go_on_in_child(int waits)
 {
 	int status = 0;
 
 	if (fork())
-		exit(wait(&status) < 0 || status);
+		exit(waits && (wait(&status) < 0 || status));
 	introduce_self();
+}
+
+/* Gives the number of words to pass over. */
+static int split(char **step)
+{
+	int words = atoi(step[1]), ends[2];
+	char byte;
+
+	if (pipe(ends))
+		exit(5);
+	if (fork())
+		return 2 + words;
+	close(ends[1]);
+	if (read(ends[0], &byte, 1))
+		exit(5);
+	introduce_self();
+	step[2 + words] = NULL;
+	return 2;
+}
+
+static void wait_for_line(void)
+{
+	printf("%d\n", getpid());
+	fflush(stdout);
+	getchar();
 }
 
 /* Gives the number of words that it took. */
@@ -145,10 +217,18 @@ static int take_step(char **step)
 		append(getenv("MAP") ?: "", step[1], strlen(step[1]));
 		return 2;
 	}
-	if (strcmp(*step, "fork") == 0)
-		go_on_in_child();
-	else if (strcmp(*step, "memfd") == 0)
-		generate(memfd_create("code", 0));
+	if (strcmp(*step, "memory") == 0) {
+		replace_memory(step[1]);
+		return 2;
+	}
+	if (strcmp(*step, "split") == 0)
+		return split(step);
+	if (strcmp(*step, "fork") == 0 || strcmp(*step, "leave") == 0)
+		go_on_in_child(**step == 'f');
+	else if (strcmp(*step, "change") == 0)
+		emit_loops(1);
+	else if (strcmp(*step, "wait") == 0)
+		wait_for_line();
 	else if (strcmp(*step, "sh") == 0 && system(step[1]) == 0)
 		return 2;
 	else
@@ -159,8 +239,8 @@ static int take_step(char **step)
 int main(int argc, char **argv)
 {
 	introduce_self();
-	generate(-1);
-	for (int i = 1; i < argc;)
+	generate(-1, MAP_PRIVATE | MAP_ANONYMOUS);
+	for (int i = 1; i < argc && argv[i];)
 		i += take_step(argv + i);
 	return 0;
 }
