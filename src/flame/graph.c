@@ -21,6 +21,8 @@ struct tacho_error *flame_graph_load(struct flame_graph *graph, struct sample_so
 		*new = (struct profile){ .keys = BIT(SORT_TID) | KEYS_OF_SOURCE,
 					 .observe = note_moment,
 					 .observer = &graph->timeline };
+	if (old)
+		share_folded_scale(&source->shared, &old->shared);
 	TRY(profile_load(new, source));
 	timeline_finish(&graph->timeline);
 	if (!source->totals.all.samples)

@@ -234,6 +234,9 @@ struct tacho_error *sample_source_open(const struct source_options *options,
 	for (size_t i = 1; i < options->path_count; i++)
 		if (!same_string(options->paths[i], "-") && access(options->paths[i], R_OK))
 			return source_open_error(options->paths[i], errno);
+	if (options->path_count > 1)
+		TRY(text_inputs_survey(options->paths + 1, options->path_count - 1,
+				       &source->shared));
 	source->shared.finder = options->lent_finder;
 	if (!options->lent_finder)
 		TRY(finder_new(&options->finder, options->notices, &source->shared.finder));

@@ -165,6 +165,7 @@ def test_fractions_share_their_scale_with_other_inputs(tacho):
     (tacho.directory / "new").write_text("a;b 0.5\n")
     assert json.loads(tacho.run("diff", "--json", "old", "new").stdout)[
         "events"][0]["all"]["percent"] == -75
+    assert tacho.run("export", "-i", "old", "new").stdout == "a;b 25\n"
 
 
 def test_marks_and_names_of_other_tools(tacho):
