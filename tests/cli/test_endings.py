@@ -11,6 +11,7 @@ import pytest
 from driver import FAST, TIMEOUT, Recording, read_unfinished, wait_until
 from outputs import ENOUGH_SAMPLES, assert_whole, sample_ends
 from pseudo_terminal import PseudoTerminal
+from steering import FAULTS, launch, touches
 
 
 @pytest.mark.parametrize("ending, status", [
@@ -92,10 +93,11 @@ def test_killed_recorder_leaves_samples_and_names(tacho, programs, flags):
 
 @pytest.mark.threaded
 def test_full_disk_is_an_error_and_what_was_written_opens(tacho, programs):
-    # The pause lets one write succeed before the one that fails halfway.
-    script = f"sleep 0.3; exec {programs.workload('deep')} 20 60000"
-    result = tacho.run("record", "-q", *FAST, "--", "sh", "-c", script,
-                       limits={RLIMIT_FSIZE: 50000}, status=125)
+    session, puppet = launch(tacho, programs, "-q", *FAULTS, limits={RLIMIT_FSIZE: 50000})
+    # One write succeeds before the one that fails halfway.
+    puppet.do(first=20)
+    wait_until(lambda: touches(read_unfinished(tacho)) == {"puppet first": 20})
+    result = tacho.finish(session.process, status=125, typed=b"second 5000\n")
     assert "cannot write perf.data" in result.stderr and "free some space" in result.stderr
     written = len(sample_ends((tacho.directory / "perf.data").read_bytes()))
     assert json.loads(tacho.run("info", "--json").stdout)["samples"] == written >= ENOUGH_SAMPLES
