@@ -206,6 +206,20 @@ bool tally_add_events(struct tally *tally, const struct profile *more)
 	return true;
 }
 
+/* The order in which stacks are copied is not that in which a thread took its names. */
+static bool copy_last_names(struct tally *to, const struct profile *from)
+{
+	map_each(slot, &from->name_by_tid) {
+		const char *name = slot->value.pointer;
+
+		if (map_get(&to->profile.name_by_tid, slot->key).pointer &&
+		    !(own_text(to, &name) &&
+		      map_put(&to->profile.name_by_tid, slot->key, (void *)name)))
+			return false;
+	}
+	return true;
+}
+
 static bool copy_profile(struct copier *copier)
 {
 	const struct profile *from = copier->from;
@@ -222,6 +236,8 @@ static bool copy_profile(struct copier *copier)
 			return false;
 		sample_totals_add(&source->totals.all, &to->profile.sections.items[i].totals);
 	}
+	if (!copy_last_names(to, from))
+		return false;
 	source->seen += fade(copier, from->source->seen);
 	source->totals.lost += fade(copier, from->source->totals.lost);
 	source->totals.lost_mappings += fade(copier, from->source->totals.lost_mappings);

@@ -228,7 +228,7 @@ bool jit_namer_refresh(struct jit_namer *namer, struct buffer *entries)
 
 /* Gives whether there is any. */
 static bool mention_problems(struct jit_namer *namer, struct jit_process *process,
-			     const struct notices *notices)
+			     const struct notices *notices, struct limit_list *limits)
 {
 	const char *dump_problem = jit_process_dump_problem(process);
 	uint32_t pid = process->inner_pid ?: process->pid;
@@ -239,11 +239,13 @@ static bool mention_problems(struct jit_namer *namer, struct jit_process *proces
 		return true;
 	process->was_mentioned = true;
 	if (process->map_problem)
-		notice(notices, "/tmp/perf-%u.map of process %u is ignored: %s", pid, process->pid,
-		       process->map_problem);
+		limit_notice(limits, notices, "missing-names",
+			     "/tmp/perf-%u.map of process %u is ignored: %s", pid, process->pid,
+			     process->map_problem);
 	if (dump_problem)
-		notice(notices, "names from jit-%u.dump of process %u are missing: %s", pid,
-		       process->pid, dump_problem);
+		limit_notice(limits, notices, "missing-names",
+			     "names from jit-%u.dump of process %u are missing: %s", pid,
+			     process->pid, dump_problem);
 	return true;
 }
 
@@ -259,44 +261,47 @@ static const char *how_to_get_map(enum runtime runtime)
 
 /* Only after a last reading: a JVM writes its map as it exits, maybe over one that was left. */
 static void explain_missing_names(struct jit_namer *namer, struct follower *follower,
-				  const struct notices *notices)
+				  const struct notices *notices, struct limit_list *limits)
 {
 	uint32_t pid = follower->binary->jit->pid;
 	bool is_explained = follower->binary->runtime == RUNTIME_UPX,
 	     was_advised = namer->mapless_samples >= MANY_SAMPLES;
 
 	for (struct jit_process *author = follower->binary->jit; author; author = author->parent)
-		is_explained |= mention_problems(namer, author, notices) ||
+		is_explained |= mention_problems(namer, author, notices, limits) ||
 				author->listed.line_count || author->dump_entries ||
 				author->unfinished.size;
 	if (follower->longest_doubt >= NOTABLE_DOUBT && !namer->has_mentioned_doubt) {
 		namer->has_mentioned_doubt = true;
-		notice(notices,
-		       "process %u used addresses of generated code again, and its map did not "
-		       "show "
-		       "when; such code is " JIT_REUSED_NAME
-		       ". A jitdump, or a map that is written "
-		       "line by line, gives every name",
-		       pid);
+		limit_notice(
+			limits, notices, "missing-names",
+			"process %u used addresses of generated code again, and its map did not "
+			"show "
+			"when; such code is " JIT_REUSED_NAME
+			". A jitdump, or a map that is written "
+			"line by line, gives every name",
+			pid);
 	}
 	if (!is_explained)
 		namer->mapless_samples += atomic_exchange(&follower->binary->samples, 0);
 	if (!was_advised && namer->mapless_samples >= MANY_SAMPLES)
-		notice(notices, "generated code has no names, as process %u wrote no map of it; %s",
-		       pid, how_to_get_map(follower->binary->runtime));
+		limit_notice(limits, notices, "missing-names",
+			     "generated code has no names, as process %u wrote no map of it; %s",
+			     pid, how_to_get_map(follower->binary->runtime));
 }
 
-bool jit_namer_flush(struct jit_namer *namer, struct buffer *entries, const struct notices *notices)
+bool jit_namer_flush(struct jit_namer *namer, struct buffer *entries, const struct notices *notices,
+		     struct limit_list *limits)
 {
 	bool ok = update(namer, true, true, entries);
 
 	map_each(slot, &namer->followers)
-		explain_missing_names(namer, slot->value.pointer, notices);
+		explain_missing_names(namer, slot->value.pointer, notices, limits);
 	return ok;
 }
 
 bool jit_namer_forget(struct jit_namer *namer, const struct binary *binary, struct buffer *entries,
-		      const struct notices *notices)
+		      const struct notices *notices, struct limit_list *limits)
 {
 	struct follower *follower = map_get(&namer->followers, binary->code.id).pointer;
 
@@ -304,7 +309,7 @@ bool jit_namer_forget(struct jit_namer *namer, const struct binary *binary, stru
 		return true;
 	bool ok = read_files(namer, follower, true) && store_pending(follower, true, entries);
 
-	explain_missing_names(namer, follower, notices);
+	explain_missing_names(namer, follower, notices, limits);
 	map_remove(&namer->followers, binary->code.id);
 	follower_free(follower);
 	return ok;

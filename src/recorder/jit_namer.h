@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/notice.h"
+#include "base/limit_list.h"
 #include "symbol/binary.h"
 
 /* Zero it to start. */
@@ -20,9 +20,9 @@ struct jit_namer {
 bool jit_namer_add(struct jit_namer *namer, struct binary *binary, uint32_t object,
 		   uint64_t address);
 bool jit_namer_refresh(struct jit_namer *namer, struct buffer *entries);
-bool jit_namer_flush(struct jit_namer *namer, struct buffer *entries,
-		     const struct notices *notices);
+bool jit_namer_flush(struct jit_namer *namer, struct buffer *entries, const struct notices *notices,
+		     struct limit_list *limits);
 bool jit_namer_forget(struct jit_namer *namer, const struct binary *binary, struct buffer *entries,
-		      const struct notices *notices);
+		      const struct notices *notices, struct limit_list *limits);
 /* Forgets all hits and frees all memory. It can be used on. */
 void jit_namer_clear(struct jit_namer *namer);

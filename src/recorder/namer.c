@@ -50,10 +50,11 @@ static void mention_if_unreadable(struct namer *namer, const struct binary *bina
 
 	if (namer->mentioned.count < MOST_MENTIONED && !map_get(&namer->mentioned, key).number &&
 	    map_put_number(&namer->mentioned, key, 1))
-		notice(namer->notices, "%s has no names: %s", binary->path,
-		       binary->lacked_descriptor
-			       ? "there was no descriptor left to open it; raise `ulimit -n`"
-			       : "it was gone, changed or unreadable");
+		limit_notice(namer->limits, namer->notices, "missing-names", "%s has no names: %s",
+			     binary->path,
+			     binary->lacked_descriptor
+				     ? "there was no descriptor left to open it; raise `ulimit -n`"
+				     : "it was gone, changed or unreadable");
 }
 
 static void mention_if_packed(struct namer *namer, const struct binary *binary)
@@ -61,8 +62,9 @@ static void mention_if_packed(struct namer *namer, const struct binary *binary)
 	if (!binary || binary->runtime != RUNTIME_UPX || namer->has_mentioned_upx)
 		return;
 	namer->has_mentioned_upx = true;
-	notice(namer->notices, "a program is packed with UPX, which hides the names of its "
-			       "functions; `upx -d FILE` unpacks it");
+	limit_notice(namer->limits, namer->notices, "missing-names",
+		     "a program is packed with UPX, which hides the names of its "
+		     "functions; `upx -d FILE` unpacks it");
 }
 
 static bool describe(struct namer *namer, const struct identity *identity)
@@ -141,13 +143,14 @@ struct tacho_error *namer_refresh(struct namer *namer)
 
 struct tacho_error *namer_flush(struct namer *namer)
 {
-	return jit_namer_flush(&namer->jit, namer->entries, namer->notices) ? NULL
-									    : error_no_memory();
+	return jit_namer_flush(&namer->jit, namer->entries, namer->notices, namer->limits)
+		       ? NULL
+		       : error_no_memory();
 }
 
 void namer_forget(struct namer *namer, const struct binary *binary)
 {
-	if (!jit_namer_forget(&namer->jit, binary, namer->entries, namer->notices))
+	if (!jit_namer_forget(&namer->jit, binary, namer->entries, namer->notices, namer->limits))
 		namer->entries->failed = true;
 	object_free(map_get(&namer->objects, binary->code.id).pointer);
 	map_remove(&namer->objects, binary->code.id);

@@ -19,6 +19,7 @@ struct namer {
 	struct jit_namer jit;
 	struct map objects; /* by a binary's id, or 0 for the kernel */
 	uint32_t object_count;
+	struct limit_list *limits; /* which get what is noticed too; may be NULL */
 	bool has_mentioned_upx;
 	struct map described, mentioned; /* sets of hashes of identities */
 	struct string_pool paths;	 /* of the description's binaries */
