@@ -9,6 +9,8 @@ target_include_directories(tacho-agent-shared INTERFACE
 	$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_options(tacho-agent-shared PRIVATE
 	LINKER:--version-script=${agent_map},--no-undefined,--gc-sections,-z,now,-z,nodelete)
+# It returns from signals into moved frames, which a shadow stack would not allow.
+target_compile_options(tacho-agent-shared PRIVATE -fcf-protection=none)
 
 # A sanitizer's runtime cannot be brought into a program that was built without it.
 if(TACHO_SANITIZE)

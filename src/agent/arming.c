@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "agent/apart.h"
 #include "agent/signals.h"
 #include "agent/state.h"
 #include "base/clock.h"
@@ -36,10 +37,8 @@ static struct tacho_error *begin_event(struct sampled_thread *thread)
 
 static struct tacho_error *begin_timer(struct sampled_thread *thread)
 {
-	/* How the kernel names the CPU clock of a thread. */
-	clockid_t clock = agent.plan.way == BY_WALL_TIMERS
-				  ? CLOCK_MONOTONIC
-				  : (clockid_t)(~(unsigned)thread->tid << 3 | 6);
+	clockid_t clock =
+		agent.plan.way == BY_WALL_TIMERS ? CLOCK_MONOTONIC : thread_cpu_clock(thread->tid);
 	struct sigevent delivery = { .sigev_notify = SIGEV_THREAD_ID,
 				     .sigev_signo = QUIET_SIGNAL,
 				     .sigev_value.sival_int = AGENT_SIGNAL_MARK,
@@ -58,15 +57,50 @@ static struct tacho_error *begin_timer(struct sampled_thread *thread)
 	return NULL;
 }
 
+struct opening {
+	struct sampled_thread *thread;
+	struct tacho_error *error;
+};
+
+static void open_event(void *context)
+{
+	struct opening *opening = context;
+
+	opening->error = begin_event(opening->thread);
+}
+
+static struct tacho_error *refusal(void)
+{
+	return error_new(EPERM, "the program's seccomp filter forbids what that takes");
+}
+
+static struct tacho_error *try_event(struct sampled_thread *thread)
+{
+	struct opening opening = { thread, NULL };
+
+	if (!may_call(CALLS_READ | CALLS_PROCESS |
+		      (agent.plan.way == BY_BROKER ? CALLS_BROKER : CALLS_EVENT)))
+		return refusal();
+	apart_run(open_event, &opening);
+	return opening.error;
+}
+
+static struct tacho_error *try_timer(struct sampled_thread *thread)
+{
+	return may_call(CALLS_TIMER) ? begin_timer(thread) : refusal();
+}
+
 void arming_begin(struct sampled_thread *thread)
 {
+	if (!may_call(CALLS_MEMORY))
+		return;
 	bool uses_timers = agent_plan_uses_timers(&agent.plan);
-	struct tacho_error *error = uses_timers ? begin_timer(thread) : begin_event(thread);
+	struct tacho_error *error = uses_timers ? try_timer(thread) : try_event(thread);
 
 	/* As when no more memory may be locked. */
 	if (error && !uses_timers && agent.plan.timer_period && tacho_error_errno(error) != ESRCH) {
 		tacho_error_free(error);
-		error = begin_timer(thread);
+		error = try_timer(thread);
 	}
 	if (error && tacho_error_errno(error) != ESRCH)
 		channel_miss_thread(&agent.channel, tacho_error_message(error));

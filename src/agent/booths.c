@@ -3,29 +3,20 @@
 
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-/* For threads that are preempted in the handler. */
+#include "agent/signal_stack.h"
+#include "base/clock.h"
+
 enum {
-	SPARE_BOOTHS = 16
+	/* For threads that are preempted in the handler. */
+	SPARE_BOOTHS = 16,
+	MOST_WAITS = 200,
 };
 
 static struct booth *booths;
 static size_t booth_count;
-
-void call_on_stack(struct booth *booth, void *context, void (*work)(struct booth *, void *),
-		   void *top);
-
-#define FUNCTION(name, body)                                            \
-	__asm__(".text\n.hidden " name "\n.globl " name "\n.type " name \
-		", %function\n.p2align 4\n" name ":\n" body ".size " name ", .-" name "\n")
-
-#if defined(__x86_64__)
-FUNCTION("call_on_stack", "push %rbp\nmov %rsp, %rbp\nmov %rcx, %rsp\ncall *%rdx\nleave\nret\n");
-#else
-FUNCTION("call_on_stack", "stp x29, x30, [sp, -16]!\nmov x29, sp\nmov sp, x3\nblr x2\nmov sp, "
-			  "x29\nldp x29, x30, [sp], 16\nret\n");
-#endif
 
 struct tacho_error *booths_prepare(void)
 {
@@ -52,7 +43,7 @@ void booths_reclaim(void)
 			memset(&booths[i], 0, sizeof(*booths));
 }
 
-bool booths_visit(void (*work)(struct booth *booth, void *context), void *context)
+static bool visit_free_booth(void (*work)(struct booth *booth, void *context), void *context)
 {
 	size_t first = (unsigned)sched_getcpu();
 
@@ -69,4 +60,16 @@ bool booths_visit(void (*work)(struct booth *booth, void *context), void *contex
 		return true;
 	}
 	return false;
+}
+
+/* All are taken only while many more threads want to run than can, so a wait costs nothing. */
+bool booths_visit(void (*work)(struct booth *booth, void *context), void *context)
+{
+	for (int waits = 0; !visit_free_booth(work, context); waits++) {
+		if (waits == MOST_WAITS || !may_call(CALLS_CONTROL))
+			return false;
+		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0,
+			&(struct timespec){ 0, MILLISECOND }, NULL);
+	}
+	return true;
 }

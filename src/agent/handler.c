@@ -4,12 +4,12 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
+#include "agent/cpu_time.h"
 #include "agent/labels.h"
 #include "agent/own_stack.h"
 #include "agent/state.h"
 #include "agent/threads.h"
 #include "base/clock.h"
-#include "recording/encode.h"
 #include "unwind/callchain.h"
 #include "unwind/sample.h"
 
@@ -18,6 +18,7 @@ struct visit {
 	const siginfo_t *info;
 	const ucontext_t *context;
 	uint64_t ring_end; /* as the handler began */
+	bool follows_hook;
 	/* Filled in as it goes. */
 	struct booth *booth;
 	struct code_map code;
@@ -30,7 +31,10 @@ static void announce_new_name(struct sampled_thread *thread)
 {
 	char name[sizeof(thread->name)] = "";
 
-	prctl(PR_GET_NAME, name);
+	if (may_call(CALLS_NAME))
+		prctl(PR_GET_NAME, name);
+	else
+		memcpy(name, thread->name, sizeof(name));
 	if ((!thread->is_announced || memcmp(name, thread->name, sizeof(name)) != 0) &&
 	    announce_name(thread->tid, name, false)) {
 		memcpy(thread->name, name, sizeof(name));
@@ -53,24 +57,14 @@ static void walk(struct visit *visit)
 /* Takes a record with its mode, address, period, callchain and how that ends. */
 static void emit(const struct visit *visit, struct tacho_record *record)
 {
-	static const struct perf_event_attr layout = { .sample_type = CHANNEL_SAMPLE_FIELDS };
-	struct buffer bytes = { .bytes = (uint8_t *)visit->booth->record,
-				.capacity = sizeof(visit->booth->record) };
-	struct channel_header *header = agent.channel.header;
-
 	record->pid = (uint32_t)agent.pid;
 	record->tid = (uint32_t)visit->thread->tid;
 	/* The thread may have moved between the event and its signal. */
 	record->cpu = (uint32_t)(agent.plan.cpu >= 0 ? agent.plan.cpu : sched_getcpu());
 	record->sample.transaction = labels_current();
-	/* After all that was announced for it. */
-	record->time = clock_ns(CLOCK_MONOTONIC);
-	encode_sample(&bytes, record, &layout, 0);
-	if (channel_write(&agent.channel, CHANNEL_SAMPLES, &bytes))
-		atomic_fetch_add_explicit(&header->weight, record->sample.period,
-					  memory_order_relaxed);
-	else
-		header->lost++;
+	channel_write_sample(&agent.channel, record, visit->booth->record,
+			     sizeof(visit->booth->record));
+	cpu_time_add_sample(visit->thread, record->sample.period);
 }
 
 static void emit_with_stack(const struct visit *visit, uint16_t mode,
@@ -151,8 +145,9 @@ static void emit_from_ring(struct visit *visit, struct tacho_record *record, boo
 	bool may_skid = agent.plan.attr.type != PERF_TYPE_SOFTWARE;
 	bool is_late = sample->ip != visit->pc && !(is_latest && may_skid);
 
-	/* It was taken as a handler began or ended. */
-	if (sample->ip != visit->pc && is_own_code(sample->ip))
+	/* It was taken as a handler began or ended, or in the work of a hook. */
+	if (sample->ip != visit->pc &&
+	    (is_own_code(sample->ip) || (visit->follows_hook && !record_in_kernel(record))))
 		return;
 	sample->period = correct_for_multiplexing(sample->period, visit->thread->ring);
 	if (agent.plan.way == BY_BROKER && agent.plan.attr.exclude_kernel)
@@ -161,6 +156,22 @@ static void emit_from_ring(struct visit *visit, struct tacho_record *record, boo
 		emit_without_stack(visit, sample);
 	else
 		emit_with_stack(visit, record->misc & PERF_RECORD_MISC_CPUMODE_MASK, sample);
+}
+
+/*
+ * A long system call has filled the ring. The kernel tells of the loss only with the next sample,
+ * when this stack is gone, so the clock says how many there were.
+ */
+static void emit_rest_of_call(struct visit *visit, uint64_t last_sample)
+{
+	struct sampled_thread *thread = visit->thread;
+	uint64_t period = agent.plan.timer_period;
+	uint64_t rest = MIN(minus(clock_ns(CLOCK_THREAD_CPUTIME_ID), thread->accounted),
+			    minus(clock_ns(CLOCK_MONOTONIC), last_sample));
+
+	for (; rest >= period; rest -= period)
+		emit_with_stack(visit, PERF_RECORD_MISC_USER,
+				&(struct tacho_sample){ .ip = visit->pc, .period = period });
 }
 
 /* All the samples of one system call have the same user stack. */
@@ -173,7 +184,10 @@ static void empty_ring(struct visit *visit)
 			     .position = page->data_tail,
 			     .end = visit->ring_end,
 			     .joined = visit->booth->from_ring };
-	struct tacho_record record;
+	bool is_full = ring.end - ring.position > ring.size - ring.size / 32;
+	struct tacho_record record = { 0 };
+	bool is_timed = cpu_time_is_counted(visit->thread);
+	uint64_t last_in_kernel = 0;
 
 	if (ring.position == ring.end)
 		return;
@@ -181,11 +195,16 @@ static void empty_ring(struct visit *visit)
 	for (const struct perf_event_header *header; (header = ring_next(&ring));) {
 		if (!record_decode(header, &agent.plan.attr, &record))
 			continue;
-		if (record.type == PERF_RECORD_LOST)
+		/* Where the clock is watched, what the ring has lost is counted by that. */
+		if (record.type == PERF_RECORD_LOST && !is_timed)
 			agent.channel.header->lost += record.lost.count;
-		else if (record.type == PERF_RECORD_SAMPLE)
-			emit_from_ring(visit, &record, ring.position == ring.end);
+		if (record.type != PERF_RECORD_SAMPLE)
+			continue;
+		last_in_kernel = record_in_kernel(&record) ? record.time : 0;
+		emit_from_ring(visit, &record, ring.position == ring.end);
 	}
+	if (is_full && is_timed && last_in_kernel)
+		emit_rest_of_call(visit, last_in_kernel);
 }
 
 static void work(struct booth *booth, void *context)
@@ -211,16 +230,19 @@ static uint64_t ring_head(const struct sampled_thread *thread)
 	return thread->ring ? __atomic_load_n(&thread->ring->data_head, __ATOMIC_ACQUIRE) : 0;
 }
 
-void handler_take_sample(const siginfo_t *info, const ucontext_t *context)
+void handler_take_sample(const siginfo_t *info, ucontext_t *context)
 {
 	struct sampled_thread *thread = threads_hold_own();
 
 	if (!thread)
 		return;
-	struct visit visit = {
-		.thread = thread, .info = info, .context = context, .ring_end = ring_head(thread)
-	};
+	struct visit visit = { .thread = thread,
+			       .info = info,
+			       .context = context,
+			       .ring_end = ring_head(thread),
+			       .follows_hook = signal_stack_has_held_up_signal() };
 
+	signal_stack_install_after(thread->stack, context);
 	if (!agent.channel.header->is_paused && !booths_visit(work, &visit))
 		agent.channel.header->lost++;
 	/* What has come since is of our own work, such as its page faults. */

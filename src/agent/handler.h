@@ -1,7 +1,6 @@
-/* Taking a sample, in the signal handler. It never allocates, locks or waits, and counts what it
- * drops. */
+/* Taking a sample, in the signal handler. It never allocates or locks, and counts what it drops. */
 #pragma once
 
 #include <signal.h>
 
-void handler_take_sample(const siginfo_t *info, const ucontext_t *context);
+void handler_take_sample(const siginfo_t *info, ucontext_t *context);

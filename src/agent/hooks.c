@@ -1,17 +1,22 @@
-/* The functions of the C library through which the agent learns of threads, masks, execs and exits.
- */
+/* The functions of the C library that the agent redirects, and its hooks for threads and exits. */
 #include "agent/hooks.h"
 
-#include <alloca.h>
 #include <pthread.h>
-#include <stdarg.h>
+#include <setjmp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <threads.h>
 
+#include "agent/callbacks.h"
+#include "agent/children.h"
+#include "agent/exec.h"
 #include "agent/lifecycle.h"
 #include "agent/own_stack.h"
 #include "agent/redirect.h"
+#include "agent/sandbox.h"
 #include "agent/signals.h"
 #include "agent/state.h"
+#include "agent/threads.h"
 
 static pthread_key_t end_of_thread;
 
@@ -20,160 +25,155 @@ void hooks_watch_own_end(void)
 	pthread_setspecific(end_of_thread, &end_of_thread);
 }
 
-struct start {
-	void *(*run)(void *);
-	int (*run_c11)(void *);
-	void *argument;
-	unsigned believed_blocked;
-};
+static void enlist(__attribute__((unused)) void *context)
+{
+	own_stack_find_bounds();
+	hooks_watch_own_end();
+	lifecycle_thread_begins();
+}
 
-__attribute__((noinline)) static void begin_thread(unsigned believed_blocked)
+void hooks_begin_thread(struct signal_stack *stack)
 {
 	int kept_errno = errno;
 
-	own_stack_find_bounds();
-	signals_unblock_here(believed_blocked);
-	hooks_watch_own_end();
-	lifecycle_thread_begins();
+	allowed_set_here(stack->start.restrictions);
+	if (may_call(CALLS_CONTROL)) {
+		stack->tid = gettid();
+		signal_stack_install(stack);
+		signals_unblock_here(stack->start.believed_blocked);
+		signal_stack_run(CALLS_MEMORY, enlist, NULL);
+	}
 	errno = kept_errno;
 }
 
 /* These two end in a jump, so no frame of ours is in the thread's stacks. */
 static void *run_thread(void *pointer)
 {
-	struct start start = *(struct start *)pointer;
+	struct signal_stack *stack = pointer;
 
-	free(pointer);
-	begin_thread(start.believed_blocked);
-	return start.run(start.argument);
+	hooks_begin_thread(stack);
+	return stack->start.run(stack->start.argument);
 }
 
 static int run_c11_thread(void *pointer)
 {
-	struct start start = *(struct start *)pointer;
+	struct signal_stack *stack = pointer;
 
-	free(pointer);
-	begin_thread(start.believed_blocked);
-	return start.run_c11(start.argument);
+	hooks_begin_thread(stack);
+	return stack->start.run_c11(stack->start.argument);
 }
 
-static struct start *start_new(struct start start)
+static void reserve(void *out)
 {
-	struct start *copy = malloc(sizeof(*copy));
+	sandbox_look_for_unseen_filter();
+	if (may_call(CALLS_MEMORY | CALLS_SAMPLE) && signals_are_ours())
+		*(struct signal_stack **)out = threads_reserve_stack();
+}
 
-	start.believed_blocked = signals_believed_blocked();
-	if (copy)
-		*copy = start;
-	return copy;
+struct signal_stack *hooks_prepare_thread(void)
+{
+	struct signal_stack *stack = NULL;
+
+	signal_stack_run(0, reserve, (void *)&stack);
+	if (stack)
+		stack->start =
+			(struct thread_start){ .believed_blocked = signals_believed_blocked(),
+					       .restrictions = allowed_here() };
+	return stack;
 }
 
 static int hooked_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 				 void *(*run)(void *), void *argument)
 {
-	struct start *start = start_new((struct start){ .run = run, .argument = argument });
-	int errnum = start ? pthread_create(thread, attributes, run_thread, start) : EAGAIN;
+	struct signal_stack *stack = hooks_prepare_thread();
+
+	if (!stack)
+		return pthread_create(thread, attributes, run, argument);
+	stack->start.run = run;
+	stack->start.argument = argument;
+	int errnum = pthread_create(thread, attributes, run_thread, stack);
 
 	if (errnum)
-		free(start);
+		stack->tid = 0;
 	return errnum;
 }
 
 static int hooked_thrd_create(thrd_t *thread, thrd_start_t run, void *argument)
 {
-	struct start *start = start_new((struct start){ .run_c11 = run, .argument = argument });
-	int result = start ? thrd_create(thread, run_c11_thread, start) : thrd_nomem;
+	struct signal_stack *stack = hooks_prepare_thread();
+
+	if (!stack)
+		return thrd_create(thread, run, argument);
+	stack->start.run_c11 = run;
+	stack->start.argument = argument;
+	int result = thrd_create(thread, run_c11_thread, stack);
 
 	if (result != thrd_success)
-		free(start);
+		stack->tid = 0;
 	return result;
 }
 
-/* A shell tries each directory of its path, and most tries are bound to fail. */
-static bool may_exist(const char *path)
+static int hooked_sigaltstack(const stack_t *wanted, stack_t *old)
 {
-	return access(path, F_OK) == 0;
+	if (!signals_are_ours())
+		return sigaltstack(wanted, old);
+	if (wanted && !signal_stack_own() && may_call(CALLS_CONTROL))
+		signal_stack_install(threads_own_stack());
+	return signal_stack_is_pretending() ? signal_stack_pretend(wanted, old)
+					    : sigaltstack(wanted, old);
 }
 
-#define AROUND_EXEC(may_succeed, call)                                     \
-	({                                                                 \
-		bool is_ours_ = agent_is_sampling_here() && (may_succeed); \
-		if (is_ours_)                                              \
-			lifecycle_before_exec();                           \
-		int result_ = (call), errnum_ = errno;                     \
-		if (is_ours_)                                              \
-			lifecycle_after_failed_exec();                     \
-		errno = errnum_;                                           \
-		result_;                                                   \
-	})
+_Noreturn void jump_checked(sigjmp_buf place, int value) __asm__("__longjmp_chk");
+_Noreturn void jump_unchecked(sigjmp_buf place, int value) __asm__("siglongjmp");
 
-static int hooked_execve(const char *path, char *const *words, char *const *environment)
+/* The check lets a jump lead down only from what the kernel takes for the alternate stack. */
+static void hooked_longjmp_chk(sigjmp_buf place, int value)
 {
-	return AROUND_EXEC(may_exist(path), execve(path, words, environment));
+	if (stack_holds(signal_stack_of_program(), (uintptr_t)__builtin_frame_address(0)))
+		jump_unchecked(place, value);
+	jump_checked(place, value);
 }
 
-static int hooked_execvpe(const char *name, char *const *words, char *const *environment)
+static void keep_maps(__attribute__((unused)) void *context)
 {
-	return AROUND_EXEC(!strchr(name, '/') || may_exist(name),
-			   execvpe(name, words, environment));
+	if (agent_is_sampling_here())
+		own_maps_keep();
 }
 
-static int hooked_execveat(int directory, const char *name, char *const *words,
-			   char *const *environment, int flags)
+static int hooked_chroot(const char *path)
 {
-	return AROUND_EXEC(true, execveat(directory, name, words, environment, flags));
+	signal_stack_run(CALLS_READ | CALLS_MEMORY | CALLS_PROCESS, keep_maps, NULL);
+	return chroot(path);
 }
-
-static int hooked_fexecve(int fd, char *const *words, char *const *environment)
-{
-	return AROUND_EXEC(true, fexecve(fd, words, environment));
-}
-
-static int hooked_execv(const char *path, char *const *words)
-{
-	return hooked_execve(path, words, environ);
-}
-
-static int hooked_execvp(const char *name, char *const *words)
-{
-	return hooked_execvpe(name, words, environ);
-}
-
-/* On the stack, since a child of vfork() may be the caller. */
-static int exec_list(int (*exec)(const char *, char *const *, char *const *), const char *name,
-		     const char *first, va_list rest, bool has_environment)
-{
-	size_t count = 1;
-	va_list counted;
-
-	va_copy(counted, rest);
-	for (const char *word = first; word; word = va_arg(counted, const char *))
-		count++;
-	va_end(counted);
-	const char **words = alloca(count * sizeof(*words));
-
-	for (size_t i = 0; i < count; i++)
-		words[i] = i ? va_arg(rest, const char *) : first;
-	return exec(name, (char *const *)words,
-		    has_environment ? va_arg(rest, char *const *) : environ);
-}
-
-#define LIST_HOOK(hook, exec, has_environment)                                    \
-	static int hook(const char *name, const char *first, ...)                 \
-	{                                                                         \
-		va_list rest;                                                     \
-		va_start(rest, first);                                            \
-		int result = exec_list(exec, name, first, rest, has_environment); \
-		va_end(rest);                                                     \
-		return result;                                                    \
-	}
-LIST_HOOK(hooked_execl, hooked_execve, false)
-LIST_HOOK(hooked_execle, hooked_execve, true)
-LIST_HOOK(hooked_execlp, hooked_execvpe, false)
 
 static void hooked_exit(int status)
 {
 	lifecycle_process_ends();
 	_exit(status);
+}
+
+/* Any other call ends in a jump, as clone() needs. */
+static long hooked_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	switch (number) {
+	case SYS_seccomp:
+		return sandbox_seccomp((unsigned)a, (unsigned)b, (void *)c);
+	case SYS_prctl:
+		if ((int)a == PR_SET_SECCOMP)
+			return hooked_prctl((int)a, (unsigned long)b, (unsigned long)c,
+					    (unsigned long)d, (unsigned long)e);
+		break;
+	case SYS_sigaltstack:
+		return hooked_sigaltstack((const stack_t *)a, (stack_t *)b);
+	case SYS_execve:
+		return hooked_execve((const char *)a, (char *const *)b, (char *const *)c);
+	case SYS_execveat:
+		return hooked_execveat((int)a, (const char *)b, (char *const *)c, (char *const *)d,
+				       (int)e);
+	default:
+		break;
+	}
+	return syscall(number, a, b, c, d, e, f);
 }
 
 static void on_end_of_thread(__attribute__((unused)) void *value)
@@ -186,18 +186,24 @@ bool hooks_install(void)
 	static const struct redirection table[] = {
 		{ "pthread_create", hooked_pthread_create },
 		{ "thrd_create", hooked_thrd_create },
+		{ "timer_create", hooked_timer_create },
+		{ "mq_notify", hooked_mq_notify },
 		{ "sigaction", hooked_sigaction },
 		{ "signal", hooked_signal },
 		{ "bsd_signal", hooked_signal },
 		{ "ssignal", hooked_signal },
 		{ "sysv_signal", hooked_sysv_signal },
 		{ "__sysv_signal", hooked_sysv_signal },
+		{ "sigaltstack", hooked_sigaltstack },
+		{ "__longjmp_chk", hooked_longjmp_chk },
 		{ "sigprocmask", hooked_sigprocmask },
 		{ "pthread_sigmask", hooked_pthread_sigmask },
 		{ "sigwait", hooked_sigwait },
 		{ "sigtimedwait", hooked_sigtimedwait },
 		{ "sigwaitinfo", hooked_sigwaitinfo },
 		{ "signalfd", hooked_signalfd },
+		{ "prctl", hooked_prctl },
+		{ "syscall", hooked_syscall },
 		{ "execve", hooked_execve },
 		{ "execveat", hooked_execveat },
 		{ "fexecve", hooked_fexecve },
@@ -207,6 +213,19 @@ bool hooks_install(void)
 		{ "execl", hooked_execl },
 		{ "execle", hooked_execle },
 		{ "execlp", hooked_execlp },
+		{ "posix_spawn", hooked_posix_spawn },
+		{ "posix_spawnp", hooked_posix_spawnp },
+		{ "posix_spawn_file_actions_addchdir_np", hooked_addchdir },
+		{ "posix_spawn_file_actions_addfchdir_np", hooked_addfchdir },
+		{ "system", hooked_system },
+		{ "popen", hooked_popen },
+		{ "pclose", hooked_pclose },
+		{ "wait", hooked_wait },
+		{ "waitpid", hooked_waitpid },
+		{ "wait3", hooked_wait3 },
+		{ "wait4", hooked_wait4 },
+		{ "waitid", hooked_waitid },
+		{ "chroot", hooked_chroot },
 		{ "_exit", hooked_exit },
 		{ "_Exit", hooked_exit },
 	};

@@ -12,6 +12,17 @@ struct tacho_error *lifecycle_pause(bool is_paused);
 struct tacho_error *lifecycle_dump(const char *path, const struct notices *notices);
 struct tacho_error *lifecycle_stop(const struct notices *notices);
 
+/* What was given up for a seccomp filter. */
+struct retreat {
+	bool is_for_all, has_disarmed, has_finished_file;
+};
+
+/* Before a filter that forbids those calls (enum call_group), and after it has been refused. */
+struct retreat lifecycle_retreat(unsigned forbidden, bool is_for_all);
+void lifecycle_return(struct retreat retreat);
+/* Whether the calling thread's filters would let an agent start in the next program. */
+bool lifecycle_may_start_anew(void);
+
 /* For the hooks. */
 void lifecycle_thread_begins(void);
 void lifecycle_thread_ends(void);

@@ -8,6 +8,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "agent/allowed.h"
+#include "agent/threads.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "process/sleeper.h"
@@ -81,7 +83,8 @@ static bool is_still_mapped(const void *start)
 	uint8_t byte;
 
 	return _r_debug.r_state != RT_DELETE ||
-	       memory_copy_until_hole(gettid(), (uintptr_t)start, &byte, 1);
+	       (may_call(CALLS_COPY) &&
+		memory_copy_until_hole(threads_own_tid(), (uintptr_t)start, &byte, 1));
 }
 
 /* Gives a fingerprint that tells it from whatever else is loaded there at other times, or 0. */
@@ -109,6 +112,13 @@ static uint64_t view_object(uint64_t address, struct elf_image *elf)
 				   : hash_bytes(hash, elf->segments,
 						elf->segment_count * sizeof(*elf->segments))) |
 	       1;
+}
+
+bool modules_is_go(uint64_t address)
+{
+	struct elf_image elf;
+
+	return view_object(address, &elf) && go_has_marked_loaded(&elf);
 }
 
 /* The program, the vDSO and the C library, through which nearly every walk passes. */

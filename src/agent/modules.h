@@ -35,5 +35,7 @@ struct modules {
 
 /* Every region that it gives has been announced. It is valid for one walk, from `pc`. */
 struct code_map modules_begin_walk(struct modules *modules, uint64_t pc);
+/* Whether the address is in an object that Go has linked. */
+bool modules_is_go(uint64_t address);
 /* Has everything announced again, for a new recording or process. No walk may be under way. */
 void modules_start_afresh(void);

@@ -3,13 +3,26 @@
 
 #include <fcntl.h>
 #include <sys/syscall.h>
-#include <unistd.h>
+
+#include "agent/apart.h"
+#include "agent/state.h"
+
+struct scan {
+	char *room;
+	void (*on_entry)(void *context, const struct maps_entry *entry);
+	void *context;
+	bool is_done;
+};
+
+/* One that is replaced is not freed, since a handler may be reading it. */
+static _Atomic(struct maps *) kept;
 
 /* By bare system calls: the C library's would let the thread be cancelled here. */
-void own_maps_scan(char *room, void (*on_entry)(void *context, const struct maps_entry *entry),
-		   void *context)
+static void read_file(void *context)
 {
+	struct scan *scan = context;
 	long fd = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+	char *room = scan->room;
 	size_t size = 0;
 
 	if (fd < 0)
@@ -23,10 +36,44 @@ void own_maps_scan(char *room, void (*on_entry)(void *context, const struct maps
 
 			*next = '\0';
 			if (maps_parse_line(line, &entry))
-				on_entry(context, &entry);
+				scan->on_entry(scan->context, &entry);
 		}
 		size = (size_t)(end - line) % OWN_MAPS_ROOM;
 		memmove(room, line, size);
 	}
 	syscall(SYS_close, fd);
+	scan->is_done = true;
+}
+
+void own_maps_scan(char *room, void (*on_entry)(void *context, const struct maps_entry *entry),
+		   void *context)
+{
+	struct scan scan = { room, on_entry, context, false };
+	const struct maps *copy = kept;
+
+	if (may_call(CALLS_READ))
+		apart_run(read_file, &scan);
+	if (!scan.is_done && copy)
+		array_each(entry, &copy->entries)
+			on_entry(context, entry);
+}
+
+static void read_copy(void *copy)
+{
+	maps_read("", getpid(), copy);
+}
+
+void own_maps_keep(void)
+{
+	struct maps *copy = calloc(1, sizeof(*copy));
+
+	if (!copy)
+		return;
+	apart_run(read_copy, copy);
+	if (copy->entries.count) {
+		kept = copy;
+	} else {
+		maps_deinit(copy);
+		free(copy);
+	}
 }

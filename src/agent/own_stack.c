@@ -5,7 +5,9 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
+#include "agent/actions.h"
 #include "agent/state.h"
+#include "agent/threads.h"
 #include "process/sleeper.h"
 #include "unwind/callchain.h"
 
@@ -16,6 +18,13 @@ struct bounds {
 };
 
 static THREAD_LOCAL struct bounds bounds;
+static struct rlimit growth;
+
+void own_stack_keep_limit(void)
+{
+	if (may_call(CALLS_READ))
+		getrlimit(RLIMIT_STACK, &growth);
+}
 
 void own_stack_find_bounds(void)
 {
@@ -42,13 +51,14 @@ static void take_if_it_holds(void *context, const struct maps_entry *entry)
  * other. */
 static void search_for_bounds(struct booth *booth)
 {
-	bool is_first = gettid() == agent.pid;
+	bool is_first = threads_own_tid() == agent.pid;
 	uint64_t top = is_first ? getauxval(AT_RANDOM) : (uint64_t)pthread_self();
-	struct rlimit growth;
 
 	own_maps_scan(booth->modules.text, take_if_it_holds, &top);
-	if (is_first && bounds.is_known && getrlimit(RLIMIT_STACK, &growth) == 0)
-		bounds.start = MIN(bounds.start, top - MIN(growth.rlim_cur, 120 * MIB));
+	if (!is_first || !bounds.is_known)
+		return;
+	own_stack_keep_limit();
+	bounds.start = MIN(bounds.start, top - MIN(growth.rlim_cur, 120 * MIB));
 }
 
 /* Nothing says where a coroutine's or a handler's stack ends, so there the kernel does the reading.
@@ -59,8 +69,10 @@ static struct stack stack_from(struct booth *booth, uint64_t sp)
 		search_for_bounds(booth);
 	if (bounds.start <= sp && sp < bounds.end)
 		return (struct stack){ sp, (const void *)sp, bounds.end - sp };
+	if (!may_call(CALLS_COPY))
+		return (struct stack){ sp, booth->stack_copy, 0 };
 	return (struct stack){ sp, booth->stack_copy,
-			       memory_copy_until_hole(gettid(), sp, booth->stack_copy,
+			       memory_copy_until_hole(threads_own_tid(), sp, booth->stack_copy,
 						      sizeof(booth->stack_copy)) };
 }
 
@@ -115,20 +127,48 @@ static enum walk_end follow_frame_pointers(const struct walker *walker,
 	return WALK_WHOLE;
 }
 
-enum walk_end own_stack_walk(struct booth *booth, const ucontext_t *context,
-			     const struct code_map *code, enum stack_mode mode, size_t *count)
+static enum walk_end walk_from(struct booth *booth, const ucontext_t *context,
+			       const struct code_map *code, enum stack_mode mode, uint64_t *entries,
+			       size_t *count)
 {
-	uint64_t *entries = booth->entries + KERNEL_ENTRIES;
 	struct registers registers;
 
 	import_registers(context, &registers);
 	struct walk_input input = { code, &registers,
 				    stack_from(booth, registers.values[ARCH_NATIVE->sp]),
-				    agent.pid };
-	enum walk_end end = mode == STACKS_BY_FRAME_POINTER
-				    ? follow_frame_pointers(&booth->walker, &input, entries, count)
-				    : walker_walk(&booth->walker, &input, entries, count);
+				    may_call(CALLS_COPY) ? agent.pid : 0 };
 
+	return mode == STACKS_BY_FRAME_POINTER
+		       ? follow_frame_pointers(&booth->walker, &input, entries, count)
+		       : walker_walk(&booth->walker, &input, entries, count);
+}
+
+/* Where a walk has ended in the function that a signal interrupted, or 0. */
+static size_t find_interruption(const uint64_t *entries, size_t count, const ucontext_t *context)
+{
+	for (size_t i = MAX(minus(count, 4), 2); context && i + 1 < count; i++)
+		if (entries[i] == PERF_CONTEXT_USER && entries[i + 1] == own_stack_pc(context))
+			return i;
+	return 0;
+}
+
+enum walk_end own_stack_walk(struct booth *booth, const ucontext_t *context,
+			     const struct code_map *code, enum stack_mode mode, size_t *count)
+{
+	uint64_t *entries = booth->entries + KERNEL_ENTRIES;
+	enum walk_end end = walk_from(booth, context, code, mode, entries, count);
+	const ucontext_t *outer = end == WALK_WHOLE || end == WALK_TOO_DEEP
+					  ? NULL
+					  : actions_context_under(signal_frame_sp(context));
+	size_t inner = find_interruption(entries, *count, outer);
+
+	/* From a handler on the alternate stack, it goes on with the thread's own. */
+	if (inner && inner < AGENT_MOST_FRAMES) {
+		booth->walker.most_frames = AGENT_MOST_FRAMES - inner;
+		end = walk_from(booth, outer, code, mode, entries + inner, count);
+		booth->walker.most_frames = AGENT_MOST_FRAMES;
+		*count += inner;
+	}
 	if (*count <= AGENT_MOST_ENTRIES)
 		return end;
 	*count = AGENT_MOST_ENTRIES;

@@ -7,6 +7,8 @@
 
 /* Saves a new thread's first sample from searching for its stack. Not signal-safe. */
 void own_stack_find_bounds(void);
+/* Reads the first thread's limit, while that is allowed. */
+void own_stack_keep_limit(void);
 
 uint64_t own_stack_pc(const ucontext_t *context);
 /* As walker_walk(), into booth->entries after the room for the kernel's. Signal-safe. */

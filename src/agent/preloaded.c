@@ -4,16 +4,14 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "agent/allowed.h"
+#include "agent/environment.h"
 #include "agent/lifecycle.h"
 #include "agent/variable.h"
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "recorder/channel.h"
-
-#define OPTIONS_VARIABLE "TACHO_AGENT"
-/* A hash of the options, and then the fields of their `struct origin_of_run`. */
-#define ORIGIN_VARIABLE "TACHO_AGENT_ORIGIN"
 
 static struct stat first_stderr;
 
@@ -46,10 +44,8 @@ static void print_notice(__attribute__((unused)) void *context, const char *text
 static const struct notices on_stderr = { .show = print_notice };
 
 /* False if this is the first process with these options. */
-static bool inherit_origin(const char *options, struct origin_of_run *origin)
+static bool inherit_origin(const char *options, char *rest, struct origin_of_run *origin)
 {
-	char *rest = secure_getenv(ORIGIN_VARIABLE);
-
 	if (!rest || strtoull(rest, &rest, 16) != hash_text(0, options))
 		return false;
 	origin->pid = (int)strtol(rest, &rest, 10);
@@ -65,7 +61,7 @@ static void bequeath_origin(const char *options, const struct origin_of_run *ori
 
 	buffer_printf(&text, "%" PRIx64 " %d %" PRIu64 " %d %s", hash_text(0, options), origin->pid,
 		      origin->time, origin->steering_id, origin->directory ?: "");
-	setenv(ORIGIN_VARIABLE, buffer_string(&text), true);
+	environment_bequeath(ORIGIN_VARIABLE, buffer_string(&text));
 }
 
 /* A program that starts later in the run goes by what has happened since. */
@@ -76,11 +72,11 @@ static uint64_t delay_now(const struct settings *settings, uint64_t delay)
 	return minus(clock_ns(CLOCK_REALTIME), settings->origin.time) < delay ? delay : 0;
 }
 
-static struct tacho_error *start(const char *options)
+static struct tacho_error *start(const char *options, char *inherited)
 {
 	scoped_memory char *text = strdup(options);
 	struct origin_of_run origin = origin_here();
-	bool is_first = !inherit_origin(options, &origin);
+	bool is_first = !inherit_origin(options, inherited, &origin);
 	struct variable variable = { 0 };
 	struct settings *settings;
 
@@ -95,20 +91,44 @@ static struct tacho_error *start(const char *options)
 	settings->options.notices = is_first ? settings->last_words : NULL;
 	settings->options.delay = delay_now(settings, variable.delay);
 	bequeath_origin(options, &settings->origin);
+	environment_offer_agent();
 	return lifecycle_start(settings);
+}
+
+/* False under a filter that nobody has told of, which could forbid any call. */
+static bool inherit_restrictions(char *text)
+{
+	struct restrictions told = { 0 };
+
+	if (text) {
+		told.filters = (unsigned)strtoul(text, &text, 10);
+		told.forbidden = (unsigned)strtoul(text, NULL, 10);
+		if (agent_calls_count_filters() > told.filters)
+			return false;
+	}
+	allowed_set_everywhere(told);
+	allowed_set_here(told);
+	return true;
 }
 
 __attribute__((constructor)) static void on_load(void)
 {
 	const char *channel = secure_getenv(CHANNEL_VARIABLE),
 		   *options = secure_getenv(OPTIONS_VARIABLE);
+	char *origin = secure_getenv(ORIGIN_VARIABLE),
+	     *restrictions = secure_getenv(RESTRICTIONS_VARIABLE);
 	int kept_errno = errno;
 
-	if (channel) {
+	if (!channel && !options)
+		return;
+	environment_hide();
+	bool is_safe = inherit_restrictions(restrictions);
+
+	if (is_safe && channel) {
 		lifecycle_join(channel);
-	} else if (options) {
+	} else if (is_safe) {
 		fstat(STDERR_FILENO, &first_stderr);
-		struct tacho_error *error = start(options);
+		struct tacho_error *error = start(options, origin);
 
 		if (error)
 			notice(&on_stderr,

@@ -31,6 +31,7 @@ enum request {
 struct scribe {
 	struct settings *settings;
 	struct thread thread;
+	struct restrictions restrictions; /* of its creator */
 	sem_t asked, answered;
 	_Atomic enum request request;
 	/* The asker's until it asks, and again once it is answered. */
@@ -204,6 +205,8 @@ static void serve(struct scribe *scribe)
 static void *run(void *argument)
 {
 	struct scribe *scribe = argument;
+
+	allowed_set_here(scribe->restrictions);
 	struct tacho_error *error = prepare(scribe);
 
 	if (!error) {
@@ -257,6 +260,7 @@ struct tacho_error *scribe_start(struct settings *settings, bool is_paused, stru
 	if (scribe == MAP_FAILED)
 		return error_no_memory();
 	scribe->settings = settings;
+	scribe->restrictions = allowed_here();
 	scribe->is_paused = is_paused;
 	scribe->was_single_threaded = __libc_single_threaded;
 	scribe->control.fd = scribe->control.ack_fd = -1;

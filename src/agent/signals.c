@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
+#include "agent/actions.h"
 #include "agent/handler.h"
 #include "agent/state.h"
 #include "elf/go_table.h"
@@ -21,12 +22,12 @@ static struct taken_signal {
 	int number;
 	_Atomic bool is_taken;
 	struct sigaction wanted; /* by the program */
+	struct action action;
 } taken[] = { { .number = QUIET_SIGNAL }, { .number = SIGTRAP } };
 
 /* The process whose handlers those are. A child of vfork() shares them, but has handlers of its
  * own. */
 static _Atomic int owner;
-static bool has_go_runtime;
 static THREAD_LOCAL unsigned believed_blocked;
 /* The signals that were really blocked when that was last set. */
 static THREAD_LOCAL uint64_t blocked_with_them;
@@ -34,6 +35,17 @@ static THREAD_LOCAL uint64_t blocked_with_them;
 #define each_taken(signal)                                                                    \
 	for (struct taken_signal *signal = taken; signal < taken + COUNT_OF(taken); signal++) \
 		if (signal->is_taken)
+
+bool signals_are_ours(void)
+{
+	return !may_call(CALLS_CONTROL) || owner == getpid();
+}
+
+/* Unless one that comes can be put back, a signal that the program blocks is really blocked. */
+static bool may_pretend(void)
+{
+	return may_call(CALLS_SIGNAL | CALLS_CONTROL);
+}
 
 static unsigned bit_of(const struct taken_signal *signal)
 {
@@ -79,36 +91,26 @@ static bool is_sample(int number, const siginfo_t *info)
 static void put_back(int number, siginfo_t *info, ucontext_t *context)
 {
 	sigaddset(&context->uc_sigmask, number);
+	if (!may_pretend())
+		return;
 	if (info->si_code == SI_TKILL)
 		syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, info);
 	else if (syscall(SYS_rt_sigqueueinfo, getpid(), number, info))
 		kill(getpid(), number);
 }
 
-static void call_programs_handler(struct taken_signal *signal, siginfo_t *info, ucontext_t *context)
+static void call_programs_handler(struct taken_signal *signal, const struct delivery *delivery)
 {
-	struct sigaction action = signal->wanted;
-	sigset_t mask;
+	struct action action = signal->action;
 
-	sigemptyset(&mask);
-	for (int number = 1; number < NSIG; number++)
-		if (sigismember(&context->uc_sigmask, number) > 0 ||
-		    sigismember(&action.sa_mask, number) > 0)
-			sigaddset(&mask, number);
-	if (!(action.sa_flags & SA_NODEFER))
-		sigaddset(&mask, signal->number);
-	if (action.sa_flags & SA_RESETHAND)
+	if (action.flags & SA_RESETHAND)
 		signal->wanted.sa_handler = SIG_DFL;
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
-	if (action.sa_flags & SA_SIGINFO)
-		action.sa_sigaction(signal->number, info, context);
-	else
-		action.sa_handler(signal->number);
+	action_deliver(&action, delivery);
 }
 
 /* Apart, so that a sample does not pay for its stack. */
 __attribute__((noinline)) static void pass_on(struct taken_signal *signal, siginfo_t *info,
-					      ucontext_t *context)
+					      ucontext_t *context, void *restorer)
 {
 	sighandler_t handler = signal->wanted.sa_handler;
 	/* If it is in the mask that will be restored, a call such as sigsuspend() let it in. */
@@ -124,7 +126,8 @@ __attribute__((noinline)) static void pass_on(struct taken_signal *signal, sigin
 		sigaction(SIGTRAP, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 		tgkill(getpid(), gettid(), SIGTRAP);
 	} else if (handler != SIG_DFL && handler != SIG_IGN) {
-		call_programs_handler(signal, info, context);
+		call_programs_handler(
+			signal, &(struct delivery){ signal->number, info, context, restorer });
 	}
 }
 
@@ -133,52 +136,26 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	int kept_errno = errno;
 
 	if (!is_sample(number, info)) {
-		pass_on(&taken[number == SIGTRAP], info, context);
+		pass_on(&taken[number == SIGTRAP], info, context, __builtin_return_address(0));
 		return;
 	}
 	handler_take_sample(info, context);
 	errno = kept_errno;
 	/* A request to preempt may have merged with it. Go never repeats one, and ignores extras.
 	 */
-	if (has_go_runtime && number == QUIET_SIGNAL &&
+	if (number == QUIET_SIGNAL && taken->action.is_of_go &&
 	    !belief_under(&((ucontext_t *)context)->uc_sigmask))
-		pass_on(taken, info, context);
+		pass_on(taken, info, context, __builtin_return_address(0));
 }
 
-/* A runtime whose own stacks are small, as Go's, asks for the alternate one. */
 static int install(const struct taken_signal *signal)
 {
 	struct sigaction ours = { .sa_sigaction = on_signal,
-				  .sa_flags = SA_SIGINFO | SA_RESTART |
-					      (signal->wanted.sa_flags & SA_ONSTACK) };
+				  .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK };
 
 	/* Unlike sigfillset(), with the signal that cancels a thread. */
 	memset(&ours.sa_mask, 0xff, sizeof(ours.sa_mask));
 	return sigaction(signal->number, &ours, NULL);
-}
-
-/* The program's handlers are sampled too, but not on an alternate stack, which may be tiny. */
-static void adjust_mask(struct sigaction *action)
-{
-	each_taken(signal) {
-		if (action->sa_flags & SA_ONSTACK)
-			sigaddset(&action->sa_mask, signal->number);
-		else
-			sigdelset(&action->sa_mask, signal->number);
-	}
-}
-
-static void adjust_present_handlers(void)
-{
-	for (int number = 1; number < NSIG; number++) {
-		struct sigaction action;
-
-		if (find_taken(number) || sigaction(number, NULL, &action) ||
-		    action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
-			continue;
-		adjust_mask(&action);
-		sigaction(number, &action, NULL);
-	}
 }
 
 static int has_note_of_go(struct dl_phdr_info *info, __attribute__((unused)) size_t size,
@@ -197,11 +174,11 @@ void signals_take(int number)
 	owner = getpid();
 	if (signal->is_taken)
 		return;
-	has_go_runtime = dl_iterate_phdr(has_note_of_go, NULL);
 	sigaction(number, NULL, &signal->wanted);
+	signal->action = action_from(&signal->wanted);
 	install(signal);
 	signal->is_taken = true;
-	adjust_present_handlers();
+	actions_take_over(BIT(QUIET_SIGNAL - 1) | (find_taken(SIGTRAP) ? BIT(SIGTRAP - 1) : 0));
 }
 
 /* A debugger would stop at every sample, and Go execs by a bare system call. */
@@ -230,6 +207,8 @@ void signals_unblock_here(unsigned inherited)
 {
 	sigset_t ours, before;
 
+	if (!may_pretend())
+		return;
 	sigemptyset(&ours);
 	pthread_sigmask(SIG_BLOCK, NULL, &before);
 	believed_blocked = inherited;
@@ -239,6 +218,21 @@ void signals_unblock_here(unsigned inherited)
 		believed_blocked |= sigismember(&before, signal->number) ? bit_of(signal) : 0;
 	}
 	pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
+}
+
+void signals_block_as_believed(void)
+{
+	unsigned believed = signals_believed_blocked();
+	sigset_t blocked;
+
+	if (!believed)
+		return;
+	sigemptyset(&blocked);
+	each_taken(signal)
+		if (believed & bit_of(signal))
+			sigaddset(&blocked, signal->number);
+	pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+	believed_blocked = 0;
 }
 
 void signals_hand_back(void)
@@ -268,18 +262,19 @@ void signals_take_again(void)
 int hooked_sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
 	struct taken_signal *signal = find_taken(number);
+
+	if (!signal)
+		return (action && signals_are_ours() ? actions_set
+						     : actions_set_plainly)(number, action, old);
 	struct sigaction copy = action ? *action : (struct sigaction){ 0 };
 
-	if (!signal) {
-		adjust_mask(&copy);
-		return sigaction(number, action ? &copy : NULL, old);
-	}
 	if (old)
 		*old = signal->wanted;
 	if (!action)
 		return 0;
-	if (owner != getpid())
+	if (!signals_are_ours())
 		return sigaction(number, &copy, NULL);
+	signal->action = action_from(&copy);
 	signal->wanted = copy;
 	return install(signal);
 }
@@ -298,13 +293,13 @@ static sighandler_t set_handler(int number, sighandler_t handler, int flags)
 sighandler_t hooked_signal(int number, sighandler_t handler)
 {
 	return find_taken(number) ? set_handler(number, handler, SA_RESTART)
-				  : signal(number, handler);
+				  : actions_as_seen(number, signal(number, handler));
 }
 
 sighandler_t hooked_sysv_signal(int number, sighandler_t handler)
 {
 	return find_taken(number) ? set_handler(number, handler, (int)(SA_RESETHAND | SA_NODEFER))
-				  : sysv_signal(number, handler);
+				  : actions_as_seen(number, sysv_signal(number, handler));
 }
 
 static int change_mask_and_belief(int how, const sigset_t *set, unsigned named, sigset_t *old)
@@ -343,8 +338,11 @@ int hooked_pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 	each_taken(signal)
 		if (set && sigismember(set, signal->number))
 			named |= bit_of(signal);
+	if (believed_blocked && !may_pretend())
+		signals_block_as_believed();
 	/* A child of vfork() must leave its parent's belief alone, and has no samples to miss. */
-	if ((!named && !believed_blocked) || (set && (!is_valid || owner != getpid())))
+	if ((!named && !believed_blocked) || !may_pretend() ||
+	    (set && (!is_valid || !signals_are_ours())))
 		return pthread_sigmask(how, set, old);
 	sigemptyset(&none);
 	return change_mask_and_belief(set ? how : SIG_BLOCK, set ?: &none, named, old);

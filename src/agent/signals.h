@@ -15,10 +15,14 @@ enum {
 /* For good. */
 void signals_take(int number);
 bool signals_is_sigtrap_free(void);
+/* False in a child of vfork(), which shares our memory but has handlers of its own. */
+bool signals_are_ours(void);
 
 /* Which of them the calling thread believes to be blocked, for a new thread to inherit. */
 unsigned signals_believed_blocked(void);
 void signals_unblock_here(unsigned inherited);
+/* Gives the calling thread the mask that it believes to have. */
+void signals_block_as_believed(void);
 
 /* Around an exec, which keeps masks and what is ignored. The thread's event must be gone. */
 void signals_hand_back(void);

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "agent/signal_stack.h"
 #include "recorder/channel.h"
 
 /* Reaching it never allocates. */
@@ -21,8 +22,17 @@ struct agent {
 
 extern struct agent agent;
 
-/* False also in a child of vfork() or of a bare system call, which has none of our events. */
+/*
+ * False also in a child of vfork() or of a bare system call, which has none of our events, and
+ * under a filter that does not let us find out.
+ */
 static inline bool agent_is_sampling_here(void)
 {
-	return agent.pid == getpid();
+	return may_call(CALLS_CONTROL) && agent.pid == getpid();
+}
+
+/* How the kernel names it. */
+static inline clockid_t thread_cpu_clock(int tid)
+{
+	return (clockid_t)(~(unsigned)tid << 3 | 6);
 }

@@ -3,12 +3,16 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/prctl.h>
 
 #include "agent/announce.h"
+#include "agent/apart.h"
 #include "agent/arming.h"
+#include "agent/cpu_time.h"
 #include "agent/lock.h"
 #include "agent/signals.h"
 #include "agent/state.h"
+#include "agent/strangers.h"
 #include "base/map.h"
 #include "base/scoped.h"
 #include "base/text.h"
@@ -20,21 +24,50 @@ static struct {
 	_Atomic(struct sampled_thread *) all;
 	struct sampled_thread *free;
 	struct map by_tid, ending;
-	bool is_armed;
+	bool is_armed, are_all_off;
+	_Atomic unsigned abandoned;
 } threads = { .lock.mutex = PTHREAD_MUTEX_INITIALIZER };
 
 static THREAD_LOCAL struct sampled_thread *own;
 static THREAD_LOCAL int own_tid;
 
+int threads_own_tid(void)
+{
+	if (!own_tid && may_call(CALLS_CONTROL))
+		own_tid = gettid();
+	return own_tid;
+}
+
+static struct sampled_thread *find_own(void)
+{
+	if (!threads_own_tid())
+		return NULL;
+	if (!own || own->tid != own_tid)
+		for (own = threads.all; own && own->tid != own_tid;)
+			own = own->next;
+	return own;
+}
+
+struct signal_stack *threads_own_stack(void)
+{
+	return find_own() ? own->stack : NULL;
+}
+
+struct signal_stack *threads_reserve_stack(void)
+{
+	agent_lock(&threads.lock);
+	struct signal_stack *stack = signal_stack_reserve(-1);
+
+	agent_unlock(&threads.lock);
+	return stack;
+}
+
 struct sampled_thread *threads_hold_own(void)
 {
 	enum thread_state expected = THREAD_ARMED;
 
-	own_tid = own_tid ?: gettid();
-	if (!own || own->tid != own_tid)
-		for (own = threads.all; own && own->tid != own_tid;)
-			own = own->next;
-	if (!own || !atomic_compare_exchange_strong(&own->state, &expected, THREAD_IN_HANDLER))
+	if (!find_own() ||
+	    !atomic_compare_exchange_strong(&own->state, &expected, THREAD_IN_HANDLER))
 		return NULL;
 	if (own->tid == own_tid)
 		return own;
@@ -57,6 +90,13 @@ static void disarm(struct sampled_thread *thread)
 		usleep(20);
 	}
 	arming_end(thread);
+}
+
+static void arm(struct sampled_thread *thread)
+{
+	if (threads.is_armed && !threads.are_all_off && !thread->is_off &&
+	    thread->state == THREAD_UNARMED)
+		arming_begin(thread);
 }
 
 static void dismiss(struct sampled_thread *thread)
@@ -84,7 +124,7 @@ static struct sampled_thread *spare_thread(void)
 	return thread;
 }
 
-static struct sampled_thread *enlist(int tid)
+static struct sampled_thread *enlist(int tid, uint64_t start)
 {
 	struct sampled_thread *thread = spare_thread();
 
@@ -93,10 +133,22 @@ static struct sampled_thread *enlist(int tid)
 		return NULL;
 	}
 	thread->is_announced = false;
+	thread->name[0] = '\0';
 	thread->tid = tid;
-	if (threads.is_armed)
-		arming_begin(thread);
+	cpu_time_begin_thread(thread, start);
 	return thread;
+}
+
+static void enlist_stranger(int tid, struct stack_list *stacks)
+{
+	struct sampled_thread *thread = enlist(tid, agent.channel.is_shared ? 0 : FROM_NOW);
+
+	if (!thread)
+		return;
+	thread->stack = signal_stack_reserve(tid);
+	thread->is_off = !thread->stack ||
+			 !stranger_can_take_signal(stacks, tid, thread->stack->is_taken_up);
+	arm(thread);
 }
 
 /* One that is there may be of an earlier thread with this id, so it is replaced. */
@@ -108,23 +160,63 @@ static void dismiss_by_tid(int tid)
 		dismiss(thread);
 }
 
-void threads_enlist_own(void)
+static void dismiss_the_abandoned(void)
+{
+	for (struct sampled_thread *thread = threads.all; thread && threads.abandoned;
+	     thread = thread->next) {
+		if (thread->tid && tgkill(agent.pid, thread->tid, 0) && errno == ESRCH) {
+			dismiss(thread);
+			threads.abandoned--;
+		}
+	}
+}
+
+void threads_abandon_own(void)
+{
+	threads.abandoned++;
+}
+
+void threads_enlist_own(uint64_t start)
 {
 	agent_lock(&threads.lock);
+	dismiss_the_abandoned();
 	own_tid = gettid();
 	map_remove(&threads.ending, (uint64_t)own_tid);
 	dismiss_by_tid(own_tid);
-	own = agent.pid ? enlist(own_tid) : NULL;
+	own = agent.pid ? enlist(own_tid, start) : NULL;
+	if (own) {
+		own->stack = signal_stack_own() ?: signal_stack_reserve(own_tid);
+		own->is_off = !own->stack || !may_call(CALLS_SAMPLE);
+		if (!own->is_off)
+			signal_stack_install(own->stack);
+		if (may_call(CALLS_NAME))
+			prctl(PR_GET_NAME, own->name);
+		arm(own);
+	}
+	agent_unlock(&threads.lock);
+}
+
+static void dismiss_own(void (*settle)(struct sampled_thread *thread), bool remembers)
+{
+	agent_lock(&threads.lock);
+	if (find_own()) {
+		disarm(own);
+		settle(own);
+		dismiss(own);
+	}
+	if (remembers && may_call(CALLS_MEMORY))
+		map_put_number(&threads.ending, (uint64_t)gettid(), 1);
 	agent_unlock(&threads.lock);
 }
 
 void threads_dismiss_own(bool remembers)
 {
-	agent_lock(&threads.lock);
-	dismiss_by_tid(gettid());
-	if (remembers)
-		map_put_number(&threads.ending, (uint64_t)gettid(), 1);
-	agent_unlock(&threads.lock);
+	dismiss_own(cpu_time_settle, remembers);
+}
+
+void threads_dismiss_own_before_exec(void)
+{
+	dismiss_own(cpu_time_settle_before_exec, false);
 }
 
 /* The agent's own threads block every signal. */
@@ -158,6 +250,7 @@ static bool survey(void)
 {
 	scoped(thread_ids_deinit) struct thread_ids ids = { 0 };
 	scoped(map_deinit) struct map listed = { 0 };
+	scoped(stack_list_deinit) struct stack_list stacks = { 0 };
 	struct tacho_error *error = threads_of_process("", getpid(), &ids);
 	bool is_whole = !error, any_alive = !is_whole;
 
@@ -174,7 +267,7 @@ static bool survey(void)
 			continue;
 		any_alive = true;
 		if (!is_known)
-			enlist(*tid);
+			enlist_stranger(*tid, &stacks);
 	}
 	/* A listing may skip a live thread while others end. */
 	for (struct sampled_thread *thread = threads.all; thread; thread = thread->next)
@@ -199,12 +292,40 @@ bool threads_survey(void)
 void threads_set_armed(bool is_armed)
 {
 	agent_lock(&threads.lock);
-	for (struct sampled_thread *thread = threads.all; thread && is_armed != threads.is_armed;
+	bool is_change = is_armed != threads.is_armed;
+
+	threads.is_armed = is_armed;
+	for (struct sampled_thread *thread = threads.all; thread && is_change;
 	     thread = thread->next)
 		if (thread->tid)
-			(is_armed ? arming_begin : disarm)(thread);
-	threads.is_armed = is_armed;
+			(is_armed ? arm : disarm)(thread);
 	agent_unlock(&threads.lock);
+}
+
+void threads_set_off(bool is_for_all, bool is_off)
+{
+	agent_lock(&threads.lock);
+	if (is_for_all)
+		threads.are_all_off = is_off;
+	else if (find_own())
+		own->is_off = is_off;
+	for (struct sampled_thread *thread = threads.all; thread; thread = thread->next)
+		if (thread->tid && (is_for_all || thread->tid == own_tid))
+			(is_off ? disarm : arm)(thread);
+	agent_unlock(&threads.lock);
+}
+
+static void settle_all(__attribute__((unused)) void *context)
+{
+	for (struct sampled_thread *thread = threads.all; thread; thread = thread->next)
+		if (thread->tid)
+			cpu_time_settle(thread);
+}
+
+void threads_settle_all(void)
+{
+	if (ledger_is_kept(&agent.channel) && threads_own_tid())
+		apart_run(settle_all, NULL);
 }
 
 void threads_dismiss_all(void)
@@ -243,6 +364,7 @@ void threads_after_fork(bool in_child)
 		map_deinit(&threads.by_tid);
 		map_deinit(&threads.ending);
 		threads.is_armed = false;
+		threads.abandoned = 0;
 		own_tid = 0;
 	}
 	agent_unlock(&threads.lock);

@@ -5,6 +5,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "agent/signal_stack.h"
+#include "recorder/ledger.h"
+
 enum thread_state {
 	THREAD_UNARMED,
 	THREAD_ARMED,
@@ -18,7 +21,13 @@ struct sampled_thread {
 	struct perf_event_mmap_page *ring; /* NULL with a timer */
 	int timer;
 	bool is_announced;
-	char name[16];
+	bool is_off; /* a signal could harm it, so it is not armed */
+	char name[TASK_NAME_SIZE];
+	struct signal_stack *stack;
+	/* On its CPU clock: from when it is still to be settled, and up to when it has samples. */
+	uint64_t start;
+	_Atomic uint64_t accounted;
+	uint32_t pauses; /* the channel's count at that start */
 	struct sampled_thread *next, *next_free;
 };
 
@@ -26,7 +35,19 @@ struct sampled_thread {
 struct sampled_thread *threads_hold_own(void);
 void threads_let_go(struct sampled_thread *thread);
 
-void threads_enlist_own(void);
+/* These two are signal-safe. The second may give NULL. */
+int threads_own_tid(void);
+struct signal_stack *threads_own_stack(void);
+/* For a thread that is about to start. May be NULL. */
+struct signal_stack *threads_reserve_stack(void);
+
+/* `start` is as for cpu_time_begin_thread(). */
+void threads_enlist_own(uint64_t start);
+/* For one that ends under a filter that lets it do no more. Another thread will dismiss it. */
+void threads_abandon_own(void);
+/* For a filter: the calling thread or all threads are to get no more signals, or again. */
+void threads_set_off(bool is_for_all, bool is_off);
+void threads_dismiss_own_before_exec(void);
 /* With `remembers`, it is not taken for a live one while it is ending. */
 void threads_dismiss_own(bool remembers);
 /*
@@ -36,6 +57,8 @@ void threads_dismiss_own(bool remembers);
 bool threads_survey(void);
 void threads_set_armed(bool is_armed);
 void threads_dismiss_all(void);
+/* Writes the CPU time of each that has no samples. It takes no lock. */
+void threads_settle_all(void);
 /* Says that all have ended, and leaves them armed for what is left of the exit. */
 void threads_announce_exit(void);
 

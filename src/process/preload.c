@@ -2,92 +2,167 @@
 #include "process/preload.h"
 
 #include <fcntl.h>
+#include <link.h>
+#include <sys/auxv.h>
 #include <sys/xattr.h>
 
-#include "base/file.h"
+#include "base/buffer.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "elf/image.h"
 #include "unwind/arch.h"
 
-/* As execvp() does. */
-static bool find_program(const char *command, struct buffer *path)
+/* Later releases give some common functions new versions, which the agent is then linked with. */
+#define LEAST_GLIBC_MINOR (__GLIBC_MINOR__ < 38 ? 35 : __GLIBC_MINOR__)
+#define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+
+enum {
+	MOST_INTERPRETERS = 4,
+	MOST_SEGMENTS = 64,
+};
+
+/* Nothing can be said of it. */
+static const char unknown[] = "";
+
+static bool is_program(const char *path)
+{
+	struct stat status;
+
+	return access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool preload_find_program(const char *command, char path[PATH_MAX])
 {
 	const char *directories = strchr(command, '/') ? "" : getenv("PATH") ?: "/bin:/usr/bin";
 
 	for (const char *at = directories, *end;; at = end + 1) {
 		end = strchrnul(at, ':');
-		path->size = 0;
-		buffer_printf(path, "%.*s%s%s", (int)(end - at), at, end > at ? "/" : "", command);
-		if (access(buffer_string(path), X_OK) == 0)
-			return true;
+		if ((size_t)(end - at) + strlen(command) + 2 <= PATH_MAX) {
+			stpcpy(stpcpy(mempcpy(path, at, (size_t)(end - at)), end > at ? "/" : ""),
+			       command);
+			if (is_program(path))
+				return true;
+		}
 		if (!*end)
 			return false;
 	}
 }
 
-/* Replaces the path of a script by that of its interpreter. */
-static bool follow_interpreter(struct buffer *path)
+static bool gains_privilege(int fd, const struct stat *status)
 {
-	scoped_fd fd = file_open_regular(buffer_string(path));
-	char line[256] = "";
+	uid_t user = getuid();
 
-	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 0 || !starts_with(line, "#!"))
-		return false;
-	const char *name = line + 2 + strspn(line + 2, " \t");
-
-	path->size = 0;
-	buffer_add(path, name, strcspn(name, " \t\n"));
-	return true;
+	return (status->st_mode & S_ISUID ? status->st_uid : geteuid()) != user ||
+	       (status->st_mode & S_ISGID ? status->st_gid : getegid()) != getgid() ||
+	       (user && fgetxattr(fd, "security.capability", NULL, 0) > 0);
 }
 
-static bool gains_privilege(const char *path)
+/* After a chroot() its path may lead to another file, but a loader's headers tell it apart. */
+static bool is_own_loader(int fd)
 {
-	struct stat status;
+	const void *own = (const void *)getauxval(AT_BASE);
+	char start[KIB];
 
-	return stat(path, &status) == 0 &&
-	       (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
-		((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
-		(getuid() && getxattr(path, "security.capability", NULL, 0) > 0));
+	return own && pread(fd, start, sizeof(start), 0) == sizeof(start) &&
+	       memcmp(start, own, sizeof(start)) == 0;
 }
 
-static const char *obstacle_in(const char *path)
+/* From what the loader prints for --version; 0 if it is not glibc's, or is older than that. */
+static long glibc_minor_of(int fd)
 {
-	if (gains_privilege(path))
-		return "it is setuid, or gains other privileges";
-	scoped(elf_release) struct elf_image *elf = elf_open(file_open_regular(path));
+	static const char before[] = "release version 2.";
+	const size_t overlap = sizeof(before) + 4;
+	char text[8 * KIB + 1];
+	ssize_t size;
 
-	if (!elf || starts_with(file_base_name(path), "ld-linux"))
+	for (off_t at = 0; (size = pread(fd, text, sizeof(text) - 1, at)) > (ssize_t)overlap;
+	     at += size - (ssize_t)overlap) {
+		const char *found = memmem(text, (size_t)size - 4, before, strlen(before));
+
+		text[size] = '\0';
+		if (found)
+			return strtol(found + strlen(before), NULL, 10);
+	}
+	return 0;
+}
+
+static const char *obstacle_in_loader(const char *path)
+{
+	scoped_fd fd = open(path, OPEN_FLAGS);
+
+	if (fd < 0)
+		return unknown;
+	if (is_own_loader(fd) || glibc_minor_of(fd) >= LEAST_GLIBC_MINOR)
 		return NULL;
-	if (!elf->is_64_bit || elf->machine != ARCH_NATIVE->elf_machine)
-		return "it is for another architecture";
-	const Elf64_Phdr *segment = elf_segment_of_type(elf, PT_INTERP);
-	scoped_memory char *loader =
-		segment ? elf_load(elf, segment->p_offset, segment->p_filesz) : NULL;
+	return strstr(path, "ld-linux") ? "its glibc is too old"
+					: "it uses another C library than glibc";
+}
 
-	if (!loader)
-		return "it is linked statically";
-	return starts_with(file_base_name(loader), "ld-linux")
-		       ? NULL
-		       : "it uses another C library than glibc";
+static const char *obstacle_in_elf(int fd, const Elf64_Ehdr *header)
+{
+	Elf64_Phdr segments[MOST_SEGMENTS];
+	char loader[PATH_MAX];
+
+	if (header->e_ident[EI_CLASS] != ELFCLASS64 ||
+	    header->e_machine != ARCH_NATIVE->elf_machine)
+		return "it is for another architecture";
+	ssize_t size = pread(fd, segments, MIN(header->e_phnum, MOST_SEGMENTS) * sizeof(*segments),
+			     (off_t)header->e_phoff);
+
+	for (ssize_t i = 0; i < size / (ssize_t)sizeof(*segments); i++) {
+		if (segments[i].p_type != PT_INTERP)
+			continue;
+		size = pread(fd, loader, MIN(segments[i].p_filesz, sizeof(loader) - 1),
+			     (off_t)segments[i].p_offset);
+		loader[MAX(size, 0)] = '\0';
+		return obstacle_in_loader(loader);
+	}
+	return is_own_loader(fd) ? NULL : "it is linked statically";
+}
+
+/* Replaces the path of a script by that of its interpreter. */
+static const char *obstacle_in(char path[PATH_MAX])
+{
+	for (int depth = 0; depth <= MOST_INTERPRETERS; depth++) {
+		union {
+			Elf64_Ehdr header;
+			char line[257];
+		} start = { .line = "" };
+		struct stat status;
+
+		/* Opening a device can have effects. */
+		if (stat(path, &status) || !S_ISREG(status.st_mode))
+			return unknown;
+		scoped_fd fd = open(path, OPEN_FLAGS);
+
+		if (pread(fd, start.line, sizeof(start.line) - 1, 0) < 0)
+			*start.line = '\0';
+		if (!starts_with(start.line, "#!") && gains_privilege(fd, &status))
+			return "it is setuid, or gains other privileges";
+		if (!starts_with(start.line, "#!"))
+			return starts_with(start.line, ELFMAG) ? obstacle_in_elf(fd, &start.header)
+							       : unknown;
+		const char *name = start.line + 2 + strspn(start.line + 2, " \t");
+
+		*(char *)mempcpy(path, name, strcspn(name, " \t\n")) = '\0';
+	}
+	return unknown;
+}
+
+bool preload_is_sure(const char *path)
+{
+	char copy[PATH_MAX];
+
+	return memccpy(copy, path, '\0', sizeof(copy)) && !obstacle_in(copy);
 }
 
 struct tacho_error *preload_check(const char *command)
 {
-	enum {
-		MOST_INTERPRETERS = 4
-	};
-	scoped_buffer path = { 0 };
+	char path[PATH_MAX];
+	const char *obstacle = preload_find_program(command, path) ? obstacle_in(path) : NULL;
 
-	if (!find_program(command, &path))
-		return NULL;
-	for (int depth = 0; depth < MOST_INTERPRETERS && follow_interpreter(&path); depth++)
-		;
-	const char *obstacle = obstacle_in(buffer_string(&path));
-
-	return obstacle ? error_new(ENOTSUP, "the agent cannot enter %s: %s", buffer_string(&path),
-				    obstacle)
-			: NULL;
+	return obstacle && obstacle != unknown
+		       ? error_new(ENOTSUP, "the agent cannot enter %s: %s", path, obstacle)
+		       : NULL;
 }
 
 static struct tacho_error *append_to_variable(const char *name, const char *item)
@@ -109,7 +184,6 @@ struct tacho_error *preload_add(const char *library)
 			      open(library, O_RDONLY | O_CLOEXEC));
 	else
 		buffer_text(&path, library);
-	/* AddressSanitizer would refuse to start behind another library. */
-	TRY(append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0"));
-	return append_to_variable("LD_PRELOAD", buffer_string(&path));
+	TRY(append_to_variable(SANITIZER_VARIABLE, ANY_LINK_ORDER));
+	return append_to_variable(PRELOAD_VARIABLE, buffer_string(&path));
 }

@@ -10,6 +10,8 @@
 
 #include "base/clock.h"
 #include "base/scoped.h"
+#include "recording/encode.h"
+#include "ring/sideband.h"
 
 #define VERSION "tacho channel " TACHO_VERSION
 /* The header, and each ring's control page, take this much. */
@@ -25,8 +27,9 @@ _Static_assert(sizeof(struct channel_header) <= SPACING, "the header must fit");
 
 static size_t size_for(size_t ring_count)
 {
-	return SPACING + ring_count * (2 * SPACING + ring_sizes[CHANNEL_SAMPLES] +
-				       ring_sizes[CHANNEL_SIDEBAND]);
+	return SPACING + align_up(sizeof(struct ledger), SPACING) +
+	       ring_count *
+		       (2 * SPACING + ring_sizes[CHANNEL_SAMPLES] + ring_sizes[CHANNEL_SIDEBAND]);
 }
 
 static struct perf_event_mmap_page *control_of(const struct channel *channel,
@@ -54,7 +57,17 @@ static bool map(struct channel *channel, int fd)
 	if (fd < 0)
 		madvise(memory, channel->size, MADV_DONTFORK);
 	channel->header = memory;
+	channel->ledger = (void *)((uint8_t *)memory + SPACING);
+	channel->is_shared = fd >= 0;
 	return true;
+}
+
+/* After a chroot() there may be no /proc. */
+static uint64_t own_namespace(uint64_t otherwise)
+{
+	struct stat namespace;
+
+	return stat("/proc/self/ns/pid", &namespace) ? otherwise : namespace.st_ino;
 }
 
 struct tacho_error *channel_create(struct channel *channel, const struct agent_plan *plan,
@@ -75,6 +88,10 @@ struct tacho_error *channel_create(struct channel *channel, const struct agent_p
 	strcpy(channel->header->version, VERSION);
 	channel->header->ring_count = count;
 	channel->header->plan = *plan;
+	if (is_shared) {
+		channel->writer = own_namespace(0) << 32 | (uint32_t)getpid();
+		getrusage(RUSAGE_CHILDREN, &channel->children_before);
+	}
 	return NULL;
 }
 
@@ -122,12 +139,12 @@ static bool append(struct perf_event_mmap_page *control, size_t ring_size,
 	return true;
 }
 
-void channel_join(struct channel *channel)
+void channel_join(struct channel *channel, bool may_look)
 {
-	struct stat namespace = { 0 };
+	uint64_t namespace = channel->writer >> 32;
 
-	stat("/proc/self/ns/pid", &namespace);
-	channel->writer = (uint64_t) namespace.st_ino << 32 | (uint32_t)getpid();
+	channel->writer =
+		(may_look ? own_namespace(namespace) : namespace) << 32 | (uint32_t)getpid();
 	channel->header->processes++;
 }
 
@@ -162,7 +179,61 @@ bool channel_write(const struct channel *channel, enum channel_lane lane,
 		   const struct buffer *records)
 {
 	return write_to_any(channel, lane, records, false) ||
-	       write_to_any(channel, lane, records, true);
+	       (!channel->sends_no_signals && write_to_any(channel, lane, records, true));
+}
+
+bool channel_write_sideband(const struct channel *channel, struct tacho_record *record, void *room,
+			    size_t size)
+{
+	/* With room enough, it never allocates. */
+	struct buffer bytes = { .bytes = room, .capacity = size };
+	struct perf_event_attr layout = { 0 };
+
+	sideband_prepare(&layout, 0);
+	record->time = clock_ns(CLOCK_MONOTONIC);
+	encode_record(&bytes, record, &layout, 0);
+	return channel_write(channel, CHANNEL_SIDEBAND, &bytes);
+}
+
+bool channel_write_name(const struct channel *channel, int pid, int tid, const char *name,
+			bool is_new_program)
+{
+	struct tacho_record record = { .type = PERF_RECORD_COMM,
+				       .misc = is_new_program ? PERF_RECORD_MISC_COMM_EXEC : 0,
+				       .pid = (uint32_t)pid,
+				       .tid = (uint32_t)tid,
+				       .comm = { (uint32_t)pid, (uint32_t)tid, name } };
+	uint64_t room[16];
+
+	return channel_write_sideband(channel, &record, room, sizeof(room));
+}
+
+bool channel_write_exit(const struct channel *channel, int pid, int tid)
+{
+	struct tacho_record record = { .type = PERF_RECORD_EXIT,
+				       .pid = (uint32_t)pid,
+				       .tid = (uint32_t)tid,
+				       .task = { (uint32_t)pid, (uint32_t)pid, (uint32_t)tid,
+						 (uint32_t)pid } };
+	uint64_t room[16];
+
+	return channel_write_sideband(channel, &record, room, sizeof(room));
+}
+
+void channel_write_sample(const struct channel *channel, struct tacho_record *record, void *room,
+			  size_t size)
+{
+	static const struct perf_event_attr layout = { .sample_type = CHANNEL_SAMPLE_FIELDS };
+	struct buffer bytes = { .bytes = room, .capacity = size };
+
+	/* After all that was announced for it. */
+	record->time = clock_ns(CLOCK_MONOTONIC);
+	encode_sample(&bytes, record, &layout, 0);
+	if (channel_write(channel, CHANNEL_SAMPLES, &bytes))
+		atomic_fetch_add_explicit(&channel->header->weight, record->sample.period,
+					  memory_order_relaxed);
+	else
+		channel->header->lost++;
 }
 
 void channel_miss_thread(const struct channel *channel, const char *why)
@@ -174,9 +245,8 @@ void channel_miss_thread(const struct channel *channel, const char *why)
 
 void channel_set_paused(const struct channel *channel, bool is_paused)
 {
-	channel->header->is_paused = is_paused;
-	if (is_paused)
-		channel->header->was_paused = true;
+	if (atomic_exchange(&channel->header->is_paused, is_paused) != is_paused)
+		channel->header->pauses++;
 }
 
 struct tacho_error *channel_open_rings(const struct channel *channel, enum channel_lane lane,
@@ -210,7 +280,7 @@ void channel_explain_gaps(const struct channel *channel, uint64_t user_time, uin
 	uint64_t used =
 		(plan->attr.exclude_user ? 0 : user_time) + (counts_kernel ? system_time : 0);
 	bool is_comparable = plan->timer_period && plan->way != BY_WALL_TIMERS && plan->cpu < 0 &&
-			     !header->was_paused && !header->lost &&
+			     !header->pauses && !header->lost &&
 			     used > MAX(SECOND / 5, 20 * plan->timer_period);
 
 	if (header->missed_threads)

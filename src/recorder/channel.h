@@ -9,6 +9,8 @@
 
 #include "base/buffer.h"
 #include "recorder/agent_plan.h"
+#include "recorder/ledger.h"
+#include "ring/decode.h"
 #include "ring/ring_set.h"
 
 /* Holds the path at which a process finds the channel. */
@@ -36,7 +38,8 @@ struct channel_header {
 	char version[32];
 	uint32_t ring_count;
 	struct agent_plan plan;
-	atomic_bool is_paused, was_paused;
+	atomic_bool is_paused;
+	_Atomic uint32_t pauses; /* how often that has changed */
 	_Atomic uint64_t lost, weight, processes, missed_threads;
 	char why_missed[256]; /* of the first */
 };
@@ -44,10 +47,14 @@ struct channel_header {
 /* A zeroed one can be closed. */
 struct channel {
 	struct channel_header *header;
+	struct ledger *ledger;
 	size_t size;
 	uint32_t ring_count;
 	int fd;		 /* -1 unless it is shared */
 	uint64_t writer; /* this process: its pid namespace, then its pid */
+	bool is_shared;
+	bool sends_no_signals;	       /* so it cannot ask whether a writer has died */
+	struct rusage children_before; /* the creator's */
 };
 
 /* Unless `is_shared`, a forked child does not get it. */
@@ -57,11 +64,20 @@ struct tacho_error *channel_create(struct channel *channel, const struct agent_p
 bool channel_attach(struct channel *channel, const char *path);
 void channel_close(struct channel *channel);
 
-/* Each process calls this before it writes. */
-void channel_join(struct channel *channel);
+/* Each process calls this before it writes. Unless it `may_look`, it has its parent's namespace. */
+void channel_join(struct channel *channel, bool may_look);
 /* Takes whole records, and never waits. False if there is no room. Signal-safe. */
 bool channel_write(const struct channel *channel, enum channel_lane lane,
 		   const struct buffer *records);
+/* These too are signal-safe, and set the time. `room` must be enough for the record. */
+bool channel_write_sideband(const struct channel *channel, struct tacho_record *record, void *room,
+			    size_t size);
+bool channel_write_name(const struct channel *channel, int pid, int tid, const char *name,
+			bool is_new_program);
+bool channel_write_exit(const struct channel *channel, int pid, int tid);
+/* It is counted, as weight or as lost. */
+void channel_write_sample(const struct channel *channel, struct tacho_record *record, void *room,
+			  size_t size);
 void channel_miss_thread(const struct channel *channel, const char *why);
 void channel_set_paused(const struct channel *channel, bool is_paused);
 

@@ -9,6 +9,7 @@
 #include "base/scoped.h"
 #include "event/obstacle.h"
 #include "process/preload.h"
+#include "recorder/agent_calls.h"
 
 #define AGENT_NAME "libtacho-agent.so.0"
 
@@ -102,7 +103,7 @@ static struct tacho_error *prepare_agent(const struct record_options *options, b
 {
 	scoped_memory struct agent_plan *plan = malloc(sizeof(*plan));
 	scoped_buffer library = { 0 };
-	char path[64];
+	char path[64], filters[32];
 
 	if (!plan)
 		return error_no_memory();
@@ -114,8 +115,12 @@ static struct tacho_error *prepare_agent(const struct record_options *options, b
 	TRY(channel_create(channel, plan, true));
 	channel_set_paused(channel, options->delay);
 	snprintf(path, sizeof(path), "/proc/%d/fd/%d", getpid(), channel->fd);
-	return setenv(CHANNEL_VARIABLE, path, true) ? error_no_memory()
-						    : preload_add(buffer_string(&library));
+	struct restrictions restrictions = agent_calls_try_out();
+
+	snprintf(filters, sizeof(filters), "%u %u", restrictions.filters, restrictions.forbidden);
+	return setenv(CHANNEL_VARIABLE, path, true) || setenv(RESTRICTIONS_VARIABLE, filters, true)
+		       ? error_no_memory()
+		       : preload_add(buffer_string(&library));
 }
 
 static bool timers_can_sample(const struct record_options *options)

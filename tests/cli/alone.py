@@ -1,9 +1,20 @@
-"""Runs tests/programs/obedient.c with an agent that is on its own."""
+"""What the agent's tests share, and running tests/programs/obedient.c with one on its own."""
+import pytest
+
 from driver import Recording
 from machine import REPOSITORY
 
+ENGINES = {"agent": ("--engine", "agent", "-e", "cpu-clock", "-F", "5000"),
+           "timer": ("--engine", "timer", "-F", "5000")}
+each_engine = pytest.mark.parametrize("flags", ENGINES.values(), ids=ENGINES)
 FAULTS = "-e page-faults:u -c 1 -g"
 INCLUDE = f"-I{REPOSITORY}/include"
+
+
+def time_in(recording, *functions):
+    """The weight of the samples whose stacks have all these."""
+    return sum(sample.period for sample in recording.samples
+               if set(functions) <= {frame.function for frame in sample.frames})
 
 
 def agent_library(programs):

@@ -4,13 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from machine import tool
-from outputs import TRUNCATED, from_main
+from alone import ENGINES, each_engine, time_in
+from machine import needs_root, tool
 from toolchain import LIBRARY, SOURCES, UNHARMED, build_go
 
-ENGINES = {"agent": ("--engine", "agent", "-e", "cpu-clock", "-F", "5000"),
-           "timer": ("--engine", "timer", "-F", "5000")}
-each_engine = pytest.mark.parametrize("flags", ENGINES.values(), ids=ENGINES)
 MILLISECOND = 1e6
 SPIN = 150 * MILLISECOND
 
@@ -18,12 +15,6 @@ SPIN = 150 * MILLISECOND
 @pytest.fixture
 def unharmed(programs):
     return programs.build("unharmed.c", *UNHARMED)
-
-
-def time_in(recording, *functions):
-    """The weight of the samples whose stacks have all these."""
-    return sum(sample.period for sample in recording.samples
-               if set(functions) <= {frame.function for frame in sample.frames})
 
 
 def assert_spin_is_sampled(recording, caller):
@@ -64,6 +55,13 @@ def test_fork_with_much_memory(tacho, unharmed, flags):
     assert_spin_is_sampled(tacho.record(unharmed, "big_fork", 128, flags=flags), "big_fork")
 
 
+@needs_root
+def test_a_system_call_that_fills_the_ring_loses_nothing(tacho, unharmed):
+    recording = tacho.record(unharmed, "big_fork", 256, flags=(*ENGINES["agent"][:-1], "20000"))
+    assert recording.info["lost"] == 0
+    assert time_in(recording, "[unsampled]") < time_in(recording, "big_fork") / 3
+
+
 @each_engine
 def test_samples_of_a_killed_target_are_kept(unprivileged, unharmed, flags):
     recording = unprivileged.record(unharmed, "killed", flags=flags, status=128 + signal.SIGKILL)
@@ -83,17 +81,13 @@ def test_two_equal_threads(tacho, unharmed, flags):
 
 
 @each_engine
-def test_missed_samples_get_a_notice(tacho, unharmed, flags):
-    notices = tacho.record(unharmed, "bare_block", flags=flags).notices
-    assert "samples were missed" in notices and "setuid" not in notices
+def test_time_with_the_signal_blocked_is_counted(tacho, unharmed, flags):
+    assert time_in(tacho.record(unharmed, "bare_block", flags=flags), "[unsampled]") >= 1.8 * SPIN
 
 
-def test_samples_held_up_by_an_alternate_stack_get_no_false_callers(tacho, unharmed):
-    recording = tacho.record(unharmed, "tiny_stack", flags=ENGINES["agent"])
-    assert {path if path[0] == TRUNCATED else from_main(path)
-            for path in recording.stacks.paths_to("spin")} == {
-        (TRUNCATED, "spin"), ("main", "tiny_stack", "spin")}
-    assert "gone before the agent's signal" in recording.notices
+def test_a_handler_on_a_tiny_alternate_stack_is_sampled(tacho, unharmed):
+    assert_spin_is_sampled(tacho.record(unharmed, "tiny_stack", flags=ENGINES["agent"]),
+                           "spin_in_handler")
 
 
 @each_engine

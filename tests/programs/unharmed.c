@@ -27,16 +27,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "burn.h"
-
-#define CHECK(condition)                                                                         \
-	do {                                                                                     \
-		if (!(condition)) {                                                              \
-			dprintf(STDERR_FILENO, "harmed at line %d: %s\n", __LINE__, #condition); \
-			_exit(1);                                                                \
-		}                                                                                \
-	} while (0)
-#define MODE FRAME static void
+#include "harm.h"
 
 enum {
 	SPIN = 150, /* ms: 15 ticks of the slowest kernel */
@@ -56,27 +47,6 @@ FRAME static void spin(long milliseconds)
 static long amount(void)
 {
 	return strtol(argument, NULL, 10);
-}
-
-static pthread_t start(void *(*run)(void *))
-{
-	pthread_t thread;
-
-	CHECK(pthread_create(&thread, NULL, run, NULL) == 0);
-	return thread;
-}
-
-static void join(pthread_t thread)
-{
-	CHECK(pthread_join(thread, NULL) == 0);
-}
-
-static int status_of(pid_t child)
-{
-	int status;
-
-	CHECK(child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child);
-	return status;
 }
 
 static sigset_t block_all(void)
@@ -286,16 +256,6 @@ MODE closes(void)
 	join(start(worker));
 	spin(SPIN);
 	CHECK(fcntl(3, F_GETFD) == 0 && open("/dev/null", O_RDONLY) == 4);
-}
-
-static void *guarded(size_t size)
-{
-	size_t guard = (size_t)getpagesize();
-	char *memory = mmap(NULL, guard + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			    -1, 0);
-
-	CHECK(memory != MAP_FAILED && mprotect(memory, guard, PROT_NONE) == 0);
-	return memory + guard;
 }
 
 static size_t signal_frame_size(void)
