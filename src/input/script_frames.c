@@ -88,8 +88,9 @@ static const struct function *remembered_function(struct text_profile *profile, 
 	buffer_text(&key, is_kernel_address(frame->address) ? "\nk" : "\nu");
 	buffer_u64(&key, (uintptr_t)frame->path);
 	buffer_add(&key, symbol.start, span_size(symbol));
-	if (key.failed || frame->address == CALLCHAIN_TRUNCATED ||
-	    frame->address == CALLCHAIN_UNSAMPLED)
+	if (key.failed || !key.bytes)
+		return NULL;
+	if (frame->address == CALLCHAIN_TRUNCATED || frame->address == CALLCHAIN_UNSAMPLED)
 		return function_of(profile, symbol, frame);
 	struct span text = { (const char *)key.bytes, (const char *)key.bytes + key.size };
 	struct remembered_frame *slot = text_profile_slot(profile, text, &is_hit);

@@ -272,9 +272,8 @@ def test_own_text_reads_back(tacho, flags):
 def test_fields_that_perf_prints(tacho, stacks):
     # On one CPU, since perf does not sort the records when it shows the rounds.
     run_tool("taskset", "-c", min(os.sched_getaffinity(0)), tool("perf"), "--buildid-dir", "cache",
-             "record", "-N", *EVERY_FAULT, "-d", "--sample-cpu", *stacks, "-I", "--phys-data", "-k", "mono",
-             "-o", "perf.data",
-             "/bin/true", cwd=tacho.directory)
+             "record", "-N", *EVERY_FAULT, "-d", "--sample-cpu", *stacks, "-I", "-k", "mono",
+             "--data-page-size", "-o", "perf.data", "/bin/true", cwd=tacho.directory)
 
     def folded(*flags):
         return counts(fold(tacho, perf(tacho, "script", "-i", "perf.data", "--no-inline", *flags)))
@@ -286,7 +285,7 @@ def test_fields_that_perf_prints(tacho, stacks):
                   ("-F", "comm,tid,period,event,ip,sym,dso"), ("-F", "comm,time,ip,sym,dso"),
                   ("-F", "comm,event,ip,sym,dso"), ("-F", "comm,ip,sym,dso"),
                   ("-F", "comm,tid,event,ip,sym,dso", "--show-mmap-events", "--show-task-events"),
-                  ("-F", "+iregs,+tod"), ("-F", "+phys_addr")]:
+                  ("-F", "+iregs,+tod"), ("-F", "+data_page_size")]:
         assert folded(*flags) == usual, flags
     assert folded("-F", "ip,sym,dso") == {
         stack.split(";", 1)[1]: count for stack, count in usual.items()}
