@@ -7,6 +7,7 @@
 #include "export/columns.h"
 #include "export/limits.h"
 #include "profile/listing.h"
+#include "symbol/source_trust.h"
 
 enum {
 	/* What is longer shows only its weight, with this much around it. */
@@ -116,10 +117,20 @@ static struct tacho_error *mention(struct printer *printer, const char *what,
 	return NULL;
 }
 
+/* The lines of all inputs are merged, so any of the bodies may have named the path. */
+static bool is_trusted(const struct listing *listing, const char *path)
+{
+	array_each(body, &listing->bodies)
+		if (!source_is_trusted(path, body->spot->key.file))
+			return false;
+	return listing->bodies.count;
+}
+
 static struct tacho_error *load_source(struct printer *printer, const char *path,
 				       uint32_t last_line, struct source_file *file)
 {
-	struct tacho_error *error = source_file_load(file, path, &printer->options->search);
+	struct tacho_error *error = source_file_load(
+		file, path, is_trusted(&printer->listing, path), &printer->options->search);
 	struct timespec built;
 
 	if (error)

@@ -2,6 +2,7 @@
 #include "base/scoped.h"
 #include "base/setback.h"
 #include "flame/page.h"
+#include "symbol/source_trust.h"
 
 enum {
 	MOST_HOT_LINES = 4000,
@@ -12,11 +13,12 @@ enum {
 struct hot_line {
 	uint32_t source, line; /* the first is an index among the sources */
 	double share;
+	struct known_file *binary; /* that names it; NULL if a text does */
 };
 
 struct source_list {
-	ARRAY(struct place) sources; /* the first place in each */
-	struct map number_by_path;   /* the index plus 1 */
+	ARRAY(const char *) sources;
+	struct map number_by_path; /* the index plus 1 */
 	ARRAY(struct hot_line) lines;
 };
 
@@ -74,15 +76,15 @@ static struct tacho_error *add_places(const struct profile *profile, struct sour
 
 		if (place->source && !number) {
 			number = list->sources.count + 1;
-			if (!array_add(&list->sources, *place) ||
+			if (!array_add(&list->sources, place->source) ||
 			    !map_put_number(&list->number_by_path, (uintptr_t)place->source,
 					    number))
 				return error_no_memory();
 		}
 		buffer_printf(out, "%s%ld,%u", i ? "," : "", (long)number - 1, place->line);
 		if (number && place->line &&
-		    !array_add(&list->lines,
-			       (struct hot_line){ (uint32_t)number - 1, place->line, shares[i] }))
+		    !array_add(&list->lines, (struct hot_line){ (uint32_t)number - 1, place->line,
+								shares[i], place->file }))
 			return error_no_memory();
 	}
 	buffer_text(out, "],");
@@ -97,12 +99,24 @@ static bool is_newer_than_binary(const struct source_file *file, struct known_fi
 	       file->modified.tv_sec > built.tv_sec;
 }
 
+/* One of the binaries that name the path, and for which it may be read; or NULL. */
+static struct known_file *find_trusted_binary(const char *path, const struct hot_line *lines,
+					      size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if ((!i || lines[i].binary != lines[i - 1].binary) &&
+		    source_is_trusted(path, lines[i].binary))
+			return lines[i].binary;
+	return NULL;
+}
+
 /* Lines that are not at hand are no error: the page shows their numbers. */
-static void add_text(const struct place *first, const struct hot_line *lines, size_t count,
+static void add_text(const char *path, const struct hot_line *lines, size_t count,
 		     const struct source_search *search, struct buffer *out)
 {
 	scoped(source_file_deinit) struct source_file file = { 0 };
-	struct tacho_error *error = source_file_load(&file, first->source, search);
+	struct known_file *trusted = find_trusted_binary(path, lines, count);
+	struct tacho_error *error = source_file_load(&file, path, trusted, search);
 	scoped_buffer text = { 0 };
 	uint64_t next = 1;
 
@@ -113,7 +127,7 @@ static void add_text(const struct place *first, const struct hot_line *lines, si
 		return;
 	}
 	buffer_printf(out, ",\"isChanged\":%s,\"lines\":{",
-		      is_newer_than_binary(&file, first->file) ? "true" : "false");
+		      is_newer_than_binary(&file, trusted ?: lines->binary) ? "true" : "false");
 	for (const struct hot_line *hot = lines; hot < lines + count; hot++)
 		for (uint64_t line = MAX(next, minus(hot->line, CONTEXT_LINES));
 		     line <= MIN((uint64_t)hot->line + CONTEXT_LINES, file.starts.count); line++) {
@@ -143,9 +157,9 @@ struct tacho_error *page_add_sources(const struct flame_graph *graph,
 		size_t end = count_up_to(list.lines.items, list.lines.count, source, i);
 
 		buffer_text(out, i ? ",{\"path\":" : "{\"path\":");
-		page_add_text(out, list.sources.items[i].source);
+		page_add_text(out, list.sources.items[i]);
 		if (start < end)
-			add_text(&list.sources.items[i], list.lines.items + start, end - start,
+			add_text(list.sources.items[i], list.lines.items + start, end - start,
 				 search, out);
 		buffer_char(out, '}');
 		start = end;

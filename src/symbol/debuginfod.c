@@ -159,7 +159,7 @@ static void add_cached_path(struct buffer *out, const struct build_id *id, bool 
 }
 
 static int request(struct debuginfod_session *session, const struct build_id *id,
-		   bool wants_debug_file, const char *urls)
+		   bool wants_debug_file)
 {
 	scoped_buffer cached = { 0 };
 	struct stat status;
@@ -179,14 +179,15 @@ static int request(struct debuginfod_session *session, const struct build_id *id
 	/* The library takes a cancelled request for a miss, and marks it so for every program. */
 	if (session->has_timed_out && !lstat(buffer_string(&cached), &status) && !status.st_size)
 		unlink(buffer_string(&cached));
+	/* A URL may hold a password, and a page repeats the notices. */
 	if (session->has_given_up)
 		notice(session->owner->notices,
-		       "no answer from %s, so nothing more is downloaded; raise DEBUGINFOD_TIMEOUT "
-		       "or unset DEBUGINFOD_URLS",
-		       urls);
+		       "no answer from the debuginfod server, so nothing more is downloaded; raise "
+		       "DEBUGINFOD_TIMEOUT or unset DEBUGINFOD_URLS");
 	else if (fd != -ENOENT && !session->has_mentioned)
 		notice(session->owner->notices,
-		       "cannot download from %s: %s; check DEBUGINFOD_URLS", urls, strerror(-fd));
+		       "cannot download from the debuginfod server: %s; check DEBUGINFOD_URLS",
+		       strerror(-fd));
 	session->has_mentioned |= fd != -ENOENT;
 	return -1;
 }
@@ -215,5 +216,5 @@ int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id,
 		return -1;
 	}
 	session->name = file_base_name(name);
-	return request(session, id, wants_debug_file, urls);
+	return request(session, id, wants_debug_file);
 }

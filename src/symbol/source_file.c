@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "symbol/source_trust.h"
 
 #define LARGEST_FILE (32 * MIB)
 
@@ -22,14 +23,20 @@ void source_file_deinit(struct source_file *file)
 	free(file->starts.items);
 }
 
+/* Fails with EXDEV if the path leads out of the directory. */
 static int open_below(const char *directory, const char *rest, struct buffer *path)
 {
 	path->size = 0;
-	buffer_printf(path, "%s%s%s", directory, *directory && *rest != '/' ? "/" : "", rest);
-	return file_open_regular(buffer_string(path));
+	buffer_printf(path, "%s%s%s", directory, *rest != '/' ? "/" : "", rest);
+	if (source_is_inside(buffer_string(path), directory))
+		return file_open_regular(buffer_string(path));
+	if (!access(buffer_string(path), F_OK))
+		errno = EXDEV;
+	return -1;
 }
 
-static int find(const char *path, const struct source_search *search, struct buffer *found)
+static int find(const char *path, bool is_trusted, const struct source_search *search,
+		struct buffer *found)
 {
 	for (const char *rest = path; search->directory && *rest; rest = strchrnul(rest + 1, '/')) {
 		int fd = open_below(search->directory, rest, found);
@@ -37,8 +44,12 @@ static int find(const char *path, const struct source_search *search, struct buf
 		if (fd >= 0)
 			return fd;
 	}
-	if (!search->prefix || *path != '/')
-		return open_below("", path, found);
+	if (!search->prefix || *path != '/') {
+		found->size = 0;
+		buffer_text(found, path);
+		errno = EXDEV;
+		return is_trusted ? file_open_regular(path) : -1;
+	}
 	for (size_t i = 0; i < search->strip && strchr(path + 1, '/'); i++)
 		path = strchr(path + 1, '/');
 	return open_below(search->prefix, path, found);
@@ -60,17 +71,20 @@ static bool find_lines(struct source_file *file)
 	return true;
 }
 
-struct tacho_error *source_file_load(struct source_file *file, const char *path,
+struct tacho_error *source_file_load(struct source_file *file, const char *path, bool is_trusted,
 				     const struct source_search *search)
 {
 	scoped_buffer found = { 0 };
-	scoped_fd fd = find(path, search, &found);
+	scoped_fd fd = find(path, is_trusted, search, &found);
 	int errnum = errno;
 	struct stat status;
 
 	*file = (struct source_file){ .path = strdup(buffer_string(&found)) };
 	if (!file->path || found.failed)
 		return error_no_memory();
+	if (fd < 0 && errnum == EXDEV)
+		return error_new(errnum, "%s is not known as the source of a local binary",
+				 file->path);
 	if (fd < 0 && errnum == ESPIPE)
 		return error_new(errnum, "%s is not a regular file", file->path);
 	if (fd < 0 || fstat(fd, &status))

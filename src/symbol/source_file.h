@@ -1,4 +1,4 @@
-/* The text of a source file. Its path comes from a binary, and so may lead anywhere. */
+/* The text of a source file. */
 #pragma once
 
 #include <time.h>
@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/buffer.h"
 
-/* Where else to look. A zeroed one looks only at the path itself. */
+/* Where the user says to look. No path is followed out of these directories. */
 struct source_search {
 	const char *prefix; /* goes before an absolute path that has lost `strip` directories */
 	size_t strip;
@@ -20,8 +20,11 @@ struct source_file {
 	ARRAY(uint32_t) starts; /* of its lines */
 };
 
-/* Call source_file_deinit() even if it fails. */
-struct tacho_error *source_file_load(struct source_file *file, const char *path,
+/*
+ * Looks at the path itself only if `is_trusted`, which source_is_trusted() decides, and else fails
+ * with EXDEV. Call source_file_deinit() even if it fails.
+ */
+struct tacho_error *source_file_load(struct source_file *file, const char *path, bool is_trusted,
 				     const struct source_search *search);
 void source_file_deinit(struct source_file *file);
 /* Adds a line, counted from 1, with tabs expanded and harmless to print; nothing if it has none. */
