@@ -1,5 +1,5 @@
 # A script: makes OUTPUT, a C file with the page in DIRECTORY as one string. Its style sheets and
-# scripts take the place of the tags that name them.
+# scripts take the place of the tags that name them, without their comments and indentation.
 file(READ ${DIRECTORY}/page.html page)
 string(REGEX MATCHALL "<link rel=\"stylesheet\" href=\"[^\"]+\">|<script src=\"[^\"]+\"></script>"
 	tags "${page}")
@@ -12,6 +12,9 @@ foreach(tag ${tags})
 		string(REPLACE "${tag}" "<script>\n${text}</script>" page "${page}")
 	endif()
 endforeach()
+string(REGEX REPLACE "/\\*[* ]([^*]|\\*+[^*/])*\\*/" "" page "${page}")
+string(REGEX REPLACE "\n *//[^\n]*" "" page "${page}")
+string(REGEX REPLACE "\n[ \n]+" "\n" page "${page}")
 string(HEX "${page}" hex)
 string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
 file(WRITE ${OUTPUT} "extern const char web_page[];\nconst char web_page[] = \"${escaped}\";\n")

@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <strings.h>
+#include <sys/mman.h>
 
 #include "base/safe_path.h"
 #include "base/scoped.h"
@@ -16,9 +17,9 @@
 #include "cli/record_table.h"
 #include "cli/target_or_input.h"
 #include "export/columns.h"
+#include "export/title.h"
 #include "flame/page.h"
 #include "flame/svg.h"
-#include "recording/destination.h"
 
 enum {
 	OPTION_PAGE = FIRST_OWN_OPTION,
@@ -26,6 +27,7 @@ enum {
 	OPTION_DIFF,
 	OPTION_SAVE,
 	OPTION_TITLE,
+	OPTION_FULL_COMMAND,
 	OPTION_NO_SOURCE,
 	OPTION_SOURCE_PATH,
 	OPTION_SILENT,
@@ -33,32 +35,21 @@ enum {
 
 struct settings {
 	const char *output, *old, *saved, *title;
-	bool opens, without_source, is_quiet;
+	bool opens, full_command, without_source, is_quiet;
 	struct source_search search;
 	struct output_file file;
-	struct name_list notices; /* for the page to repeat */
-	char *scratch;		  /* the directory of a recording that is not to be kept */
-	struct buffer recording;
+	struct name_list notices;		  /* for the page to repeat */
+	int scratch;				  /* a recording that is not to be kept, or -1 */
+	struct buffer scratch_name, scratch_path; /* for messages, and for reading it */
 };
-
-static void remove_scratch(struct settings *settings)
-{
-	if (!settings->scratch)
-		return;
-	scoped_safe_path place = { 0 };
-
-	recording_remove(buffer_string(&settings->recording));
-	if (safe_path_find(&place, settings->scratch))
-		unlinkat(place.directory, place.name, AT_REMOVEDIR);
-	free(take(settings->scratch));
-}
 
 static void settings_deinit(struct settings *settings)
 {
-	remove_scratch(settings);
+	fd_release(&settings->scratch);
 	output_file_deinit(&settings->file);
 	name_list_deinit(&settings->notices);
-	buffer_deinit(&settings->recording);
+	buffer_deinit(&settings->scratch_name);
+	buffer_deinit(&settings->scratch_path);
 }
 
 static struct tacho_error *apply(const struct arguments *arguments, void *context)
@@ -67,6 +58,7 @@ static struct tacho_error *apply(const struct arguments *arguments, void *contex
 	int id = arguments->option->id;
 
 	settings->opens |= id == OPTION_OPEN;
+	settings->full_command |= id == OPTION_FULL_COMMAND;
 	settings->without_source |= id == OPTION_NO_SOURCE;
 	settings->is_quiet |= id == OPTION_SILENT;
 	if (id == OPTION_PAGE)
@@ -121,31 +113,27 @@ static struct tacho_error *check_combination(const struct settings *settings, bo
 	return arguments_first_conflict(conflicts, COUNT_OF(conflicts));
 }
 
-static struct tacho_error *choose_recording(struct settings *settings)
+/* It has no name, so nothing is left however tacho ends. On disk, as it may grow large. */
+static struct tacho_error *open_scratch(struct settings *settings, struct record_options *options)
 {
 	const char *parent = getenv("TMPDIR");
 
-	if (settings->saved) {
-		buffer_text(&settings->recording, settings->saved);
-		return buffer_error(&settings->recording);
-	}
 	parent = parent && *parent ? parent : "/tmp";
 	scoped_fd at = safe_path_open_directory(AT_FDCWD, parent);
-	scoped_memory char *name = NULL;
-	scoped_fd made =
-		at < 0 ? -1 : safe_path_create_unique(at, "tacho", O_PATH | O_DIRECTORY, &name);
-	char *directory;
 
-	if (made < 0)
+	settings->scratch = at < 0 ? -1 : openat(at, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	/* NFS has no files without a name. */
+	if (settings->scratch < 0 && errno == EOPNOTSUPP)
+		settings->scratch = memfd_create("tacho", MFD_CLOEXEC);
+	if (settings->scratch < 0)
 		return safe_path_error(errno, "record into", parent,
 				       "set TMPDIR, or name a file with --save");
-	if (asprintf(&directory, "%s/%s", parent, name) < 0) {
-		unlinkat(at, name, AT_REMOVEDIR);
-		return error_no_memory();
-	}
-	settings->scratch = directory;
-	buffer_printf(&settings->recording, "%s/perf.data", settings->scratch);
-	return buffer_error(&settings->recording);
+	buffer_printf(&settings->scratch_name, "the recording in %s", parent);
+	buffer_printf(&settings->scratch_path, "/proc/self/fd/%d", settings->scratch);
+	options->output = buffer_string(&settings->scratch_name);
+	options->output_fd = &settings->scratch;
+	options->fills_cache = false;
+	return buffer_error(&settings->scratch_name) ?: buffer_error(&settings->scratch_path);
 }
 
 static struct tacho_error *record(struct settings *settings, struct target_or_input *choice)
@@ -153,14 +141,19 @@ static struct tacho_error *record(struct settings *settings, struct target_or_in
 	struct record_options *options = &choice->recording.options;
 	struct record_summary summary;
 
-	TRY(choose_recording(settings));
-	options->output = buffer_string(&settings->recording);
-	options->fills_cache &= !settings->scratch;
+	options->output = settings->saved;
+	TRY(settings->saved ? NULL : open_scratch(settings, options));
 	TRY(record_with_status(options, !settings->is_quiet, &summary));
-	record_summary_warn(options, &summary);
+	/* The page has these from the recording, weighed as its table is. */
+	struct record_options on_terminal = *options;
+
+	on_terminal.notices = &terminal_notices;
+	if (!settings->is_quiet)
+		record_summary_warn(&on_terminal, &summary);
 	if (summary.exit_status && records_command(options))
 		notice(options->notices, "the command ended with status %d", summary.exit_status);
-	if (!array_add(&choice->request.inputs, options->output))
+	if (!array_add(&choice->request.inputs,
+		       settings->saved ?: buffer_string(&settings->scratch_path)))
 		return error_no_memory();
 	return reading_request_finish(&choice->request);
 }
@@ -212,22 +205,27 @@ static struct tacho_error *draw(const struct reading_request *request, void *con
 	scoped(sample_source_release) struct sample_source *source = NULL;
 	scoped(sample_source_release) struct sample_source *old = NULL;
 	scoped(flame_graph_deinit) struct flame_graph graph = { 0 };
+	scoped_buffer title = { 0 };
 
 	options.wants_lines = !wants_picture(settings);
 	TRY(sample_source_open(&options, &source));
-	if (!options.filter->times.count)
-		remove_scratch(settings);
 	options.paths = &settings->old;
 	options.path_count = 1;
 	options.wants_lines = false;
 	TRY(settings->old ? sample_source_open(&options, &old) : NULL);
 	TRY(flame_graph_load(&graph, source, old, !wants_picture(settings)));
+	if (settings->title)
+		buffer_text(&title, settings->title);
+	else
+		title_add(&title, source, settings->full_command);
+	TRY(buffer_error(&title));
 	if (wants_picture(settings))
-		TRY(flame_write_svg(&graph, settings->title, options.notices, sink));
+		TRY(flame_write_svg(&graph, buffer_string(&title), &settings->notices,
+				    options.notices, sink));
 	else
 		TRY(flame_write_page(&graph,
 				     &(struct page_options){
-					     settings->title, &settings->notices,
+					     buffer_string(&title), &settings->notices,
 					     settings->without_source ? NULL : &settings->search },
 				     sink));
 	return writes_file(settings) ? finish(settings, source) : NULL;
@@ -244,7 +242,8 @@ static struct tacho_error *get_ready(struct settings *settings, struct target_or
 
 static int run(struct arguments *arguments)
 {
-	scoped(settings_deinit) struct settings settings = { .output = "flame.html" };
+	scoped(settings_deinit) struct settings settings = { .output = "flame.html",
+							     .scratch = -1 };
 	scoped(target_or_input_deinit) struct target_or_input choice = { 0 };
 	struct notices notices = { keep_notice, &settings };
 	struct reading_command reading = { .apply = apply,
@@ -272,10 +271,12 @@ static const struct option options[] = {
 	  .help = "colour by the change since this recording" },
 	{ OPTION_SAVE, 0, "save", VALUE_REQUIRED, "FILE", .help = "keep the recording too" },
 	{ OPTION_TITLE, 0, "title", VALUE_REQUIRED, "TEXT",
-	  .help = "the heading (default: the command)" },
+	  .help = "the heading (default: the program, and the files among its arguments)" },
+	{ OPTION_FULL_COMMAND, 0, "full-command",
+	  .help = "put all arguments into the heading, though they may hold secrets" },
 	{ OPTION_NO_SOURCE, 0, "no-source", .help = "put no source text into the page" },
 	{ OPTION_SOURCE_PATH, 0, "source-path", VALUE_REQUIRED, "DIR",
-	  .help = "look here first for source files, by any ending of their paths" },
+	  .help = "take source files from under here, by any ending of their paths" },
 	{ OPTION_SILENT, 'q', "quiet", .help = "print nothing but errors" },
 	{ 0 },
 };
@@ -296,5 +297,6 @@ const struct command command_flame = {
 	.options = options,
 	.shared_options = sampling_options,
 	.more_options = reading_options,
+	.left_out = " no-pager ",
 	.run = run,
 };

@@ -8,6 +8,7 @@ void drawing_deinit(struct drawing *drawing)
 {
 	tree_deinit(&drawing->tree);
 	free(drawing->boxes.items);
+	free(drawing->has_namesake);
 	map_deinit(&drawing->node_by_thread);
 }
 
@@ -71,6 +72,32 @@ static bool add_side(struct drawing *drawing, const struct flame_graph *graph, e
 	return merged;
 }
 
+static bool has_same_name(const void *entry, const void *wanted)
+{
+	const struct function *a = entry, *b = wanted;
+
+	return same_string(a->name, b->name);
+}
+
+static bool find_namesakes(struct drawing *drawing, const struct function_table *functions)
+{
+	scoped(map_deinit) struct map first_by_name = { 0 };
+	bool *marks = drawing->has_namesake = calloc(functions->all.count + 1, sizeof(*marks));
+
+	for (size_t i = 0; marks && i < functions->all.count; i++) {
+		const struct function *function = functions->all.items[i];
+		uint64_t key = hash_text(0, function->name);
+		const struct function *first =
+			map_find(&first_by_name, &key, has_same_name, function);
+
+		if (first)
+			marks[i] = marks[first->index] = true;
+		else if (!map_put(&first_by_name, key, (void *)function))
+			return false;
+	}
+	return marks;
+}
+
 struct tacho_error *drawing_init(struct drawing *drawing, const struct flame_graph *graph,
 				 const struct section *section)
 {
@@ -79,7 +106,8 @@ struct tacho_error *drawing_init(struct drawing *drawing, const struct flame_gra
 
 	if (!descend(drawing, &root, 0, (struct box){ .name = "all" }) ||
 	    !add_side(drawing, graph, SIDE_NEW, &section->tree) ||
-	    (old && !add_side(drawing, graph, SIDE_OLD, &old->tree)))
+	    (old && !add_side(drawing, graph, SIDE_OLD, &old->tree)) ||
+	    !find_namesakes(drawing, flame_graph_functions(graph)))
 		return error_no_memory();
 	struct box *boxes = drawing->boxes.items;
 

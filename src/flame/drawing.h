@@ -15,6 +15,7 @@ struct drawing {
 	struct tree tree;
 	ARRAY(struct box) boxes;   /* by node */
 	struct map node_by_thread; /* by the hash of its name */
+	bool *has_namesake;	   /* by function: another has its name */
 };
 
 struct tacho_error *drawing_init(struct drawing *drawing, const struct flame_graph *graph,

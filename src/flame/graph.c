@@ -1,14 +1,33 @@
 /* All that a flame graph shows. */
 #include "flame/graph.h"
 
-static bool note_moment(void *timeline, const struct named_sample *sample, size_t section,
+/* Also those of which the filter leaves nothing. */
+static bool place_inputs(struct flame_graph *graph)
+{
+	const struct sample_source *source = graph->profiles[SIDE_NEW].source;
+
+	for (size_t i = minus(graph->timeline.inputs.count, 1); i < source->opened; i++)
+		if (!timeline_place(&graph->timeline, i,
+				    i < source->spans.count ? source->spans.items[i]
+							    : input_span(source->current)))
+			return false;
+	return true;
+}
+
+static bool note_moment(void *observer, const struct named_sample *sample, size_t section,
 			uint32_t node)
 {
-	const struct tacho_record *record = sample->record;
-	uint64_t weight = record->sample.period;
-	uint64_t start = minus(record->time, wait_kind_of(&sample->own_event->attr) ? weight : 0);
+	struct flame_graph *graph = observer;
+	const struct perf_event_attr *attr = &sample->own_event->attr;
+	uint64_t weight = sample->record->sample.period;
+	uint64_t end = attr->sample_type & PERF_SAMPLE_TIME ? sample->record->time
+							    : input_span(sample->input).first;
 
-	return timeline_add(timeline, start, record->time,
+	if (graph->timeline.inputs.count < graph->profiles[SIDE_NEW].source->opened &&
+	    !place_inputs(graph))
+		return false;
+	return timeline_add(&graph->timeline,
+			    (struct time_span){ minus(end, wait_kind_of(attr) ? weight : 0), end },
 			    (struct moment){ 0, (uint32_t)section, node, sample->count, weight });
 }
 
@@ -20,10 +39,12 @@ struct tacho_error *flame_graph_load(struct flame_graph *graph, struct sample_so
 	if (details)
 		*new = (struct profile){ .keys = BIT(SORT_TID) | KEYS_OF_SOURCE,
 					 .observe = note_moment,
-					 .observer = &graph->timeline };
+					 .observer = graph };
 	if (old)
 		share_folded_scale(&source->shared, &old->shared);
 	TRY(profile_load(new, source));
+	if (!place_inputs(graph))
+		return error_no_memory();
 	timeline_finish(&graph->timeline);
 	if (!source->totals.all.samples)
 		return error_advise(
@@ -44,7 +65,7 @@ void flame_graph_deinit(struct flame_graph *graph)
 	difference_deinit(&graph->difference);
 	each_side(side)
 		profile_deinit(&graph->profiles[side]);
-	free(graph->timeline.moments.items);
+	timeline_deinit(&graph->timeline);
 }
 
 const struct function_table *flame_graph_functions(const struct flame_graph *graph)

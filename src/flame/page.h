@@ -7,15 +7,13 @@
 #include "symbol/source_file.h"
 
 struct page_options {
-	const char *title; /* NULL for the recorded command, or else the input's path */
+	const char *title;
 	const struct name_list *notices;
 	const struct source_search *sources; /* NULL to leave source text out */
 };
 
 struct tacho_error *flame_write_page(const struct flame_graph *graph,
 				     const struct page_options *options, struct sink *sink);
-/* What the page is called. */
-void flame_add_title(const struct flame_graph *graph, const char *title, struct buffer *out);
 
 /* The parts of the data. The first adds JSON; the second, the numbers that follow it. */
 struct tacho_error *page_add_description(const struct flame_graph *graph,

@@ -1,8 +1,8 @@
 /* The page's names and totals, as JSON. */
 #include "base/scoped.h"
 #include "base/text.h"
-#include "export/title.h"
 #include "flame/page.h"
+#include "flame/warnings.h"
 
 void page_add_text(struct buffer *out, const char *text)
 {
@@ -30,12 +30,18 @@ static void end_list(struct buffer *out, const char *ending)
 	buffer_text(out, ending);
 }
 
-void flame_add_title(const struct flame_graph *graph, const char *title, struct buffer *out)
+/* As a list. They are printable already. */
+static void add_lines(struct buffer *out, const char *key, struct buffer *lines)
 {
-	if (title)
-		buffer_text(out, title);
-	else
-		add_title(out, graph->profiles[SIDE_NEW].source);
+	buffer_printf(out, "\"%s\":[", key);
+	for (char *line = (char *)buffer_string(lines), *end; (end = strchr(line, '\n'));
+	     line = end + 1) {
+		*end = '\0';
+		text_add_json(out, line);
+		buffer_char(out, ',');
+	}
+	end_list(out, "],");
+	out->failed |= lines->failed;
 }
 
 static void add_header(const struct flame_graph *graph, const struct page_options *options,
@@ -44,27 +50,18 @@ static void add_header(const struct flame_graph *graph, const struct page_option
 	const struct sample_source *source = graph->profiles[SIDE_NEW].source;
 	const struct description *description = sample_source_description(source);
 	const struct timeline *timeline = &graph->timeline;
-	scoped_buffer title = { 0 };
+	scoped_buffer notices = { 0 };
 
-	flame_add_title(graph, options->title, &title);
-	add_member(out, "title", buffer_string(&title));
+	add_member(out, "title", options->title);
 	add_member(out, "host", description->hostname);
 	add_member(out, "kernel", description->os_release);
 	add_member(out, "cpu", description->cpu);
 	add_member(out, "version", TACHO_VERSION);
-	buffer_printf(out,
-		      "\"duration\":%lu,\"lost\":%lu,\"recorded\":%lu,\"slotLength\":%lu,\"slots\":"
-		      "%lu,\"notices\":[",
-		      source->totals.duration, source->totals.lost, source->recorded,
-		      BIT(timeline->shift),
-		      (timeline->last_time >> timeline->shift) -
-			      (timeline->first_time >> timeline->shift) + 1);
-	array_each(text, options->notices) {
-		page_add_text(out, *text);
-		buffer_char(out, ',');
-	}
-	end_list(out, "],");
-	out->failed |= title.failed;
+	buffer_printf(out, "\"duration\":%lu,\"slotLength\":%lu,\"slots\":%lu,",
+		      timeline_duration(timeline), BIT(timeline->shift),
+		      timeline_slot_count(timeline));
+	warnings_add_notices(graph, options->notices, &notices);
+	add_lines(out, "notices", &notices);
 }
 
 static void add_function(const struct function *function, struct buffer *out)
@@ -74,7 +71,7 @@ static void add_function(const struct function *function, struct buffer *out)
 					     [FUNCTION_TRUNCATED] = "truncated",
 					     [FUNCTION_WAIT] = "wait",
 					     [FUNCTION_JIT] = "jit",
-					     [FUNCTION_UNSAMPLED] = "user" };
+					     [FUNCTION_UNSAMPLED] = "unsampled" };
 
 	buffer_char(out, '[');
 	page_add_text(out, function->name);
@@ -130,17 +127,18 @@ static void add_totals(const struct section *section, struct buffer *out)
 {
 	const struct sample_totals *totals = &section->totals;
 
-	buffer_printf(out,
-		      "{\"samples\":%lu,\"weight\":%lu,\"wholeWeight\":%lu,\"userStacks\":%lu,"
-		      "\"truncated\":%lu}",
-		      totals->samples, totals->weight, totals->whole_weight,
-		      totals->with_user_stack, totals->truncated);
+	buffer_printf(out, "{\"samples\":%lu,\"weight\":%lu,\"wholeWeight\":%lu}", totals->samples,
+		      totals->weight, totals->whole_weight);
 }
 
 static void add_event(const struct flame_graph *graph, const struct section *section,
 		      struct buffer *out)
 {
+	scoped_buffer limits = { 0 };
+
 	buffer_char(out, '{');
+	warnings_add_limits(graph, section, &limits);
+	add_lines(out, "limits", &limits);
 	add_member(out, "name", section->event->name);
 	add_member(out, "unit", section_unit(section));
 	buffer_printf(out, "\"hasTimes\":%s,\"hasStacks\":%s,\"hasWaits\":%s,\"totals\":",

@@ -7,13 +7,16 @@
 #include "base/text.h"
 #include "export/columns.h"
 #include "flame/drawing.h"
-#include "flame/page.h"
+#include "flame/warnings.h"
 
 enum {
 	WIDTH = 1200,
 	MARGIN = 10,
 	ROW = 17,
-	TOP = 76,
+	WARNINGS_TOP = 70,
+	WARNING_ROW = 14,
+	GAP_ABOVE_BOXES = 6,
+	WARNING_COLUMNS = 170,
 	TITLE_COLUMNS = 120,
 	FEWEST_LETTERS = 3
 };
@@ -29,6 +32,7 @@ enum paint {
 	PAINT_JIT,
 	PAINT_WAIT,
 	PAINT_TRUNCATED,
+	PAINT_UNSAMPLED,
 	PAINT_MUCH_LESS,
 	PAINT_LESS,
 	PAINT_SAME,
@@ -48,6 +52,7 @@ static const struct {
 	[PAINT_JIT] = { "JIT", "#4fbf9f" },
 	[PAINT_WAIT] = { "waiting", "#c9a3d9" },
 	[PAINT_TRUNCATED] = { "truncated", "#9499a1" },
+	[PAINT_UNSAMPLED] = { "unsampled CPU time", "#c4b8a8" },
 	[PAINT_MUCH_LESS] = { "much less", "#5fa8e0" },
 	[PAINT_LESS] = { "less", "#b9d9f2" },
 	[PAINT_SAME] = { "within noise", "#e4e4e4" },
@@ -64,7 +69,8 @@ struct picture {
 		uint64_t start; /* in weight */
 		uint32_t depth;
 	} * spots;
-	uint32_t deepest;
+	uint32_t deepest, top; /* the second is where the boxes begin */
+	struct name_list warnings;
 	uint64_t used_paints;
 	struct buffer text;
 };
@@ -74,6 +80,7 @@ static void picture_deinit(struct picture *picture)
 	tree_walk_deinit(&picture->walk);
 	drawing_deinit(&picture->drawing);
 	free(picture->spots);
+	name_list_deinit(&picture->warnings);
 	buffer_deinit(&picture->text);
 }
 
@@ -113,7 +120,7 @@ static enum paint paint_of(const struct picture *picture, const struct box *box)
 					      [FUNCTION_TRUNCATED] = PAINT_TRUNCATED,
 					      [FUNCTION_WAIT] = PAINT_WAIT,
 					      [FUNCTION_JIT] = PAINT_JIT,
-					      [FUNCTION_UNSAMPLED] = PAINT_TRUNCATED };
+					      [FUNCTION_UNSAMPLED] = PAINT_UNSAMPLED };
 
 	return picture->graph->has_old ? paint_of_change(box)
 	       : !box->function	       ? PAINT_THREAD
@@ -191,11 +198,16 @@ static void add_box(struct picture *picture, uint32_t node, struct buffer *out)
 	uint64_t weight = weight_of(picture, node);
 	double x = MARGIN + pixels(picture, picture->spots[node].start),
 	       width = pixels(picture, weight);
-	uint32_t y = TOP + ROW * (picture->deepest - picture->spots[node].depth);
+	uint32_t y = picture->top + ROW * (picture->deepest - picture->spots[node].depth);
 	double letters = (width - 5) / LETTER_WIDTH;
 
 	buffer_text(out, "<g><title>");
 	add_name(picture, box->name, SIZE_MAX, out);
+	if (box->function && picture->drawing.has_namesake[box->function->index] &&
+	    *box->function->file) {
+		buffer_text(out, " in ");
+		add_name(picture, box->function->file, SIZE_MAX, out);
+	}
 	buffer_text(out, " (");
 	add_amount(picture, weight, out);
 	buffer_text(out, ", ");
@@ -209,7 +221,10 @@ static void add_box(struct picture *picture, uint32_t node, struct buffer *out)
 		")</title><rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" fill=\"%s\"/>", x,
 		y, width > 2 ? width - 0.6 : width, ROW - 1, paints[paint_of(picture, box)].colour);
 	if (letters >= FEWEST_LETTERS + 2) {
-		buffer_printf(out, "<text x=\"%.1f\" y=\"%u\">", x + 3, y + 12);
+		buffer_printf(out, "<text x=\"%.1f\" y=\"%u\"%s>", x + 3, y + 12,
+			      box->function && function_kind_is_mark(box->function->kind)
+				      ? " font-style=\"italic\""
+				      : "");
 		add_name(picture, box->name, (size_t)letters, out);
 		buffer_text(out, "</text>");
 	}
@@ -218,7 +233,6 @@ static void add_box(struct picture *picture, uint32_t node, struct buffer *out)
 
 static void add_summary(struct picture *picture, struct buffer *out)
 {
-	const struct sample_source *source = picture->graph->profiles[SIDE_NEW].source;
 	const struct sample_totals *totals = &picture->section->totals;
 	uint64_t waiting = picture->section->blocked_time + picture->section->runnable_time;
 
@@ -239,17 +253,6 @@ static void add_summary(struct picture *picture, struct buffer *out)
 		buffer_text(out, ", filtered to ");
 		add_share(picture, totals->weight, totals->whole_weight, out);
 	}
-	if (source->totals.lost) {
-		buffer_text(out, ", ");
-		add_share(picture, source->totals.lost, source->totals.lost + source->recorded,
-			  out);
-		buffer_text(out, " lost");
-	}
-	if (totals->truncated) {
-		buffer_text(out, ", ");
-		add_share(picture, totals->truncated, totals->with_user_stack, out);
-		buffer_text(out, " of stacks truncated");
-	}
 	buffer_text(out, "</text>\n");
 }
 
@@ -268,10 +271,40 @@ static void add_legend(const struct picture *picture, struct buffer *out)
 	}
 }
 
+static void add_warnings(struct picture *picture, struct buffer *out)
+{
+	uint32_t y = WARNINGS_TOP;
+
+	array_each(line, &picture->warnings) {
+		buffer_printf(out, "<text x=\"%d\" y=\"%u\" fill=\"#8a4200\">", MARGIN,
+			      y += WARNING_ROW);
+		add_name(picture, *line, WARNING_COLUMNS, out);
+		buffer_text(out, "</text>\n");
+	}
+}
+
+/* SVG does not break lines by itself. */
+static bool gather_warnings(struct picture *picture, const struct name_list *notices)
+{
+	scoped_buffer lines = { 0 };
+
+	warnings_add_limits(picture->graph, picture->section, &lines);
+	warnings_add_notices(picture->graph, notices, &lines);
+	for (const char *line = buffer_string(&lines), *end; (end = strchr(line, '\n'));
+	     line = end + 1) {
+		if (end - line > WARNING_COLUMNS)
+			end = memrchr(line, ' ', WARNING_COLUMNS) ?: strpbrk(line, " \n");
+		if (!name_list_add(&picture->warnings, "%.*s", (int)(end - line), line))
+			return false;
+	}
+	picture->top =
+		WARNINGS_TOP + WARNING_ROW * (uint32_t)picture->warnings.count + GAP_ABOVE_BOXES;
+	return !lines.failed;
+}
+
 static void add_heading(struct picture *picture, const char *title, struct buffer *out)
 {
-	uint32_t height = TOP + ROW * (picture->deepest + 1) + MARGIN;
-	scoped_buffer text = { 0 };
+	uint32_t height = picture->top + ROW * (picture->deepest + 1) + MARGIN;
 
 	buffer_printf(out,
 		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg "
@@ -280,15 +313,16 @@ static void add_heading(struct picture *picture, const char *title, struct buffe
 		      "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n<text x=\"%d\" "
 		      "y=\"24\" font-size=\"16\" font-weight=\"bold\">",
 		      WIDTH, height, WIDTH, height, MARGIN);
-	flame_add_title(picture->graph, title, &text);
-	add_name(picture, buffer_string(&text), TITLE_COLUMNS, out);
+	add_name(picture, title, TITLE_COLUMNS, out);
 	buffer_text(out, "</text>\n");
 	add_summary(picture, out);
 	add_legend(picture, out);
+	add_warnings(picture, out);
 }
 
 struct tacho_error *flame_write_svg(const struct flame_graph *graph, const char *title,
-				    const struct notices *notices, struct sink *sink)
+				    const struct name_list *warnings, const struct notices *notices,
+				    struct sink *sink)
 {
 	scoped(picture_deinit) struct picture picture = { .graph = graph };
 	size_t events = 0;
@@ -299,6 +333,8 @@ struct tacho_error *flame_write_svg(const struct flame_graph *graph, const char 
 	if (!picture.section)
 		return error_advise(error_new(ENODATA, "no event has samples on both sides"),
 				    "record both with the same -e");
+	if (!gather_warnings(&picture, warnings))
+		return error_no_memory();
 	if (events > 1)
 		notice(notices, "drawing %s; --event chooses another event",
 		       picture.section->event->name);

@@ -7,6 +7,7 @@ const LAYERS = /** @type {const} */ ([
   'user',
   'jit',
   'kernel',
+  'unsampled',
   'matched wait',
   'runnable',
   'blocked',

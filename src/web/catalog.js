@@ -5,12 +5,25 @@
  * A function, a thread's name, or the root of all stacks.
  * @typedef {object} Frame
  * @property {string} name
+ * @property {string} label The name, with the binary if another function has that name too.
  * @property {string} binary
- * @property {'user'|'kernel'|'jit'|'truncated'|'blocked'|'runnable'|'thread'} kind
+ * @property {'user'|'kernel'|'jit'|'truncated'|'unsampled'|'blocked'|'runnable'|'thread'} kind
  *
  * A thread under all its names. A comparison matches threads by name, so there it is a name.
  * @typedef {{name: string, id: string}} Lane
  */
+
+/** @param {Frame[]} functions */
+function labelNamesakes(functions) {
+  /** @type {Map<string, Frame>} */
+  const firstByName = new Map();
+  for (const frame of functions) {
+    const first = firstByName.get(frame.name);
+    if (!first) firstByName.set(frame.name, frame);
+    for (const each of first ? [first, frame] : [])
+      each.label = `${each.name} (${each.binary || each.kind})`;
+  }
+}
 
 class Catalog {
   /** @param {Description} description */
@@ -19,16 +32,19 @@ class Catalog {
     /** @type {Frame[]} The functions come first. */
     this.frames = description.functions.map(([name, binary, kind]) => ({
       name,
+      label: name,
       binary,
       kind: kind !== 'wait' ? kind : name === '[runnable]' ? 'runnable' : 'blocked',
     }));
     this.functionCount = this.frames.length;
+    this.functionNames = this.frames.map(({name}) => name);
+    labelNamesakes(this.frames);
     /** By function: whether any of its places is not inlined. */
     this.isCalled = new Uint8Array(this.functionCount);
     description.placeFunctions.forEach((frame, place) => {
       if (frame >= 0 && !description.placeInlined[place]) this.isCalled[frame] = 1;
     });
-    this.root = this.frames.push({name: 'all', binary: '', kind: 'thread'}) - 1;
+    this.root = this.addFrame('all');
     /** @type {Map<string, number>} */
     this.frameByThreadName = new Map();
     /** @type {Lane[]} */
@@ -45,9 +61,13 @@ class Catalog {
   }
 
   /** @param {string} name */
+  addFrame(name) {
+    return this.frames.push({name, label: name, binary: '', kind: 'thread'}) - 1;
+  }
+
+  /** @param {string} name */
   addThreadName(name) {
-    const frame =
-      this.frameByThreadName.get(name) ?? this.frames.push({name, binary: '', kind: 'thread'}) - 1;
+    const frame = this.frameByThreadName.get(name) ?? this.addFrame(name);
     this.frameByThreadName.set(name, frame);
     return frame;
   }

@@ -10,8 +10,6 @@
  * @property {number} samples
  * @property {number} weight
  * @property {number} wholeWeight With what the command's filters left out.
- * @property {number} userStacks
- * @property {number} truncated Of the user stacks.
  *
  * @typedef {object} EventDescription
  * @property {string} name
@@ -19,10 +17,11 @@
  * @property {boolean} hasTimes
  * @property {boolean} hasStacks
  * @property {boolean} hasWaits Stacks that end in a function of the kind 'wait'.
+ * @property {string[]} limits How the profile falls short of the truth.
  * @property {Totals} totals
  * @property {Totals} [oldTotals]
  *
- * @typedef {'user'|'kernel'|'jit'|'truncated'|'wait'} FunctionKind
+ * @typedef {'user'|'kernel'|'jit'|'truncated'|'unsampled'|'wait'} FunctionKind
  *
  * A place is a function at one line, called or inlined.
  * @typedef {object} Side
@@ -42,9 +41,7 @@
  * @property {string} kernel
  * @property {string} cpu
  * @property {string} version Of tacho.
- * @property {number} duration Nanoseconds.
- * @property {number} recorded Samples of all events, before any filter.
- * @property {number} lost
+ * @property {number} duration Of the recording, in nanoseconds, whatever the filters. 0 if unknown.
  * @property {string[]} notices
  * @property {number} slotLength Nanoseconds.
  * @property {number} slots

@@ -34,18 +34,18 @@ class Details {
     if (selected < 0) return [];
     const frame = catalog.frames[selected];
     const tally = tallies[selected];
-    if (!tally) return [element('p', {}, `${frame.name} has no samples in this selection.`)];
+    if (!tally) return [element('p', {}, `${frame.label} has no samples in this selection.`)];
     const {callers, callees, lines} = sumSurroundings(scope, selected);
     const facts = [
       baseName(frame.binary),
-      `self ${shareText(tally.self.weight, scope.whole)}`,
-      `total ${shareText(tally.total.weight, scope.whole)}`,
+      `self ${figuresText(tally.self, scope)}`,
+      `total ${figuresText(tally.total, scope)}`,
     ];
     return [
       element(
         'div',
         {className: 'heading'},
-        element('h2', {title: frame.name}, ...markedName(catalog, tally)),
+        element('h2', {title: frame.label}, ...markedName(catalog, tally)),
         element('span', {className: 'muted'}, facts.filter(Boolean).join(' · ')),
         element(
           'button',
@@ -69,7 +69,7 @@ class Details {
         element('div', {id: 'callers'}, this.neighbourTable('Callers', callers, scope)),
         element('div', {id: 'callees'}, this.neighbourTable('Callees', callees, scope)),
       ),
-      ...(lines.length ? [element('div', {id: 'source'}, ...sourceTables(lines, scope))] : []),
+      ...(lines.length ? [sourcePane(lines, scope)] : []),
     ];
   }
 
@@ -80,13 +80,13 @@ class Details {
    */
   neighbourTable(title, tallies, scope) {
     const rows = tallies.slice(0, MOST_NEIGHBOURS).map(({key, total}) => {
-      const {name} = this.page.catalog.frames[key];
+      const {label} = this.page.catalog.frames[key];
       const row = element(
         'tr',
-        {onclick: () => this.page.change({selected: key})},
+        {},
         shareCell(total.weight, scope),
         ...(scope.old ? [changeCell(total, scope)] : []),
-        element('td', {}, element('button', {className: 'plain', title: name}, name)),
+        element('td', {}, element('button', {className: 'plain', title: label}, label)),
       );
       row.dataset.frame = String(key);
       return row;
@@ -103,11 +103,21 @@ class Details {
 }
 
 /**
+ * @param {Amount} amount
+ * @param {Scope} scope
+ */
+function figuresText({weight, oldWeight}, {whole, stacks: {event}}) {
+  const share = shareText(weight, whole);
+  if (!event.old) return share;
+  return `${share} (${weightText(oldWeight, event)} → ${weightText(weight, event)})`;
+}
+
+/**
  * @param {Tally[]} lines The heaviest first.
  * @param {Scope} scope
- * @returns {HTMLElement[]} One for each file.
+ * @returns {HTMLElement} With a table for each file.
  */
-function sourceTables(lines, scope) {
+function sourcePane(lines, scope) {
   /** @type {Map<Source, Map<number, Tally>>} */
   const files = new Map();
   for (const tally of lines.slice(0, MOST_SOURCE_LINES)) {
@@ -118,7 +128,7 @@ function sourceTables(lines, scope) {
         (files.get(position.source) ?? new Map()).set(position.line, tally),
       );
   }
-  return [...files].map(([source, hot]) => {
+  const tables = [...files].map(([source, hot]) => {
     const shown = new Set(hot.keys());
     for (const line of hot.keys()) {
       for (let near = line - CONTEXT_LINES; near <= line + CONTEXT_LINES; near++) {
@@ -158,6 +168,7 @@ function sourceTables(lines, scope) {
     ];
     return headedTable(headings, rows);
   });
+  return element('div', {id: 'source', tabIndex: 0, ariaLabel: 'Source lines'}, ...tables);
 }
 
 /**

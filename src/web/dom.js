@@ -1,6 +1,8 @@
 // Making elements and preparing canvases. Text only ever becomes text nodes, never markup.
 'use strict';
 
+const CANVAS_FONT = '11px system-ui, sans-serif';
+
 /** @param {string} id */
 function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
@@ -81,7 +83,7 @@ class Surface {
     const context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext('2d'));
     context.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
     context.clearRect(0, 0, this.width + 1, this.height + 1);
-    context.font = '11px system-ui, sans-serif';
+    context.font = CANVAS_FONT;
     context.textBaseline = 'middle';
     context.textAlign = 'left';
     context.globalAlpha = 1;

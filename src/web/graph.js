@@ -27,6 +27,7 @@ class Graph {
     this.pointed = null;
     /** @type {Box|null} */
     this.zoomed = null;
+    this.selected = -1;
     this.labels = new Labels();
     const holder = byId('graph');
     this.surface = new Surface(
@@ -39,13 +40,15 @@ class Graph {
     canvas.onmouseleave = holder.onblur = holder.onwheel = () => this.point(null, 0, 0);
     // After a zoom, the second click of a double one would land on some other box.
     canvas.onclick = (event) => event.detail < 2 && this.choose(this.boxAt(event));
+    holder.onfocus = () => holder.matches(':focus-visible') && this.moveTo(this.firstInSight());
     byId('above').onclick = () => holder.scrollTo(0, 0);
   }
 
   /** @param {Scene} scene */
-  show({tree, zoomed}) {
+  show({tree, zoomed, view: {selected}}) {
     const {surface} = this;
     const hasMoved = zoomed !== this.zoomed;
+    const keepsZoomInSight = surface.isStale && this.isInSight(zoomed.depth);
     if (hasMoved || surface.isStale) {
       surface.fit();
       this.zoomed = zoomed;
@@ -54,7 +57,29 @@ class Graph {
       surface.setLength(this.rows.length * ROW_HEIGHT);
     }
     if (hasMoved) surface.holder.scrollTop = this.firstRowToShow(zoomed) * ROW_HEIGHT;
+    else if (selected !== this.selected) this.revealFunction(selected);
+    else if (keepsZoomInSight) this.reveal(zoomed.depth);
+    this.selected = selected;
     this.draw();
+  }
+
+  /** @param {number} depth */
+  isInSight(depth) {
+    const top = depth * ROW_HEIGHT - this.surface.holder.scrollTop;
+    return top >= 0 && top + ROW_HEIGHT <= this.surface.height;
+  }
+
+  /** @param {number} depth */
+  reveal(depth) {
+    this.surface.reveal(depth * ROW_HEIGHT, (depth + 1) * ROW_HEIGHT);
+  }
+
+  /** @param {number} frame */
+  revealFunction(frame) {
+    const depths = this.rows.flatMap((row, depth) =>
+      row.some(({box, crowd}) => box.frame === frame && !crowd) ? [depth] : [],
+    );
+    if (depths.length && !depths.some((depth) => this.isInSight(depth))) this.reveal(depths[0]);
   }
 
   /**
@@ -170,13 +195,10 @@ class Graph {
     if (inner >= NARROWEST_LABEL) {
       context.fillStyle = colour(isFaded ? 'ink' : 'label');
       context.globalAlpha = isFaded ? 0.7 : 1;
-      this.labels.draw(
-        context,
-        catalog.frames[box.frame].name,
-        left + 4,
-        y + ROW_HEIGHT / 2,
-        inner - 6,
-      );
+      const frame = catalog.frames[box.frame];
+      if (isMark(frame)) context.font = `italic ${CANVAS_FONT}`;
+      this.labels.draw(context, frame.label, left + 4, y + ROW_HEIGHT / 2, inner - 6);
+      if (isMark(frame)) context.font = CANVAS_FONT;
     }
   }
 
@@ -212,31 +234,66 @@ class Graph {
   }
 
   /**
+   * With each member of a crowd.
+   * @param {number} depth
+   * @returns {{box: Box, x: number}[]}
+   */
+  boxesAt(depth) {
+    return (this.rows[depth] ?? []).flatMap(({box, x, crowd}) =>
+      (crowd ?? [box]).map((member) => ({box: member, x})),
+    );
+  }
+
+  /** Where the keys start. */
+  firstInSight() {
+    const {zoomed} = this.page.scene;
+    const depth = Math.ceil(this.surface.holder.scrollTop / ROW_HEIGHT);
+    return depth > zoomed.depth ? this.rows[depth]?.[0].box : zoomed;
+  }
+
+  /**
+   * From the root through the box, and on through the heaviest callees that are drawn.
+   * @param {Box} box
+   */
+  columnThrough(box) {
+    const column = box.path();
+    for (const row of this.rows.slice(box.depth + 1)) {
+      const child = row.find((placed) => placed.box.parent === column.at(-1));
+      if (!child) break;
+      column.push(child.box);
+    }
+    return column;
+  }
+
+  /** @param {Box|undefined} box */
+  moveTo(box) {
+    const placed = box && this.boxesAt(box.depth).find((placed) => placed.box === box);
+    if (!placed) return;
+    const {surface} = this;
+    this.reveal(box.depth);
+    const {left, top} = surface.canvas.getBoundingClientRect();
+    const y = top + (box.depth + 0.5) * ROW_HEIGHT - surface.holder.scrollTop;
+    this.point(box, left + placed.x, y);
+  }
+
+  /**
    * @param {KeyboardEvent} event
    * @returns {boolean} Whether the key means something here.
    */
   press({key}) {
-    const from = this.pointed ?? this.page.scene.zoomed;
-    /** @param {number} depth */
-    const drawnAt = (depth) => (this.rows[depth] ?? []).filter(({crowd}) => !crowd);
-    const row = drawnAt(from.depth);
-    const index = row.findIndex(({box}) => box === from);
-    /** @type {Record<string, Placed|undefined>} */
-    const moves = {
-      ArrowLeft: row[index - 1],
-      ArrowRight: row[index + 1],
-      ArrowUp: drawnAt(from.depth - 1).find(({box}) => box === from.parent),
-      ArrowDown: drawnAt(from.depth + 1).find(({box}) => box.parent === from),
-    };
-    if (key === 'Enter') this.choose(from);
-    if (!Object.hasOwn(moves, key)) return key === 'Enter';
-    const to = moves[key] ?? row[index];
-    if (to) {
-      const {surface} = this;
-      const bottom = (to.box.depth + 1) * ROW_HEIGHT;
-      surface.reveal(bottom - ROW_HEIGHT, bottom);
-      const {left, top} = surface.canvas.getBoundingClientRect();
-      this.point(to.box, left + to.x, top + bottom - surface.holder.scrollTop - ROW_HEIGHT / 2);
+    const from = this.pointed ?? this.firstInSight() ?? this.page.scene.zoomed;
+    const column = this.columnThrough(from);
+    const inSight = this.surface.height / ROW_HEIGHT;
+    const depth = indexAfterKey(key, {at: from.depth, count: column.length, inSight});
+    if (key === 'Enter') {
+      this.choose(from);
+    } else if (depth !== undefined) {
+      this.moveTo(column[depth]);
+    } else if (key === 'ArrowLeft' || key === 'ArrowRight') {
+      const row = this.boxesAt(from.depth).map(({box}) => box);
+      this.moveTo(row[row.indexOf(from) + (key === 'ArrowLeft' ? -1 : 1)] ?? from);
+    } else {
+      return false;
     }
     return true;
   }

@@ -16,8 +16,8 @@ function showHeader(catalog) {
 }
 
 /** @param {Scene} scene */
-function showFacts({catalog: {description}, stacks: {event}, activity}) {
-  const {duration, lost, recorded, old} = description;
+function showFacts({catalog: {description}, stacks: {event}, activity, tallies}) {
+  const {duration, old} = description;
   const {totals, oldTotals} = event;
   /** @type {HTMLElement[]} */
   const facts = [];
@@ -25,8 +25,6 @@ function showFacts({catalog: {description}, stacks: {event}, activity}) {
   const fact = (value, meaning) => {
     facts.push(element('span', {}, element('b', {}, value), ` ${meaning}`));
   };
-  /** @param {string} text */
-  const warn = (text) => facts.push(element('span', {className: 'warning'}, text));
 
   if (duration) fact(durationText(duration), 'elapsed');
   fact(GROUPED.format(totals.samples), totals.samples === 1 ? 'sample' : 'samples');
@@ -43,13 +41,16 @@ function showFacts({catalog: {description}, stacks: {event}, activity}) {
       oldWeight: oldTotals.weight,
     });
     fact(relativeChangeText(amount), `since ${baseName(old.path)}`);
+    for (const fate of ['new', 'gone']) {
+      const count = tallies.filter((tally) => tally && fateOf(tally.total) === fate).length;
+      if (count) fact(GROUPED.format(count), `${count === 1 ? 'function' : 'functions'} ${fate}`);
+    }
   }
   if (totals.weight < totals.wholeWeight) {
     fact(shareText(totals.weight, totals.wholeWeight), 'passed the filters');
   }
-  if (lost) warn(`${shareText(lost, lost + recorded)} lost`);
-  if (totals.truncated)
-    warn(`${shareText(totals.truncated, totals.userStacks)} of stacks truncated`);
-  if (!event.hasStacks) warn('recorded without stacks');
+  if (!event.hasStacks)
+    facts.push(element('span', {className: 'warning'}, 'recorded without stacks'));
   byId('facts').replaceChildren(...facts);
+  byId('limits').replaceChildren(...event.limits.map((limit) => element('li', {}, limit)));
 }

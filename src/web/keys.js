@@ -6,6 +6,24 @@ function widenings() {
   return [{search: ''}, {zoom: []}, {merged: -1}, {range: []}, {threads: []}, {selected: -1}];
 }
 
+/**
+ * Where a key leads in a list; undefined if it is not one that moves.
+ * @param {string} key
+ * @param {{at: number, count: number, inSight: number}} list `at` is -1 before the first move.
+ */
+function indexAfterKey(key, {at, count, inSight}) {
+  const screenful = Math.max(1, Math.floor(inSight) - 1);
+  const index = new Map([
+    ['ArrowUp', at - 1],
+    ['ArrowDown', at + 1],
+    ['PageUp', at - screenful],
+    ['PageDown', at + screenful],
+    ['Home', 0],
+    ['End', count - 1],
+  ]).get(key);
+  return index === undefined ? index : clamp(index, 0, count - 1);
+}
+
 /** @param {Page} page */
 function listenToKeys(page) {
   const {search, events} = page.toolbar;

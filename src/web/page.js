@@ -23,6 +23,8 @@ class Page {
     search: new Memo(),
     tree: new Memo(),
   };
+  /** Of the last step. */
+  gesture = '';
   prefersDark = matchMedia('(prefers-color-scheme: dark)');
 
   /** @param {Profile} profile */
@@ -37,10 +39,12 @@ class Page {
     this.details = new Details(this);
     showHeader(this.catalog);
     makePanelResizable();
+    listenToRows(this);
     listenToKeys(this);
-    addEventListener('popstate', () => this.show(viewOf(location.hash, this.catalog)));
+    addEventListener('popstate', ({state}) => this.followHistory(state === 'step'));
     this.prefersDark.onchange = () => this.show(this.view);
     this.show(this.view);
+    this.keepView('replaceState');
   }
 
   get view() {
@@ -92,26 +96,49 @@ class Page {
     this.toolbar.show(scene);
     this.timeline.show(scene);
     if (view.table) {
-      this.table.show(scene);
+      // The table has the room that the details leave.
       this.details.show(scene);
+      this.table.show(scene);
     }
     this.graph.show(scene);
   }
 
   /**
+   * Takes a step, which Back undoes.
    * @param {Partial<View>} changes
-   * @param {{replaces?: boolean}} options Whether it is too small for a step of the history.
+   * @param {string} gesture Changes in a row that name the same one are one step.
    */
-  change(changes, {replaces = false} = {}) {
+  change(changes, gesture = '') {
     const before = fragmentOf(this.view, this.catalog);
     this.show({...this.view, ...changes});
-    const fragment = fragmentOf(this.view, this.catalog);
-    if (fragment === before) return;
+    if (fragmentOf(this.view, this.catalog) === before) return;
+    this.keepView(gesture && gesture === this.gesture ? 'replaceState' : 'pushState');
+    this.gesture = gesture;
+  }
+
+  /**
+   * Takes no step, and Back leaves it alone.
+   * @param {Partial<Preferences>} changes
+   */
+  prefer(changes) {
+    this.show({...this.view, ...changes});
+    this.keepView('replaceState');
+  }
+
+  /** @param {'pushState'|'replaceState'} how */
+  keepView(how) {
     try {
-      history[replaces ? 'replaceState' : 'pushState'](null, '', fragment);
+      history[how]('step', '', fragmentOf(this.view, this.catalog));
     } catch {
       // A sandboxed frame has no history to keep the view in.
     }
+  }
+
+  /** @param {boolean} isStep Of the page's own, and not a fragment that was typed or linked to. */
+  followHistory(isStep) {
+    this.gesture = '';
+    this.show({...viewOf(location.hash, this.catalog), ...(isStep && preferencesOf(this.view))});
+    this.keepView('replaceState');
   }
 
   /** @param {number} event */
@@ -133,17 +160,16 @@ function showFailure(text) {
 }
 
 /** The page once it is drawn, or null if it cannot be. */
-const pageShown = decodeProfile(byId('profile').textContent ?? '').then(
-  (profile) => {
+const pageShown = decodeProfile(byId('profile').textContent ?? '')
+  .then((profile) => {
     if (profile.events.length) return new Page(profile);
     showFailure('No event has samples on both sides. Record both with the same -e.');
     return null;
-  },
-  (error) => {
+  })
+  .catch((error) => {
     showFailure(
       `The profile in this page cannot be read (${error}). ` +
         'The file may be damaged, or the browser older than 2023.',
     );
     return null;
-  },
-);
+  });

@@ -9,6 +9,7 @@ const PAINT_MEANINGS = {
   blocked: 'blocked',
   runnable: 'runnable',
   truncated: 'truncated',
+  unsampled: 'unsampled CPU time',
   thread: 'thread',
   'much-less': 'much less',
   less: 'less',
@@ -71,15 +72,32 @@ function swatch(paint) {
 }
 
 /**
- * With its kind's colour, unless colours stand for changes.
+ * Whether it stands for something other than code.
+ * @param {Frame} frame
+ */
+function isMark({kind}) {
+  return kind === 'truncated' || kind === 'unsampled' || kind === 'blocked' || kind === 'runnable';
+}
+
+/**
+ * @param {Amount} total Of a function, in a comparison.
+ * @returns {'new'|'gone'|''}
+ */
+function fateOf({weight, oldWeight}) {
+  return !oldWeight ? 'new' : !weight ? 'gone' : '';
+}
+
+/**
+ * With its kind's colour or, in a comparison, with whether it is new or gone.
  * @param {Catalog} catalog
  * @param {Tally} tally
  */
-function markedName({frames, description, isCalled}, {key}) {
-  return [
-    ...(description.old ? [] : [swatch(paintOfKind(frames[key], !isCalled[key]))]),
-    frames[key].name,
-  ];
+function markedName({frames, description, isCalled}, {key, total}) {
+  const frame = frames[key];
+  const label = isMark(frame) ? element('i', {}, frame.label) : frame.label;
+  if (!description.old) return [swatch(paintOfKind(frame, !isCalled[key])), label];
+  const fate = fateOf(total);
+  return fate ? [element('span', {className: `fate ${fate}`}, fate), ' ', label] : [label];
 }
 
 /** @returns {(name: string) => string} The present theme's colours, for a canvas. */

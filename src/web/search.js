@@ -1,10 +1,32 @@
-// Which functions a regular expression matches, and which stacks have one.
+// Which functions a name or a regular expression matches, and which stacks have one.
 'use strict';
+
+/**
+ * Names are full of what a regular expression gives a meaning, so a text is one only if it is
+ * in no name. Case matters if it has a capital, other than in an escape.
+ * @param {string} text
+ * @param {string[]} names
+ * @returns {(name: string) => boolean}
+ * @throws {SyntaxError}
+ */
+function matcherOf(text, names) {
+  const flags = /\p{Lu}/u.test(text.replace(/\\./g, '')) ? '' : 'i';
+  const escaped = text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  if (escaped !== text && names.includes(text)) return (name) => name === text;
+  const literal = new RegExp(escaped, flags);
+  // As patterns, such as `[blocked]` and `f()` would be pointless, and match what they do not name.
+  const isLiteral =
+    escaped === text ||
+    /^\[[^\]]*\]$|^[^\\]*\(\)$/.test(text) ||
+    names.some((name) => literal.test(name));
+  const expression = isLiteral ? literal : new RegExp(text, flags);
+  return (name) => expression.test(name);
+}
 
 class Search {
   /**
    * @param {Stacks} stacks
-   * @param {string} pattern Case matters if it has a capital, other than in an escape.
+   * @param {string} pattern
    */
   constructor(stacks, pattern) {
     const {count, parents, frames, catalog} = stacks;
@@ -13,13 +35,9 @@ class Search {
     /** By frame. */
     this.matches = new Uint8Array(catalog.frames.length);
     try {
-      const expression = new RegExp(
-        pattern,
-        /\p{Lu}/u.test(pattern.replace(/\\./g, '')) ? '' : 'i',
-      );
-      for (let frame = 0; pattern && frame < catalog.functionCount; frame++) {
-        this.matches[frame] = Number(expression.test(catalog.frames[frame].name));
-      }
+      const names = pattern ? catalog.functionNames : [];
+      const isMatch = matcherOf(pattern, names);
+      names.forEach((name, frame) => (this.matches[frame] = Number(isMatch(name))));
     } catch (error) {
       this.problem = String(error).replace(/^.*: /, '');
     }

@@ -1,118 +1,9 @@
-// The sortable table of functions.
+// The sortable table of functions. Only the rows that are in sight, or nearly, are made.
 'use strict';
 
-const ROWS_AT_A_TIME = 30;
-
-/**
- * @typedef {object} Column
- * @property {string} key
- * @property {string} title
- * @property {string[]} classes Of its cells.
- * @property {(a: Tally, b: Tally) => number} compare
- * @property {(tally: Tally, scope: Scope) => HTMLElement[]} cells
- */
-
-/**
- * @param {number} weight
- * @param {Scope} scope
- */
-function shareCell(weight, {whole}) {
-  const cell = element('td', {className: 'number share'}, weight ? shareText(weight, whole) : '');
-  cell.style.setProperty('--share', `${whole ? (100 * weight) / whole : 0}%`);
-  return cell;
-}
-
-/**
- * @param {Amount} amount
- * @param {Scope} scope
- */
-function changeCell(amount, {stacks: {event}}) {
-  const paint = paintOfChange(amount);
-  const before = weightWithUnit(amount.oldWeight, event);
-  const title = `${relativeChangeText(amount)} from ${before}: ${PAINT_MEANINGS[paint]}`;
-  return element(
-    'td',
-    {className: paint === 'same' ? 'change muted' : 'change', title},
-    ...(amount.isEmpty ? [] : [changeText(amount, event), ' ', swatch(paint)]),
-  );
-}
-
-/**
- * @param {Catalog} catalog
- * @returns {Column[]}
- */
-function columnsOf(catalog) {
-  const {description, frames} = catalog;
-  /** @type {(part: 'self'|'total', title: string) => Column[]} */
-  const measures = (part, title) => {
-    /** @type {Column} */
-    const share = {
-      key: part,
-      title,
-      classes: ['number'],
-      compare: (a, b) => b[part].weight - a[part].weight || b.total.weight - a.total.weight,
-      cells: (tally, scope) => [shareCell(tally[part].weight, scope)],
-    };
-    return description.old
-      ? [
-          share,
-          {
-            key: `${part}Change`,
-            title: 'Change',
-            classes: ['change'],
-            compare: (a, b) => Math.abs(b[part].change) - Math.abs(a[part].change),
-            cells: (tally, scope) => [changeCell(tally[part], scope)],
-          },
-        ]
-      : [
-          {
-            ...share,
-            classes: ['number', 'amount'],
-            cells: ({[part]: {weight}}, scope) => [
-              shareCell(weight, scope),
-              element(
-                'td',
-                {className: 'amount'},
-                weight ? weightText(weight, scope.stacks.event) : '',
-              ),
-            ],
-          },
-        ];
-  };
-  /** @type {(a: string, b: string) => number} */
-  const alphabetically = (a, b) => Number(a > b) - Number(a < b);
-  return [
-    ...measures('self', 'Self'),
-    ...measures('total', 'Total'),
-    {
-      key: 'name',
-      title: 'Function',
-      classes: ['name'],
-      compare: (a, b) => alphabetically(frames[a.key].name, frames[b.key].name),
-      cells: (tally) => [
-        element(
-          'td',
-          {className: 'name', title: frames[tally.key].name},
-          ...markedName(catalog, tally),
-        ),
-      ],
-    },
-    {
-      key: 'binary',
-      title: 'Binary',
-      classes: ['binary'],
-      compare: (a, b) =>
-        alphabetically(frames[a.key].binary, frames[b.key].binary) || b.self.weight - a.self.weight,
-      cells: ({key}) => [
-        element(
-          'td',
-          {className: 'binary', title: frames[key].binary},
-          baseName(frames[key].binary),
-        ),
-      ],
-    },
-  ];
-}
+/** As page.css has it. */
+const TABLE_ROW_HEIGHT = 18;
+const SPARE_ROWS = 8;
 
 class FunctionTable {
   /** @param {Page} page */
@@ -120,51 +11,43 @@ class FunctionTable {
     this.page = page;
     this.holder = byId('functions');
     this.columns = columnsOf(page.catalog);
-    this.body = element('tbody', {});
-    /** @type {Tally[]} Rows are made as they are scrolled to. */
+    this.classes = this.columns.flatMap(({classes}) => classes);
+    /** @type {Tally[]} */
     this.listed = [];
     this.sorting = new Memo();
     this.listing = new Memo();
-    this.headings = this.columns.map(({key, title}) =>
-      element(
-        'th',
-        {},
-        element(
-          'button',
-          {
-            className: 'plain',
-            onclick: () =>
-              page.change(
-                {sort: key, reversed: key === page.view.sort && !page.view.reversed},
-                {replaces: true},
-              ),
-          },
-          title,
-        ),
-      ),
+    this.revealing = new Memo();
+    this.making = new Memo();
+    this.headings = this.columns.map(({key, title}) => {
+      const onclick = () =>
+        page.prefer({sort: key, reversed: key === page.view.sort && !page.view.reversed});
+      return element('th', {}, element('button', {className: 'plain', onclick}, title));
+    });
+    const cells = this.columns.flatMap(({classes}, i) =>
+      classes.map((_, n) => (n ? element('th', {}) : this.headings[i])),
     );
-    this.holder.append(
-      element(
-        'table',
-        {},
-        element(
-          'thead',
-          {},
-          element(
-            'tr',
-            {},
-            ...this.columns.flatMap(({classes}, i) =>
-              classes.map((className, n) =>
-                Object.assign(n ? element('th', {}) : this.headings[i], {className}),
-              ),
-            ),
-          ),
-        ),
-        this.body,
-      ),
-    );
-    this.holder.onscroll = () => this.fill();
-    new ResizeObserver(() => this.fill()).observe(this.holder);
+    this.head = element('thead', {}, this.rowOf(cells));
+    this.body = element('tbody', {});
+    /** Its padding stands for the rows that are not made. */
+    this.sheet = element('div', {}, element('table', {}, this.head, this.body));
+    this.holder.append(this.sheet);
+    this.holder.onscroll = () => this.makeRows();
+    new ResizeObserver(() => this.makeRows()).observe(this.holder);
+  }
+
+  /** @param {HTMLElement[]} cells */
+  rowOf(cells) {
+    cells.forEach((cell, i) => (cell.className += ` ${this.classes[i]}`));
+    return element('tr', {}, ...cells);
+  }
+
+  get selectedIndex() {
+    const {selected} = this.page.view;
+    return selected < 0 ? -1 : this.listed.findIndex(({key}) => key === selected);
+  }
+
+  get rowsInSight() {
+    return (this.holder.clientHeight - this.head.offsetHeight) / TABLE_ROW_HEIGHT;
   }
 
   /** @param {Scene} scene */
@@ -177,10 +60,10 @@ class FunctionTable {
     this.listing.get([sorted, search], () => {
       this.listed = search.isActive ? sorted.filter(({key}) => search.matches[key]) : sorted;
       this.holder.scrollTop = 0;
-      this.body.replaceChildren();
-      this.addRows();
-      this.fill();
     });
+    this.makeRows();
+    // Whoever sorts wants to see what comes first.
+    this.revealing.get([tallies, search, view.selected], () => this.reveal(this.selectedIndex));
     const isAscending = view.reversed !== ['name', 'binary'].includes(column.key);
     this.headings.forEach((heading, i) => {
       heading.ariaSort =
@@ -190,30 +73,34 @@ class FunctionTable {
       row.ariaSelected = String(row.dataset.frame === String(view.selected));
   }
 
-  addRows() {
-    const {scope, view} = this.page.scene;
-    const made = this.body.rows.length;
-    for (const tally of this.listed.slice(made, made + ROWS_AT_A_TIME)) {
-      const row = element(
-        'tr',
-        {
-          ariaSelected: String(tally.key === view.selected),
-          onclick: () => this.page.change({selected: tally.key}),
-          ondblclick: () => this.page.change({merged: tally.key, zoom: []}),
-        },
-        ...this.columns.flatMap(({cells}) => cells(tally, scope)),
-      );
-      row.dataset.frame = String(tally.key);
-      this.body.append(row);
-    }
+  /** @param {number} index Or -1. */
+  reveal(index) {
+    if (index < 0) return;
+    const {holder} = this;
+    const top = index * TABLE_ROW_HEIGHT;
+    const least = top - (this.rowsInSight - 1) * TABLE_ROW_HEIGHT;
+    holder.scrollTop = Math.min(Math.max(holder.scrollTop, least), top);
+    this.makeRows();
   }
 
-  fill() {
-    const {scrollHeight, scrollTop, clientHeight} = this.holder;
-    const hasAll = this.body.rows.length === this.listed.length;
-    if (hasAll || scrollHeight - scrollTop >= 2 * clientHeight) return;
-    this.addRows();
-    this.fill();
+  makeRows() {
+    const {listed, holder, sheet} = this;
+    const {scope, view} = this.page.scene;
+    const first = Math.min(holder.scrollTop / TABLE_ROW_HEIGHT, listed.length);
+    const from = Math.max(0, Math.floor(first / SPARE_ROWS) - 1) * SPARE_ROWS;
+    const inSight = Math.ceil(holder.clientHeight / TABLE_ROW_HEIGHT);
+    const to = Math.min(from + inSight + 2 * SPARE_ROWS, listed.length);
+    this.making.get([listed, from, to], () => {
+      const rows = listed.slice(from, to).map((tally) => {
+        const row = this.rowOf(this.columns.flatMap(({cells}) => cells(tally, scope)));
+        row.ariaSelected = String(tally.key === view.selected);
+        row.dataset.frame = String(tally.key);
+        return row;
+      });
+      sheet.style.paddingTop = `${from * TABLE_ROW_HEIGHT}px`;
+      sheet.style.paddingBottom = `${(listed.length - to) * TABLE_ROW_HEIGHT}px`;
+      this.body.replaceChildren(...rows);
+    });
   }
 
   /**
@@ -221,27 +108,17 @@ class FunctionTable {
    * @returns {boolean} Whether the key means something here.
    */
   press({key}) {
-    if (key !== 'ArrowUp' && key !== 'ArrowDown') return false;
-    const rows = [...this.body.rows];
-    const at = rows.findIndex((row) => row.ariaSelected === 'true');
-    const row = rows[clamp(at + (key === 'ArrowUp' ? -1 : 1), 0, rows.length - 1)];
-    if (row) {
-      this.page.change({selected: Number(row.dataset.frame)}, {replaces: true});
-      row.scrollIntoView({block: 'nearest'});
+    const {listed, selectedIndex: at} = this;
+    if (key === 'Enter' && at >= 0) {
+      this.page.toggleMerging();
+      return true;
     }
+    const list = {at, count: listed.length, inSight: this.rowsInSight};
+    const index = key === 'Enter' ? 0 : indexAfterKey(key, list);
+    if (index === undefined) return false;
+    if (!listed.length) return true;
+    this.page.change({selected: listed[index].key}, 'row');
+    this.reveal(index);
     return true;
   }
-}
-
-/** Lets the reader drag the border between the graph and the table. */
-function makePanelResizable() {
-  const splitter = byId('splitter');
-  splitter.onpointerdown = (event) => {
-    event.preventDefault();
-    splitter.setPointerCapture(event.pointerId);
-  };
-  splitter.onpointermove = ({pointerId, clientY}) => {
-    if (!splitter.hasPointerCapture(pointerId)) return;
-    byId('panel').style.height = `${100 * Math.max(0, 1 - clientY / innerHeight)}vh`;
-  };
 }

@@ -358,7 +358,7 @@ class Timeline {
     const shift = hasRange ? direction * step : 0;
     const start = isEndAlone ? from : clamp(from + shift, 0, slots - (to - from));
     const end = isEndAlone ? clamp(to + shift, from + 1, slots) : start + to - from;
-    this.page.change({range: [start, end]}, {replaces: hasRange});
+    this.page.change({range: [start, end]}, 'range');
   }
 
   /**
@@ -367,8 +367,13 @@ class Timeline {
    */
   press(event) {
     const {key} = event;
-    if (key === 'ArrowUp' || key === 'ArrowDown') {
-      this.cursor = clamp(this.cursor + (key === 'ArrowUp' ? -1 : 1), 0, this.tracks.length - 1);
+    const cursor = indexAfterKey(key, {
+      at: this.cursor,
+      count: this.tracks.length,
+      inSight: MOST_TRACKS_IN_SIGHT,
+    });
+    if (cursor !== undefined) {
+      this.cursor = cursor;
       this.surface.reveal(
         this.cursor * TRACK_HEIGHT,
         TRACKS_TOP + (this.cursor + 1) * TRACK_HEIGHT,

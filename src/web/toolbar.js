@@ -15,16 +15,12 @@ class Toolbar {
     this.events.onchange = () => page.showEvent(this.events.selectedIndex);
     // One step of the history for a search, however it is typed.
     this.search.oninput = () =>
-      page.change(
-        {search: this.search.value},
-        {replaces: page.view.search !== '' && this.search.value !== ''},
-      );
+      page.change({search: this.search.value}, this.search.value && 'search');
     byId('invert').onclick = () => page.change({inverted: !page.view.inverted, zoom: []});
     byId('by-thread').onclick = () => page.change({byThread: !page.view.byThread, zoom: []});
     byId('by-thread').hidden = [...page.catalog.frameByThreadName.keys()].every((name) => !name);
-    byId('show-table').onclick = () => page.change({table: !page.view.table}, {replaces: true});
-    byId('theme').onclick = () =>
-      page.change({theme: page.theme === 'dark' ? 'light' : 'dark'}, {replaces: true});
+    byId('show-table').onclick = () => page.prefer({table: !page.view.table});
+    byId('theme').onclick = () => page.prefer({theme: page.theme === 'dark' ? 'light' : 'dark'});
     byId('show-help').onclick = () => /** @type {HTMLDialogElement} */ (byId('help')).showModal();
   }
 
@@ -74,7 +70,7 @@ class Toolbar {
         element('button', {title: 'Remove', onclick: () => this.page.change(undoing)}, `× ${text}`),
       );
     };
-    if (merged >= 0) chip(`all calls of ${catalog.frames[merged].name}`, {merged: -1, zoom: []});
+    if (merged >= 0) chip(`all calls of ${catalog.frames[merged].label}`, {merged: -1, zoom: []});
     if (range.length) chip(rangeText(range, catalog.description), {range: []});
     if (threads.length) {
       chip(
@@ -103,7 +99,7 @@ class Toolbar {
     const skipped = path.length > MOST_CRUMBS ? path.splice(2, path.length - MOST_CRUMBS) : [];
     byId('breadcrumb').replaceChildren(
       ...path.flatMap((box, i) => {
-        const {name} = catalog.frames[box.frame];
+        const {label} = catalog.frames[box.frame];
         const onclick = () => {
           this.page.change({zoom: box.address()});
           byId('graph').focus();
@@ -111,7 +107,7 @@ class Toolbar {
         const separator = skipped.length && i === 2 ? `›\xa0${skipped.length}\xa0more\xa0›` : '›';
         return [
           ...(i ? [separator] : []),
-          element('button', {className: 'plain', title: name, onclick}, name),
+          element('button', {className: 'plain', title: label, onclick}, label),
         ];
       }),
     );

@@ -65,7 +65,12 @@ function describeBox({catalog, scope, tree, tallies, zoomed, stacks: {event}}, b
       ],
     );
   }
-  if (tally && (isCaller || (!tree.startsAtLeaves && tally.total.weight !== box.weight))) {
+  // The outermost call of a recursion has all of the function's Total, but not of its Self.
+  const isPart =
+    tally &&
+    !tree.startsAtLeaves &&
+    (tally.total.weight !== box.weight || tally.self.weight !== tree.selfOf(box).weight);
+  if (tally && (isCaller || isPart)) {
     rows.push(row('Total of all calls', tally.total), row('Self of all calls', tally.self));
   }
   if (zoomed.parent && box.depth > zoomed.depth) {

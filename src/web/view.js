@@ -16,6 +16,8 @@
  * @property {string} sort A column's key.
  * @property {boolean} reversed
  * @property {string} theme 'light', 'dark', or '' for the system's.
+ *
+ * @typedef {Pick<View, 'table'|'sort'|'reversed'|'theme'>} Preferences
  */
 
 const MOST_NAMES_TO_SPLIT_BY = 12;
@@ -40,6 +42,14 @@ function defaultView({description, frameByThreadName: {size}}) {
     reversed: false,
     theme: '',
   };
+}
+
+/**
+ * @param {View} view
+ * @returns {Preferences}
+ */
+function preferencesOf({table, sort, reversed, theme}) {
+  return {table, sort, reversed, theme};
 }
 
 /**
