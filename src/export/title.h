@@ -8,8 +8,3 @@
  * them with `full_command`. Without a command, the input's path. Not yet made safe to print.
  */
 void title_add(struct buffer *out, const struct sample_source *source, bool full_command);
-
-static inline void add_title(struct buffer *out, const struct sample_source *source)
-{
-	title_add(out, source, false);
-}
