@@ -24,6 +24,7 @@ static struct tacho_error *begin_event(struct sampled_thread *thread)
 	scoped_fd fd = -1;
 
 	TRY(agent_plan_open(&agent.plan, thread->tid, &fd, &thread->ring));
+	thread->enabled_seen = 0;
 	thread->state = THREAD_ARMED;
 	if ((agent.plan.attr.sigtrap || deliver_by_sigio(fd, thread->tid)) &&
 	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0)

@@ -53,14 +53,30 @@ void cpu_time_begin_thread(struct sampled_thread *thread, uint64_t start)
 
 bool cpu_time_is_counted(const struct sampled_thread *thread)
 {
-	return ledger_is_kept(&agent.channel) && thread->pauses == agent.channel.header->pauses;
+	return agent.plan.timer_period && ledger_is_kept(&agent.channel) &&
+	       thread->pauses == agent.channel.header->pauses;
+}
+
+/* The ring says for how long the event had been counting at its latest sample. */
+static uint64_t time_of_cycles(struct sampled_thread *thread, uint64_t cycles)
+{
+	uint64_t enabled = thread->ring->time_enabled, time = minus(enabled, thread->enabled_seen);
+
+	thread->enabled_seen = enabled;
+	agent.channel.ledger->sampled_weight += cycles;
+	agent.channel.ledger->sampled_time += time;
+	return time;
 }
 
 void cpu_time_add_sample(struct sampled_thread *thread, uint64_t period)
 {
-	atomic_fetch_add_explicit(&thread->accounted, period, memory_order_relaxed);
+	if (!ledger_is_kept(&agent.channel))
+		return;
+	uint64_t time = agent.plan.timer_period ? period : time_of_cycles(thread, period);
+
+	atomic_fetch_add_explicit(&thread->accounted, time, memory_order_relaxed);
 	if (own)
-		atomic_fetch_add_explicit(&own->accounted, period, memory_order_relaxed);
+		atomic_fetch_add_explicit(&own->accounted, time, memory_order_relaxed);
 }
 
 struct naming {

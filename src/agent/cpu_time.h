@@ -9,7 +9,7 @@
 uint64_t cpu_time_begin_process(const char *name, bool is_forked);
 /* The thread's time counts from `start` on its clock, which may be FROM_NOW. */
 void cpu_time_begin_thread(struct sampled_thread *thread, uint64_t start);
-/* Whether what its samples miss will be found. */
+/* Whether its samples are of a clock, and what they miss will be found. */
 bool cpu_time_is_counted(const struct sampled_thread *thread);
 void cpu_time_add_sample(struct sampled_thread *thread, uint64_t period);
 /* Writes a living thread's time that has no sample so far. */

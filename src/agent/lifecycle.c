@@ -321,7 +321,10 @@ static void end_thread(__attribute__((unused)) void *context)
 
 void lifecycle_thread_ends(void)
 {
-	if (!signal_stack_run(0, end_thread, NULL))
+	/* AddressSanitizer is about to ask the kernel for the alternate stack, and unmap it. */
+	if (signal_stack_run(0, end_thread, NULL))
+		signal_stack_hand_back();
+	else
 		threads_abandon_own();
 }
 

@@ -27,7 +27,8 @@ struct sampled_thread {
 	/* On its CPU clock: from when it is still to be settled, and up to when it has samples. */
 	uint64_t start;
 	_Atomic uint64_t accounted;
-	uint32_t pauses; /* the channel's count at that start */
+	uint64_t enabled_seen; /* of its event, at the latest sample */
+	uint32_t pauses;       /* the channel's count at that start */
 	struct sampled_thread *next, *next_free;
 };
 

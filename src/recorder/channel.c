@@ -289,8 +289,8 @@ void channel_explain_gaps(const struct channel *channel, uint64_t user_time, uin
 		       header->why_missed);
 	else if (is_comparable && header->weight < used * 3 / 4)
 		notice(notices,
-		       "samples were missed: they cover %.0f%% of the CPU time. The agent does not "
-		       "see static programs, the start of a program, very short threads, or those "
-		       "that block or take its signal by system call",
+		       "samples were missed: they cover %.0f%% of the CPU time. The rest is of "
+		       "threads "
+		       "that the agent has not seen",
 		       percent(header->weight, used));
 }

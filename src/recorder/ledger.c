@@ -19,14 +19,34 @@ static bool counts_kernel(const struct channel *channel)
 {
 	const struct agent_plan *plan = &channel->header->plan;
 
-	return plan->way == BY_CPU_TIMERS || !plan->attr.exclude_kernel;
+	return plan->way == BY_CPU_TIMERS || !plan->timer_period || !plan->attr.exclude_kernel;
+}
+
+static uint64_t time_of_period(const struct channel *channel)
+{
+	const struct agent_plan *plan = &channel->header->plan;
+
+	return plan->timer_period ?: MAX(SECOND / plan->attr.sample_freq, 1);
+}
+
+/* Cycles that no sample covers are taken to have come at the rate of the others. */
+static uint64_t weight_of_period(const struct channel *channel)
+{
+	const struct ledger *ledger = channel->ledger;
+	uint64_t time = ledger->sampled_time;
+
+	if (channel->header->plan.timer_period || !time)
+		return channel->header->plan.timer_period;
+	return (uint64_t)((unsigned __int128)time_of_period(channel) * ledger->sampled_weight /
+			  time);
 }
 
 bool ledger_is_kept(const struct channel *channel)
 {
 	const struct agent_plan *plan = &channel->header->plan;
 
-	return plan->timer_period && plan->way != BY_WALL_TIMERS && plan->cpu < 0 &&
+	return (plan->timer_period || (plan->attr.freq && event_is_cycles(&plan->attr))) &&
+	       plan->way != BY_WALL_TIMERS && plan->cpu < 0 &&
 	       (plan->way == BY_CPU_TIMERS || !plan->attr.exclude_user);
 }
 
@@ -104,11 +124,11 @@ static uint64_t take_whole_periods(const struct channel *channel, const char *na
 {
 	_Atomic int64_t *carry =
 		&channel->ledger->carries[hash_slot(hash_text(0, name), CARRY_BITS)];
-	int64_t period = (int64_t)channel->header->plan.timer_period, before = *carry, sum, whole;
+	int64_t period = (int64_t)time_of_period(channel), before = *carry, sum, whole;
 
 	do {
 		sum = MAX(before + time, -MOST_PERIODS_AHEAD * period);
-		whole = MAX(sum, 0) / period;
+		whole = weight_of_period(channel) ? MAX(sum, 0) / period : 0;
 	} while (!atomic_compare_exchange_weak(carry, &before, sum - whole * period));
 	return (uint64_t)whole;
 }
@@ -121,13 +141,13 @@ static void write_sample(const struct channel *channel, const struct time_used *
 				       .pid = (uint32_t)time->pid,
 				       .tid = (uint32_t)time->tid,
 				       .sample = { .ip = CALLCHAIN_UNSAMPLED,
-						   .period = periods *
-							     channel->header->plan.timer_period,
+						   .period = periods * weight_of_period(channel),
 						   .callchain = entries,
 						   .callchain_length = COUNT_OF(entries),
 						   .weight = NO_USER_STACK } };
 
 	channel_write_sample(channel, &record, room, sizeof(room));
+	channel->ledger->made_time += periods * time_of_period(channel);
 }
 
 bool ledger_settle(const struct channel *channel, const struct time_used *time)
@@ -200,8 +220,9 @@ void ledger_close_all(const struct channel *channel)
 	}
 	/* The rest is of processes that no hook has reaped. Where in doubt, it is the command's. */
 	const struct ledger_entry *owner = unsettled && is_one_name ? unsettled : first;
-	uint64_t accounted = channel->header->weight +
-			     channel->header->lost * channel->header->plan.timer_period;
+	uint64_t period = channel->header->plan.timer_period;
+	uint64_t accounted = period ? channel->header->weight + channel->header->lost * period
+				    : channel->ledger->sampled_time + channel->ledger->made_time;
 
 	for (size_t i = 0; i < COUNT_OF(channel->ledger->carries); i++)
 		accounted += (uint64_t)channel->ledger->carries[i];

@@ -27,6 +27,8 @@ struct ledger_entry {
 
 struct ledger {
 	_Atomic int command; /* the pid of the first entry */
+	/* Unless the event is a clock: the weight of the real samples, and the time they cover. */
+	_Atomic uint64_t sampled_weight, sampled_time, made_time;
 	/* What is left of a period, by the hash of a name. */
 	_Atomic int64_t carries[1 << CARRY_BITS];
 	struct ledger_entry entries[1 << LEDGER_BITS];
@@ -42,7 +44,7 @@ struct time_used {
 
 struct channel;
 
-/* Only a clock's samples on all CPUs can be compared with CPU time. */
+/* Only the samples of a clock or of cycles, on all CPUs, can be compared with CPU time. */
 bool ledger_is_kept(const struct channel *channel);
 /* The part of a time that is sampled. */
 uint64_t ledger_time_of(const struct channel *channel, const struct rusage *usage);

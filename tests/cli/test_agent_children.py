@@ -77,9 +77,9 @@ def test_sampled_however_it_is_started(unprivileged, programs, launcher, first):
 
 
 def test_with_address_sanitizer(unprivileged, programs):
-    program = programs.build("brief.c", "-fsanitize=address")
-    recording = unprivileged.record("env", "-i", program, 20, flags=ENGINES["agent"])
-    assert time_in(recording, "main", "spin")
+    program = programs.build("brief_threads.c", "-fsanitize=address")
+    recording = unprivileged.record("env", "-i", program, flags=ENGINES["agent"])
+    assert time_in(recording, "main", "steady")
 
 
 def test_preloaded(unprivileged, programs, launcher):

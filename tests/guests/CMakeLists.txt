@@ -14,12 +14,14 @@ foreach(source ${sources})
 	add_dependencies(guest-programs guest-${name})
 endforeach()
 
-# Its functions must keep their frames, and it has stacks too small to bind a symbol on.
-add_executable(guest-unharmed ../programs/unharmed.c)
-set_target_properties(guest-unharmed PROPERTIES OUTPUT_NAME unharmed)
-target_compile_options(guest-unharmed PRIVATE -fno-optimize-sibling-calls)
-target_link_options(guest-unharmed PRIVATE LINKER:-z,now)
-add_dependencies(guest-programs guest-unharmed)
+# Their functions must keep their frames, and they have stacks too small to bind a symbol on.
+foreach(name unharmed cramped confined brief_threads)
+	add_executable(guest-${name} ../programs/${name}.c)
+	set_target_properties(guest-${name} PROPERTIES OUTPUT_NAME ${name})
+	target_compile_options(guest-${name} PRIVATE -fno-optimize-sibling-calls)
+	target_link_options(guest-${name} PRIVATE LINKER:-z,now)
+	add_dependencies(guest-programs guest-${name})
+endforeach()
 
 if(GUEST_ROOT AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
 	add_subdirectory(unwinding)

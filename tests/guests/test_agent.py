@@ -74,6 +74,23 @@ def test_is_unharmed_and_sampled(guest, command, caller):
     assert "setuid" not in recording.notices
 
 
+def test_small_and_alternate_stacks(arm64):
+    recording = Steered(arm64, f"""{RECORD} sh -ec 'for mode in thread fiber nested_handlers \
+        disarming_handler large_handlers overflows; do cramped $mode; done'""")
+    assert recording.stacks.through("main").through("on_alternate").through("spin")
+
+
+def test_a_program_s_own_filters(arm64):
+    recording = Steered(arm64, f"{RECORD} confined all kill perf_event_open rt_sigreturn openat "
+                               "gettid rest")
+    assert recording.stacks.through("confined").through("spin")
+
+
+def test_cycles_of_short_threads(arm64):
+    cycles = Steered(arm64, "tacho record --engine agent brief_threads").export("--weight period")
+    assert cycles.of_thread("request").count > 2.5 * cycles.through("steady").count
+
+
 @pytest.mark.parametrize("engine", ["agent", "timer"])
 def test_two_equal_threads_with_the_highest_ids(arm64, engine):
     highest, last = 2**22, "/proc/sys/kernel/ns_last_pid"
