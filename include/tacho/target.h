@@ -8,7 +8,9 @@ enum {
 	/* Also the threads and processes that they start from now on. */
 	TACHO_TARGET_INHERIT = 1,
 	/* Start at their next exec, without being enabled. */
-	TACHO_TARGET_FROM_EXEC = 2
+	TACHO_TARGET_FROM_EXEC = 2,
+	/* Also the children that the processes have now, and theirs, where that is allowed. */
+	TACHO_TARGET_DESCENDANTS = 4
 };
 
 /*

@@ -1,6 +1,8 @@
 /* Untrusted names as harmless text. */
 #include "base/text.h"
 
+#include <stdio.h>
+
 size_t text_decode(const char *text, uint32_t *code_point)
 {
 	static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
@@ -86,4 +88,19 @@ void text_add_printable_json(struct buffer *out, const char *text)
 	text_add_printable(&printable, text);
 	text_add_json(out, buffer_string(&printable));
 	out->failed |= printable.failed;
+}
+
+struct number_text grouped(uint64_t number)
+{
+	struct number_text result;
+	char digits[24], *at = result.text;
+	int count = snprintf(digits, sizeof(digits), "%lu", number);
+
+	for (int i = 0; i < count; i++) {
+		if (i && (count - i) % 3 == 0)
+			*at++ = ',';
+		*at++ = digits[i];
+	}
+	*at = '\0';
+	return result;
 }

@@ -37,3 +37,9 @@ static inline void text_add_json_or_null(struct buffer *out, const char *text)
 	else
 		buffer_text(out, "null");
 }
+
+struct number_text {
+	char text[32];
+};
+
+struct number_text grouped(uint64_t number); /* 1,234,567 */

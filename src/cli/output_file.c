@@ -15,35 +15,14 @@ static struct tacho_error *cannot_write(const char *path)
 			       "use -o to name a file in a directory that you can write to");
 }
 
-/* It has no name, so nothing is left behind however tacho ends. Not every file system can. */
-static int open_draft(int directory, const struct stat *replaced)
+static bool open_draft(struct output_file *file, const struct stat *replaced)
 {
-	scoped_fd fd =
-		access("/proc/self/fd", X_OK)
-			? -1
-			: openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+	struct draft *draft = &file->draft;
 
-	if (fd >= 0 && replaced && fchmod(fd, replaced->st_mode & ACCESSPERMS))
-		return -1;
-	return fd_take(&fd);
-}
-
-static bool put_in_place(const struct output_file *file)
-{
-	int directory = file->place.directory;
-	char own[32], beside[32];
-
-	snprintf(own, sizeof(own), "/proc/self/fd/%d", file->sink.fd);
-	snprintf(beside, sizeof(beside), ".tacho-%d", getpid());
-	if (linkat(AT_FDCWD, own, directory, beside, AT_SYMLINK_FOLLOW))
-		return false;
-	if (renameat(directory, beside, directory, file->place.name) == 0)
-		return true;
-	int errnum = errno;
-
-	unlinkat(directory, beside, 0);
-	errno = errnum;
-	return false;
+	if (draft_open(draft, file->place.directory, DEFFILEMODE) && replaced &&
+	    fchmod(draft->fd, replaced->st_mode & ACCESSPERMS))
+		draft_close(draft);
+	return draft->is_open;
 }
 
 struct tacho_error *output_file_open(struct output_file *file, const char *path)
@@ -61,13 +40,13 @@ struct tacho_error *output_file_open(struct output_file *file, const char *path)
 	bool exists = fstatat(place->directory, place->name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 
 	/* A device, a pipe, a link or another user's file is not to be replaced. */
-	if (exists ? S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
-			     !faccessat(place->directory, place->name, W_OK, 0)
-		   : errno == ENOENT && *file_base_name(path))
-		file->sink.fd = open_draft(place->directory, exists ? &status : NULL);
-	file->is_draft = file->sink.fd >= 0;
-	if (!file->is_draft)
-		file->sink.fd = safe_path_open(path, O_WRONLY | O_CREAT);
+	bool may_replace = exists ? S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
+					    !faccessat(place->directory, place->name, W_OK, 0)
+				  : errno == ENOENT && *file_base_name(path);
+
+	file->sink.fd = may_replace && open_draft(file, exists ? &status : NULL)
+				? fcntl(file->draft.fd, F_DUPFD_CLOEXEC, 0)
+				: safe_path_open(path, O_WRONLY | O_CREAT);
 	return file->sink.fd < 0 ? cannot_write(path) : NULL;
 }
 
@@ -76,9 +55,10 @@ struct tacho_error *output_file_finish(struct output_file *file)
 	TRY(sink_flush(&file->sink));
 	off_t size = lseek(file->sink.fd, 0, SEEK_CUR);
 	/* Only a regular file can have an old ending, and only there can it be cut. */
-	bool ok = file->is_draft ? put_in_place(file)
-		  : size < 0	 ? errno == ESPIPE
-				 : !ftruncate(file->sink.fd, size) || errno == EINVAL;
+	bool ok = file->draft.is_open
+			  ? draft_replace(&file->draft, file->place.directory, file->place.name)
+		  : size < 0 ? errno == ESPIPE
+			     : !ftruncate(file->sink.fd, size) || errno == EINVAL;
 
 	return ok && !close(fd_take(&file->sink.fd)) ? NULL : cannot_write(file->path);
 }
@@ -87,6 +67,7 @@ void output_file_deinit(struct output_file *file)
 {
 	if (file->path)
 		fd_release(&file->sink.fd);
+	draft_close(&file->draft);
 	safe_path_deinit(&file->place);
 	sink_deinit(&file->sink);
 }

@@ -1,6 +1,7 @@
 /* A result that goes to a file, which appears whole or not at all. */
 #pragma once
 
+#include "base/draft.h"
 #include "base/safe_path.h"
 #include "export/sink.h"
 
@@ -9,7 +10,7 @@ struct output_file {
 	struct sink sink;
 	const char *path;
 	struct safe_path place;
-	bool is_draft; /* or else the path is written in place */
+	struct draft draft; /* unless it is open, the path is written in place */
 };
 
 /* `path` must outlive it. Refuses to replace a recording. Call output_file_deinit() even if it

@@ -3,6 +3,7 @@
 
 #include <strings.h>
 
+#include "base/clock.h"
 #include "base/options.h"
 #include "base/scoped.h"
 #include "system/cgroup.h"
@@ -62,6 +63,17 @@ static struct tacho_error *list_threads_of_user(struct target *target)
 		"look with `ps -u %u`; another user's processes need root", target->user);
 }
 
+static struct tacho_error *list_family(struct target *target)
+{
+	target->processes.count = 0;
+	array_each(pid, &target->founders)
+		if (!array_add(&target->processes, *pid))
+			return error_no_memory();
+	TRY(processes_add_descendants(&target->processes, &target->barred));
+	sort_unique(&target->processes);
+	return threads_of_survivors(target->root, &target->processes, &target->threads);
+}
+
 static struct tacho_error *list_threads(struct target *target)
 {
 	if (target->has_user)
@@ -71,8 +83,11 @@ static struct tacho_error *list_threads(struct target *target)
 			return error_no_memory();
 	if (target->has_all_threads)
 		TRY(threads_of_machine(target->root, &target->threads));
-	array_each(pid, &target->processes)
-		TRY(threads_of_process(target->root, *pid, &target->threads));
+	if (target->founders.count)
+		TRY(list_family(target));
+	else
+		array_each(pid, &target->processes)
+			TRY(threads_of_process(target->root, *pid, &target->threads));
 	sort_unique(&target->threads);
 	if (target->processes.count && !target->threads.count)
 		return error_advise(
@@ -96,16 +111,29 @@ struct tacho_error *target_take_user(struct target *target, uid_t user)
 	return list_threads(target);
 }
 
+/* A shell or a build starts children without pause, and one that ends at once is no loss. */
+static bool is_fleeting_child(const struct target *target, int tid, uint64_t deadline)
+{
+	if (!target->founders.count || !contains(&target->processes, tid))
+		return false;
+	for (char state; (state = thread_status_read(tid).state) && state != 'Z'; usleep(500))
+		if (clock_ns(CLOCK_MONOTONIC) > deadline)
+			return false;
+	return true;
+}
+
 struct tacho_error *target_refresh(struct target *target, bool *has_new_threads)
 {
 	struct thread_ids before = target->threads;
 
 	target->threads = (struct thread_ids){ 0 };
 	struct tacho_error *error = list_threads(target);
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + 10 * MILLISECOND;
 
 	*has_new_threads = false;
 	array_each(tid, &target->threads)
-		*has_new_threads |= !contains(&before, *tid);
+		*has_new_threads = *has_new_threads || (!contains(&before, *tid) &&
+							!is_fleeting_child(target, *tid, deadline));
 	free(before.items);
 	return error;
 }
@@ -114,6 +142,8 @@ static struct tacho_error *resolve_threads(const struct tacho_target *given, str
 {
 	TRY(add_ids(&out->named, given->threads, given->thread_count, gettid()));
 	TRY(add_ids(&out->processes, given->processes, given->process_count, getpid()));
+	if (given->flags & TACHO_TARGET_DESCENDANTS)
+		TRY(add_ids(&out->founders, given->processes, given->process_count, getpid()));
 	if (!given->threads && !given->processes && !given->cpus && !given->cgroup &&
 	    !array_add(&out->named, gettid()))
 		return error_no_memory();
@@ -144,7 +174,9 @@ struct tacho_error *target_resolve(const char *root, const struct tacho_target *
 
 	*out = (struct target){ .root = root, .cgroup_fd = -1 };
 	TRY(options_import(&ours, sizeof(ours), given, "tacho_target"));
-	TRY(options_check_flags(ours.flags, TACHO_TARGET_INHERIT | TACHO_TARGET_FROM_EXEC,
+	TRY(options_check_flags(ours.flags,
+				TACHO_TARGET_INHERIT | TACHO_TARGET_FROM_EXEC |
+					TACHO_TARGET_DESCENDANTS,
 				"tacho_target"));
 	TRY(resolve_threads(&ours, out));
 	if (ours.cgroup && out->threads.count)
@@ -173,6 +205,7 @@ void target_deinit(struct target *target)
 	free(target->threads.items);
 	free(target->named.items);
 	free(target->processes.items);
+	free(target->founders.items);
 	fd_release(&target->cgroup_fd);
 }
 

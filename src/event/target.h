@@ -6,10 +6,15 @@
 #include "system/cpus.h"
 #include "system/threads.h"
 
+#define BARRED_NOTICE \
+	"%zu of the target's children are left out; another user's processes need root"
+
 struct target {
 	struct thread_ids threads; /* ascending; none for a CPU-wide target */
 	struct thread_ids named;   /* those of them that were asked for by id, and so must exist */
 	struct thread_ids processes;
+	struct thread_ids founders; /* unless empty: the other processes descend from these */
+	size_t barred;		    /* descendants that may not be measured */
 	bool has_all_threads;
 	bool has_user; /* whose processes those are */
 	uid_t user;

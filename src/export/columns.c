@@ -138,21 +138,6 @@ void align_right(struct buffer *out, size_t start, size_t width)
 	}
 }
 
-struct number_text grouped(uint64_t number)
-{
-	struct number_text result;
-	char digits[24], *at = result.text;
-	int count = snprintf(digits, sizeof(digits), "%lu", number);
-
-	for (int i = 0; i < count; i++) {
-		if (i && (count - i) % 3 == 0)
-			*at++ = ',';
-		*at++ = digits[i];
-	}
-	*at = '\0';
-	return result;
-}
-
 PRINTF_LIKE(1) static struct number_text formatted(const char *format, ...)
 {
 	struct number_text result;
@@ -185,4 +170,32 @@ struct number_text share_text(uint64_t part, uint64_t whole)
 void add_counted(struct buffer *out, uint64_t count, const char *noun)
 {
 	buffer_printf(out, "%s %s%s", grouped(count).text, noun, count == 1 ? "" : "s");
+}
+
+size_t add_wrapped(struct buffer *out, const char *text, size_t width, const char *indent)
+{
+	scoped_buffer printable = { 0 };
+	size_t used = 0, lines = 1;
+
+	text_add_printable(&printable, text);
+	for (char *rest = (char *)buffer_string(&printable); rest && *rest;) {
+		const char *word = strsep(&rest, " ");
+
+		if (used && used + columns_of(word) + (lines > 1 ? strlen(indent) : 0) > width) {
+			buffer_printf(out, "\n%s", indent);
+			used = 0;
+			lines++;
+		}
+		buffer_printf(out, "%s%s", used ? " " : "", word);
+		used += columns_of(word) + 1;
+	}
+	buffer_char(out, '\n');
+	return lines;
+}
+
+void add_wrapped_lines(struct buffer *out, struct buffer *lines, size_t width)
+{
+	for (char *rest = (char *)buffer_string(lines); !lines->failed && rest && *rest;)
+		add_wrapped(out, strsep(&rest, "\n"), width, "  ");
+	out->failed |= lines->failed;
 }

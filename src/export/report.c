@@ -130,9 +130,11 @@ struct tacho_error *export_report(const struct profile *profile,
 	const struct recording_totals *totals = &source->totals;
 	bool has_remarks = !options->style.without_titles, is_first = true;
 	struct buffer *out = &sink->text;
+	scoped_buffer limits = { 0 };
 
 	if (has_remarks)
-		limits_add_of_recording(source, out);
+		limits_add_of_recording(source, &limits);
+	add_wrapped_lines(out, &limits, options->style.width);
 	array_each(section, &profile->sections) {
 		if (!report_has_section(profile, section))
 			continue;

@@ -81,10 +81,12 @@ void report_add_heading(const struct profile *profile, const struct section *sec
 			struct buffer *out)
 {
 	const struct sample_totals *totals = &section->totals;
+	scoped_buffer limits = { 0 };
 
 	(section_has_waits(section) ? add_wait_lines : add_event_line)(section, width, out);
 	add_matches(profile->source->options.filter, totals, out);
-	limits_add_of_section(profile, section, out);
+	limits_add_of_section(profile, section, &limits);
+	add_wrapped_lines(out, &limits, width);
 	if (totals->samples && !section_has_stacks(section))
 		buffer_text(
 			out,

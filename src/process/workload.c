@@ -268,6 +268,25 @@ void workload_wait(struct workload *workload)
 	}
 }
 
+void workload_outlast(struct workload *workload, const struct tacho_error *failure,
+		      uint64_t deadline, const struct notices *notices)
+{
+	uint64_t say_at = clock_ns(CLOCK_MONOTONIC) + SECOND;
+
+	for (uint64_t now;
+	     workload->pid && workload->gate < 0 && (now = clock_ns(CLOCK_MONOTONIC)) < deadline;) {
+		if (now >= say_at) {
+			notice(notices, "%s; %s runs on unmeasured", tacho_error_message(failure),
+			       workload->name);
+			say_at = UINT64_MAX;
+		}
+		poll(&(struct pollfd){ .fd = workload->signals, .events = POLLIN }, 1, 100);
+		workload_poll(workload);
+		if (workload->was_interrupted)
+			deadline = MIN(deadline, now + INTERRUPT_GRACE);
+	}
+}
+
 void workload_finish(struct workload *workload, const struct notices *notices)
 {
 	if (workload->gate >= 0) {

@@ -64,6 +64,9 @@ struct tacho_error *workload_start(struct workload *workload);
 void workload_poll(struct workload *workload);
 /* Returns when it has ended, or we are asked to stop. */
 void workload_wait(struct workload *workload);
+/* The same when measuring has failed, which is no reason to end it before `deadline`. */
+void workload_outlast(struct workload *workload, const struct tacho_error *failure,
+		      uint64_t deadline, const struct notices *notices);
 /* Ends it if it has not ended, and waits. */
 void workload_finish(struct workload *workload, const struct notices *notices);
 /* The same when measuring is over as planned: as in perf, being ended by that is no failure. */

@@ -178,6 +178,9 @@ static void mention_fallbacks(const struct capture *capture, const struct choice
 				"kernel.perf_event_paranoid=1");
 	if (is_narrowed)
 		limit_notice(limits, notices, LIMIT_USER_MODE, USER_MODE_NOTICE);
+	if (capture->sources.items->target.barred)
+		limit_notice(limits, notices, "missing-threads", BARRED_NOTICE,
+			     capture->sources.items->target.barred);
 	if (may_miss_threads)
 		limit_notice(limits, notices, "missing-threads",
 			     "threads were starting so fast that some of those that started while "

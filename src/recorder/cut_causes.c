@@ -3,12 +3,8 @@
 
 #include "base/file.h"
 #include "base/scoped.h"
+#include "base/text.h"
 #include "elf/lookup.h"
-
-static const char *name_of(const struct binary *binary)
-{
-	return binary ? file_base_name(binary->path) : "code that is not mapped";
-}
 
 /* Only then does the flag help: the C library, or assembly, is not built with it. */
 static bool has_main_without_table(const struct binary *binary)
@@ -24,22 +20,29 @@ static bool has_main_without_table(const struct binary *binary)
 	return has_main && !code_find_entry(code, address, &entry);
 }
 
-static void describe_dead_end(struct binary *binary, struct buffer *out)
+static void describe_dead_end(const struct cut *cut, struct buffer *out)
 {
+	struct binary *binary = cut->binary;
+
 	if (!binary) {
-		buffer_text(out, "lead to an address at which no code is mapped");
+		buffer_text(out, "end in code that tacho cannot unwind");
 		return;
 	}
+	buffer_printf(out, "end in %s, ", file_base_name(binary->path));
 	if (!binary->code.elf) {
-		buffer_printf(out, "end in %s, which could not be read", name_of(binary));
+		buffer_text(out, "which could not be read");
+		return;
+	}
+	if (cut->end != WALK_WITHOUT_TABLE) {
+		buffer_text(out, "in code that tacho cannot unwind");
 		return;
 	}
 	if (!binary->was_judged)
 		binary->lacks_own_tables = has_main_without_table(binary);
 	binary->was_judged = true;
-	buffer_printf(out, "end in %s, in code that tacho cannot unwind%s", name_of(binary),
-		      binary->lacks_own_tables ? "; build it with -fasynchronous-unwind-tables"
-					       : "");
+	buffer_text(out, "in code that has no unwind table");
+	buffer_text(out,
+		    binary->lacks_own_tables ? "; build it with -fasynchronous-unwind-tables" : "");
 }
 
 static void describe_generated(const struct binary *binary, struct buffer *out)
@@ -50,12 +53,10 @@ static void describe_generated(const struct binary *binary, struct buffer *out)
 
 static void describe_depth(const struct capture *capture, struct buffer *out)
 {
-	if (capture->channel)
-		buffer_printf(out, "are deeper than %d,%03d frames", AGENT_MOST_FRAMES / 1000,
-			      AGENT_MOST_FRAMES % 1000);
-	else if (capture->options->stacks == STACKS_UNWOUND)
-		buffer_printf(out, "are deeper than %d,%03d frames", WALK_MOST_FRAMES / 1000,
-			      WALK_MOST_FRAMES % 1000);
+	if (capture->channel || capture->options->stacks == STACKS_UNWOUND)
+		buffer_printf(
+			out, "are deeper than %s frames",
+			grouped(capture->channel ? AGENT_MOST_FRAMES : WALK_MOST_FRAMES).text);
 	else
 		buffer_text(out, "reach kernel.perf_event_max_stack; -g goes deeper");
 }
@@ -85,6 +86,10 @@ static void describe(const struct capture *capture, const struct cut *cut, struc
 		buffer_text(out, "end where Go switched stacks, as it does to collect garbage, "
 				 "call C or read the clock; the kernel copies only one");
 		break;
+	case WALK_IN_FOREIGN_CODE:
+		buffer_text(out,
+			    "are of an architecture that tacho cannot unwind, such as 32-bit ARM");
+		break;
 	case WALK_IN_GENERATED_CODE:
 		describe_generated(cut->binary, out);
 		break;
@@ -99,15 +104,15 @@ static void describe(const struct capture *capture, const struct cut *cut, struc
 					 "own stack");
 		else
 			buffer_printf(out,
-				      "run past what the kernel copied: at most %zu KiB, and "
+				      "run past what the kernel copied: at most %s bytes, and "
 				      "nothing beyond a page that was never touched%s",
-				      (copy + KIB / 2) / KIB,
+				      grouped(copy).text,
 				      agent_would_help(capture, cut)
 					      ? "; --engine agent walks them in place"
 					      : "");
 		break;
 	default:
-		describe_dead_end(cut->binary, out);
+		describe_dead_end(cut, out);
 	}
 }
 

@@ -65,13 +65,16 @@ struct tacho_error *output_open(struct output *output, const struct record_optio
 					      "which %s cannot hold",
 					      options->output ?: "a pipe"),
 				    "use -o to name a file");
-	return NULL;
+	const struct destination *destination = &output->next->writer.destination;
+
+	return destination->is_stream ? NULL : claim_take(&output->claim, &destination->place);
 }
 
 void output_close(struct output *output)
 {
 	piece_free(output->current);
 	piece_free(output->next);
+	claim_release(&output->claim);
 	if (output->has_kernel && output->options->keeps_kernel_symbols)
 		kernel_cache_store(&output->namer.kernel);
 	namer_deinit(&output->namer);
@@ -255,6 +258,7 @@ struct tacho_error *output_finish(struct output *output, uint64_t sideband_lost,
 	output->description->first_sample_time = piece->counts.first_time;
 	output->description->last_sample_time = piece->counts.last_time;
 	TRY(writer_finish(&piece->writer));
+	TRY(destination_secure(&piece->writer.destination, output->options->notices));
 	setback_mention(output->options->notices);
 	namer_restart(&output->namer, NULL, NULL);
 	if (consumer)

@@ -5,6 +5,7 @@
 #include "recorder/capture.h"
 #include "recorder/namer.h"
 #include "recorder/outlet.h"
+#include "recording/claim.h"
 
 struct piece {
 	struct writer writer;
@@ -18,6 +19,7 @@ struct piece {
 struct output {
 	const struct record_options *options;
 	struct piece *current, *next;
+	struct claim claim;
 	struct namer namer;
 	struct capture *capture;
 	struct description *description;
@@ -40,7 +42,7 @@ void output_close(struct output *output);
 void output_describe(struct output *output, struct capture *capture,
 		     struct process_table *processes);
 
-/* Creates output->next under a temporary name. */
+/* Creates output->next, as yet without a name. */
 struct tacho_error *output_prepare(struct output *output);
 /* Removes it again. */
 void output_abandon(struct output *output);

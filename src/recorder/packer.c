@@ -66,20 +66,6 @@ static void explain_mark(struct packer *packer, const struct view *view,
 	encode_record(&packer->parcel.records, &record, &event->attr, event->ids.items[0]);
 }
 
-static struct binary *last_binary(const struct view *view, const struct tacho_sample *sample)
-{
-	struct callchain_cursor frames =
-		callchain_begin(sample->callchain, sample->callchain_length, 0);
-	uint64_t address = sample->ip;
-
-	for (struct callchain_frame frame;
-	     callchain_next(&frames, &frame) && frame.address != CALLCHAIN_TRUNCATED;)
-		address = frame.lookup_address;
-	const struct code_region *region = code_map_find(&view->code, address);
-
-	return region ? binary_of(region->code) : NULL;
-}
-
 static bool maps_glibc(const struct view *view)
 {
 	for (size_t i = 0; i < view->code.count; i++) {
@@ -142,7 +128,9 @@ static bool count_sample(struct packer *packer, const struct view *view,
 	parcel->counts.stacks[walk_end]++;
 	return walk_end == WALK_WHOLE ||
 	       add_cut(parcel, view,
-		       (struct cut){ (enum walk_end)walk_end, last_binary(view, &record->sample),
+		       (struct cut){ (enum walk_end)walk_end,
+				     binary_of(walk_cut_in(&view->code, record->sample.callchain,
+							   record->sample.callchain_length)),
 				     false, 1, time });
 }
 

@@ -313,18 +313,22 @@ struct tacho_error *record_run(const struct record_options *given, struct record
 {
 	struct limit_list limits = { 0 };
 	struct record_options with_limits = *given, *options = &with_limits;
-	struct recording recording = { .options = options, .hotplug = -1 };
+	struct recording recording = { .options = options, .hotplug = -1, .end_at = FOREVER };
 
 	options->limits = &limits;
 	*summary = (struct record_summary){ 0 };
 	struct tacho_error *error = advise_on_descriptors(record(&recording, summary));
 
+	if (recording.channel.header)
+		channel_set_paused(&recording.channel, true);
 	pipeline_deinit(&recording.pipeline);
 	output_close(&recording.output);
 	capture_close(&recording.capture);
 	channel_close(&recording.channel);
 	control_close(&recording.control);
 	fd_release(&recording.hotplug);
+	if (error && !options->tethers_command)
+		workload_outlast(&recording.workload, error, recording.end_at, options->notices);
 	summary->was_interrupted = recording.workload.was_interrupted;
 	if (!error) {
 		workload_dismiss(&recording.workload, options->notices);

@@ -11,6 +11,8 @@ static struct tacho_error *resolve(const struct record_options *options, struct 
 	int ourselves = 0;
 
 	given.size = sizeof(given);
+	if (options->scope.processes.count && options->inherits)
+		given.flags |= TACHO_TARGET_DESCENDANTS;
 	given.cpus = given.cpus ?: "all";
 	/* A user's threads are added afterwards, to a target that must be one of threads. */
 	if (records_command(options) || options->scope.has_user) {

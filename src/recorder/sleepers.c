@@ -56,7 +56,10 @@ static void note_stack(struct survey *survey, struct tacho_record *record, struc
 
 	record->sample =
 		(struct tacho_sample){ .callchain = survey->entries, .callchain_length = count };
-	wait_note_stack(notes, record, (int)(end == WALK_NO_WAY_ON ? WALK_WITHOUT_REGISTERS : end));
+	wait_note_stack(notes, record,
+			(int)(end == WALK_NO_WAY_ON || end == WALK_WITHOUT_TABLE
+				      ? WALK_WITHOUT_REGISTERS
+				      : end));
 }
 
 struct tacho_error *sleepers_note(const struct capture *capture, struct process_table *processes,

@@ -339,7 +339,7 @@ struct tacho_error *tracker_sweep(struct tracker *tracker, void (*on_free)(void 
 /* However many binaries there are, the next file must open, with a part for each reader. */
 static int descriptors_for_binaries(void)
 {
-	long spared = 16 + 3 * sysconf(_SC_NPROCESSORS_ONLN);
+	long spared = 20 + 4 * sysconf(_SC_NPROCESSORS_ONLN);
 
 	return (int)MIN(MAX(sysconf(_SC_OPEN_MAX) - spared, 1), INT32_MAX);
 }

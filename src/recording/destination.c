@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -145,38 +146,87 @@ static struct tacho_error *set_path(struct destination *destination, const char 
 	return NULL;
 }
 
-int destination_create(const struct destination *destination, const char *name)
+static int add_pending(struct destination *destination, const char *name)
+{
+	struct pending_file file = { 0 };
+
+	array_each(earlier, &destination->pending)
+		if (same_string(earlier->name, name))
+			return fcntl(earlier->draft.fd, F_DUPFD_CLOEXEC, 0);
+	snprintf(file.name, sizeof(file.name), "%s", name);
+	if (!draft_open(&file.draft, destination->place.directory, 0600))
+		return -1;
+	if (array_add(&destination->pending, file))
+		return fcntl(file.draft.fd, F_DUPFD_CLOEXEC, 0);
+	draft_close(&file.draft);
+	errno = ENOMEM;
+	return -1;
+}
+
+static void drop_pending(struct destination *destination)
+{
+	array_each(file, &destination->pending)
+		draft_close(&file->draft);
+	destination->pending.count = 0;
+}
+
+int destination_create(struct destination *destination, const char *name)
 {
 	if (destination->is_stream)
 		return fcntl(destination->fd, F_DUPFD_CLOEXEC, 0);
+	if (destination->directory_fd < 0)
+		return add_pending(destination, name);
 	return openat(destination->directory_fd, name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
 		      0600);
 }
 
-static bool fill_directory(struct destination *destination)
+static struct tacho_error *open_drafts(struct destination *destination)
 {
-	destination->fd = destination_create(destination, DIRECTORY_HEAD);
+	destination->fd = add_pending(destination, DIRECTORY_HEAD);
 	if (destination->fd < 0)
-		return false;
-	destination->journal_fd = destination_create(destination, DIRECTORY_JOURNAL);
+		return destination_error(destination, errno);
+	if (destination->form != FORM_DIRECTORY)
+		return NULL;
+	destination->journal_fd = add_pending(destination, DIRECTORY_JOURNAL);
 	/* perf refuses a directory without parts. */
-	scoped_fd first_part = destination_create(destination, PART_PREFIX "0");
+	scoped_fd first_part = add_pending(destination, PART_PREFIX "0");
 
-	return first_part >= 0;
+	return first_part < 0 ? destination_error(destination, errno) : NULL;
 }
 
-static struct tacho_error *open_temporary(struct destination *destination)
+/* The head comes first: with it the directory counts as a recording, which a later one replaces. */
+static bool name_directory(struct destination *destination, const char *name)
 {
-	const struct safe_path *place = &destination->place;
-	bool is_directory = destination->form == FORM_DIRECTORY;
-	int *fd = is_directory ? &destination->directory_fd : &destination->fd;
+	int parent = destination->place.directory;
 
-	*fd = safe_path_create_unique(place->directory, place->name,
-				      is_directory ? O_PATH | O_DIRECTORY : O_RDWR,
-				      &destination->temporary_name);
-	if (*fd < 0 || (is_directory && !fill_directory(destination)))
-		return destination_error(destination, errno);
-	return NULL;
+	if (mkdirat(parent, name, 0700))
+		return false;
+	destination->directory_fd =
+		openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	array_each(file, &destination->pending) {
+		if (destination->is_finished && same_string(file->name, DIRECTORY_JOURNAL))
+			continue;
+		if (destination->directory_fd < 0 ||
+		    !draft_name(&file->draft, destination->directory_fd, file->name)) {
+			int errnum = errno;
+
+			unlinkat(parent, name, AT_REMOVEDIR);
+			errno = errnum;
+			return false;
+		}
+	}
+	return true;
+}
+
+/* Fails with EEXIST rather than overwrite. */
+static bool give_name(struct destination *destination, const char *name)
+{
+	if (!(destination->form == FORM_DIRECTORY ? name_directory(destination, name)
+						  : draft_name(&destination->pending.items->draft,
+							       destination->place.directory, name)))
+		return false;
+	drop_pending(destination);
+	return true;
 }
 
 struct tacho_error *destination_open(struct destination *destination, const char *path,
@@ -211,7 +261,7 @@ struct tacho_error *destination_open(struct destination *destination, const char
 	if (!*path || strlen(path) + sizeof(OLD_SUFFIX JOURNAL_SUFFIX) > PATH_MAX)
 		return destination_error(destination, *path ? ENAMETOOLONG : ENOENT);
 	TRY(check_replaceable(destination));
-	return open_temporary(destination);
+	return open_drafts(destination);
 }
 
 struct tacho_error *destination_open_descriptor(struct destination *destination, int fd,
@@ -279,14 +329,13 @@ struct tacho_error *destination_publish(struct destination *destination)
 {
 	const struct safe_path *place = &destination->place;
 
-	if (!destination->temporary_name)
+	if (!destination->pending.count)
 		return NULL;
 	struct sibling journal = sibling(place, JOURNAL_SUFFIX);
 
 	TRY(make_way(destination));
-	if (renameat(place->directory, destination->temporary_name, place->directory, place->name))
+	if (!give_name(destination, place->name))
 		return destination_error(destination, errno);
-	free(take(destination->temporary_name));
 	remove_if_journal(place->directory, journal.name);
 	/* Without a journal, only the names of a recorder that is killed are lost. */
 	if (destination->form == FORM_FILE && !destination->is_finished)
@@ -295,31 +344,79 @@ struct tacho_error *destination_publish(struct destination *destination)
 	return NULL;
 }
 
-static bool rename_to_unused(int parent, const char *from, const char *to)
+struct tacho_error *destination_rename(struct destination *destination, const char *new_path)
+{
+	const char *name = file_base_name(new_path);
+	int parent = destination->place.directory;
+
+	if (destination->is_stream)
+		return NULL;
+	if (!(destination->pending.count
+		      ? give_name(destination, name)
+		      : rename_to_unused(parent, file_base_name(destination->path), parent, name)))
+		return write_error(new_path, errno);
+	return set_path(destination, new_path);
+}
+
+static bool is_at_its_path(const struct destination *destination)
+{
+	struct stat ours, there;
+
+	return fstat(destination->form == FORM_DIRECTORY ? destination->directory_fd
+							 : destination->fd,
+		     &ours) == 0 &&
+	       look_at(destination->place.directory, file_base_name(destination->path), &there) &&
+	       ours.st_ino == there.st_ino && ours.st_dev == there.st_dev;
+}
+
+/* A deleted file cannot be linked again. Its directory may be a new one by now, too. */
+static bool copy_back(struct destination *destination)
+{
+	scoped_safe_path place = { 0 };
+	scoped_draft copy = { 0 };
+	ssize_t copied;
+	off_t at = 0;
+
+	if (!safe_path_find(&place, destination->path) || !draft_open(&copy, place.directory, 0600))
+		return false;
+	while ((copied = sendfile(copy.fd, destination->fd, &at, 256 * MIB)) > 0)
+		;
+	if (copied < 0)
+		return false;
+	if (!draft_name(&copy, place.directory, place.name)) {
+		scoped_memory char *other = NULL;
+
+		if (errno != EEXIST || asprintf(&other, "%s.%d", destination->path, getpid()) < 0 ||
+		    !draft_name(&copy, place.directory, file_base_name(other)))
+			return false;
+		free(destination->path);
+		destination->path = take(other);
+	}
+	safe_path_deinit(&destination->place);
+	destination->place = place;
+	place.path = NULL;
+	return true;
+}
+
+struct tacho_error *destination_secure(struct destination *destination,
+				       const struct notices *notices)
 {
 	struct stat status;
 
-	if (renameat2(parent, from, parent, to, RENAME_NOREPLACE) == 0)
-		return true;
-	/* Some file systems, such as NFS, lack the flag. */
-	if (errno != EINVAL && errno != ENOSYS)
-		return false;
-	if (!look_at(parent, to, &status))
-		return errno == ENOENT && renameat(parent, from, parent, to) == 0;
-	errno = EEXIST;
-	return false;
-}
-
-struct tacho_error *destination_rename(struct destination *destination, const char *new_path)
-{
-	if (destination->is_stream)
+	if (destination->is_stream || destination->pending.count ||
+	    fstat(destination->fd, &status) || (status.st_nlink && is_at_its_path(destination)))
 		return NULL;
-	if (!rename_to_unused(destination->place.directory,
-			      destination->temporary_name ?: file_base_name(destination->path),
-			      file_base_name(new_path)))
-		return write_error(new_path, errno);
-	free(take(destination->temporary_name));
-	return set_path(destination, new_path);
+	const char *fate = status.st_nlink ? "moved" : "deleted";
+
+	if (destination->form == FORM_FILE && copy_back(destination)) {
+		notice(notices,
+		       "the recording was %s while it was written, and has been put back as %s",
+		       fate, destination->path);
+		return NULL;
+	}
+	return error_advise(
+		error_new(ENOENT, "%s was %s while it was written", destination->path, fate),
+		"use -o to name a file that nothing else touches");
 }
 
 static void remove_own_journal(const struct destination *destination)
@@ -328,7 +425,6 @@ static void remove_own_journal(const struct destination *destination)
 	struct sibling journal = sibling(place, JOURNAL_SUFFIX);
 	struct stat ours, there;
 
-	/* Another recorder may have taken over the path since. */
 	if (fstat(destination->journal_fd, &ours) == 0 &&
 	    look_at(place->directory, journal.name, &there) && ours.st_ino == there.st_ino)
 		unlinkat(place->directory, journal.name, 0);
@@ -339,28 +435,9 @@ void destination_remove_journal(struct destination *destination)
 	destination->is_finished = true;
 	if (destination->directory_fd >= 0)
 		unlinkat(destination->directory_fd, DIRECTORY_JOURNAL, 0);
-	else if (destination->journal_fd >= 0)
+	else if (destination->form == FORM_FILE && destination->journal_fd >= 0)
 		remove_own_journal(destination);
 	fd_release(&destination->journal_fd);
-}
-
-/* It needs neither memory nor descriptors, whose lack may be why it goes. */
-static void discard_temporary(const struct destination *destination)
-{
-	int directory = destination->directory_fd;
-
-	if (directory >= 0) {
-		char part[32];
-		unsigned number = 0;
-
-		unlinkat(directory, DIRECTORY_HEAD, 0);
-		unlinkat(directory, DIRECTORY_JOURNAL, 0);
-		do
-			snprintf(part, sizeof(part), PART_PREFIX "%u", number++);
-		while (unlinkat(directory, part, 0) == 0);
-	}
-	unlinkat(destination->place.directory, destination->temporary_name,
-		 directory >= 0 ? AT_REMOVEDIR : 0);
 }
 
 void destination_close(struct destination *destination)
@@ -369,10 +446,9 @@ void destination_close(struct destination *destination)
 		return;
 	fd_release(&destination->fd);
 	fd_release(&destination->journal_fd);
-	if (destination->temporary_name)
-		discard_temporary(destination);
+	drop_pending(destination);
+	free(take(destination->pending.items));
 	fd_release(&destination->directory_fd);
 	safe_path_deinit(&destination->place);
-	free(take(destination->temporary_name));
 	free(take(destination->path));
 }

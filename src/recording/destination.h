@@ -1,13 +1,22 @@
 /*
- * The file, directory or pipe that a recording goes to. It starts under a temporary name, so that
+ * The file, directory or pipe that a recording goes to. It starts without a name, so that
  * nothing happens to an earlier recording until this one has really begun.
  */
 #pragma once
 
 #include <stdbool.h>
 
+#include "base/array.h"
+#include "base/draft.h"
+#include "base/notice.h"
 #include "base/safe_path.h"
 #include "recording/format.h"
+
+/* One file of a recording that has no name yet. */
+struct pending_file {
+	struct draft draft;
+	char name[24]; /* in the directory form */
+};
 
 struct destination {
 	enum recording_form form;
@@ -15,10 +24,10 @@ struct destination {
 	bool is_finished; /* so it needs no journal */
 	int fd;
 	int journal_fd;	  /* -1 if there is no journal */
-	int directory_fd; /* -1 but for a directory */
+	int directory_fd; /* -1 but for a directory that has a name */
 	char *path;
-	struct safe_path place; /* where it was opened, unless it is a stream */
-	char *temporary_name;	/* NULL once published, and for a stream */
+	struct safe_path place;		    /* where it was opened, unless it is a stream */
+	ARRAY(struct pending_file) pending; /* none once it has a name, and for a stream */
 };
 
 /*
@@ -31,7 +40,7 @@ struct tacho_error *destination_open(struct destination *destination, const char
 struct tacho_error *destination_open_descriptor(struct destination *destination, int fd,
 						const char *name);
 /* Opens a file of the directory form for writing. Gives -1 with errno set on failure. */
-int destination_create(const struct destination *destination, const char *name);
+int destination_create(struct destination *destination, const char *name);
 /* Moves an earlier recording to PATH.old, takes its place and starts the journal. */
 struct tacho_error *destination_publish(struct destination *destination);
 /*
@@ -39,6 +48,12 @@ struct tacho_error *destination_publish(struct destination *destination);
  * overwrite.
  */
 struct tacho_error *destination_rename(struct destination *destination, const char *new_path);
+/*
+ * For a finished one. Others may have moved or deleted it meanwhile: then it is brought back, or
+ * else this fails.
+ */
+struct tacho_error *destination_secure(struct destination *destination,
+				       const struct notices *notices);
 void destination_remove_journal(struct destination *destination);
 /* Removes the recording unless it was published or renamed. Accepts one that failed to open. */
 void destination_close(struct destination *destination);

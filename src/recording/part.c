@@ -11,7 +11,7 @@
 struct tacho_error *part_open(struct part *part, struct writer *writer, size_t number,
 			      struct compressor *compressor)
 {
-	const struct destination *destination = &writer->destination;
+	struct destination *destination = &writer->destination;
 	char *path;
 
 	*part = (struct part){ .fd = -1, .compressor = compressor };

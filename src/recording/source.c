@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/safe_path.h"
@@ -175,12 +176,8 @@ struct source_position source_position(const struct record_source *source, uint6
 static int create_nameless_file(const char *directory)
 {
 	scoped_fd parent = safe_path_open_directory(AT_FDCWD, directory);
-	scoped_memory char *name = NULL;
-	int fd = parent < 0 ? -1 : safe_path_create_unique(parent, "tacho", O_RDWR, &name);
 
-	if (fd >= 0)
-		unlinkat(parent, name, 0);
-	return fd;
+	return parent < 0 ? -1 : draft_open_scratch(parent);
 }
 
 struct tacho_error *source_spool(struct record_source *source, const void *seen, size_t size,

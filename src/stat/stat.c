@@ -201,7 +201,7 @@ static struct tacho_error *open_counters(struct run *run)
 	const struct stat_options *options = run->session->options;
 	struct tacho_target target = {
 		.size = sizeof(target),
-		.flags = options->inherits ? TACHO_TARGET_INHERIT : 0,
+		.flags = options->inherits ? TACHO_TARGET_INHERIT | TACHO_TARGET_DESCENDANTS : 0,
 		.threads = options->threads.items,
 		.thread_count = options->threads.count,
 		.processes = options->processes.items,
@@ -270,7 +270,12 @@ static struct tacho_error *run_once(struct session *session, int *exit_status, i
 	};
 
 	TRY(begin(&run, exit_status));
-	TRY(count_to_the_end(&run));
+	struct tacho_error *error = count_to_the_end(&run);
+
+	if (error) {
+		workload_outlast(workload, error, run.end_at, options->notices);
+		return error;
+	}
 	if (*options->command) {
 		*workload_status = workload->exit_status;
 		run.totals.times.user = timeval_ns(workload->usage.ru_utime);

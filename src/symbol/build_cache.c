@@ -11,13 +11,13 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/draft.h"
 #include "base/numbers.h"
 #include "base/scoped.h"
 #include "symbol/cache_directory.h"
 
 /* Copying more would hold up the end of a short recording. */
 #define LARGEST_COPIED_BY_CHOICE (128 * MIB)
-#define UNFINISHED "unfinished"
 
 static const char *const file_names[] = { [CACHED_BINARY] = "elf", [CACHED_DEBUG_FILE] = "debug" };
 
@@ -61,7 +61,7 @@ static int compare_newest_first(const void *left, const void *right)
 /* Gives the size of its files. */
 static uint64_t visit_entry(int cache, struct entry *entry, bool removes)
 {
-	const char *const names[] = { file_names[0], file_names[1], UNFINISHED };
+	struct dirent **files = NULL;
 	scoped_fd directory = cache_open_subdirectory(cache, entry->name, false);
 	struct stat status;
 	uint64_t size = 0;
@@ -69,12 +69,14 @@ static uint64_t visit_entry(int cache, struct entry *entry, bool removes)
 	if (directory < 0 || fstat(directory, &status))
 		return 0;
 	entry->used = timespec_ns(status.st_mtim);
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		if (!fstatat(directory, names[i], &status, AT_SYMLINK_NOFOLLOW))
+	for (int i = scandirat(directory, ".", &files, NULL, NULL); i-- > 0; free(files[i])) {
+		if (!fstatat(directory, files[i]->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
+		    S_ISREG(status.st_mode))
 			size += (uint64_t)status.st_size;
 		if (removes)
-			unlinkat(directory, names[i], 0);
+			unlinkat(directory, files[i]->d_name, 0);
 	}
+	free(files);
 	if (removes)
 		unlinkat(cache, entry->name, AT_REMOVEDIR);
 	return size;
@@ -127,11 +129,13 @@ static bool copy_bytes(const struct elf_image *elf, int to)
  */
 static bool store(const struct elf_image *elf, int entry, const char *name)
 {
-	scoped_fd copy = openat(entry, UNFINISHED, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	scoped_draft draft = { 0 };
 	char source[32];
 
-	if (copy < 0)
+	if (!draft_open(&draft, entry, 0600))
 		return false;
+	int copy = draft.fd;
+
 	/* Whose program it was decides which source files it may name. */
 	if (geteuid() == 0 && fchown(copy, elf->status.st_uid, elf->status.st_gid))
 		return false;
@@ -144,7 +148,7 @@ static bool store(const struct elf_image *elf, int entry, const char *name)
 		if (!cache_has_room(copy, elf->size) || !copy_bytes(elf, copy))
 			return false;
 	}
-	return elf_is_unchanged(elf) && !renameat(entry, UNFINISHED, entry, name);
+	return elf_is_unchanged(elf) && draft_name(&draft, entry, name);
 }
 
 void build_cache_add(const struct elf_image *elf, enum cached_kind kind)
@@ -165,10 +169,6 @@ void build_cache_add(const struct elf_image *elf, enum cached_kind kind)
 	if (kept && build_id_equal(&kept->build_id, &elf->build_id) && kept->size >= elf->size)
 		return;
 	unlinkat(entry, name, 0);
-	unlinkat(entry, UNFINISHED, 0);
-	bool is_stored = store(elf, entry, name);
-
-	unlinkat(entry, UNFINISHED, 0);
-	if (is_stored)
+	if (store(elf, entry, name))
 		evict_down_to(cache, limit);
 }

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "base/draft.h"
 #include "base/file.h"
-#include "base/safe_path.h"
 #include "base/scoped.h"
 #include "symbol/cache_directory.h"
 #include "system/sysfile.h"
@@ -104,17 +104,17 @@ void kernel_cache_load(struct kernel_symbols *symbols)
 static void write_file(int directory, const struct header *header,
 		       const struct kernel_symbols *symbols)
 {
-	scoped_memory char *name = NULL;
-	scoped_fd fd = safe_path_create_unique(directory, FILE_NAME, O_WRONLY, &name);
+	scoped_draft draft = { 0 };
 
-	if (fd < 0)
+	if (!draft_open(&draft, directory, 0600) ||
+	    !file_write_at(draft.fd, header, sizeof(*header), 0) ||
+	    !file_write_at(draft.fd, symbols->sorted.items, header->symbols_size,
+			   sizeof(*header)) ||
+	    !file_write_at(draft.fd, symbols->text.bytes, header->text_size,
+			   sizeof(*header) + header->symbols_size))
 		return;
-	if (!file_write_at(fd, header, sizeof(*header), 0) ||
-	    !file_write_at(fd, symbols->sorted.items, header->symbols_size, sizeof(*header)) ||
-	    !file_write_at(fd, symbols->text.bytes, header->text_size,
-			   sizeof(*header) + header->symbols_size) ||
-	    renameat(directory, name, directory, FILE_NAME))
-		unlinkat(directory, name, 0);
+	unlinkat(directory, FILE_NAME, 0);
+	draft_name(&draft, directory, FILE_NAME);
 }
 
 void kernel_cache_store(struct kernel_symbols *symbols)

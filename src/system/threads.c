@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/map.h"
 #include "base/scoped.h"
 #include "system/sysfile.h"
 
@@ -114,6 +115,68 @@ struct tacho_error *processes_of_user(uid_t user, struct thread_ids *out)
 	}
 	out->count = kept;
 	return NULL;
+}
+
+/* 0 if it has ended. */
+static int parent_of(int pid, struct buffer *storage)
+{
+	const char *stat = sysfile_text(storage, "", "/proc/%d/stat", pid);
+	const char *name_end = stat ? strrchr(stat, ')') : NULL;
+
+	return name_end && strlen(name_end) > strlen(") S ")
+		       ? (int)strtol(name_end + strlen(") S "), NULL, 10)
+		       : 0;
+}
+
+struct family {
+	struct map parents, founders; /* by pid */
+};
+
+static void family_deinit(struct family *family)
+{
+	map_deinit(&family->parents);
+	map_deinit(&family->founders);
+}
+
+static bool descends_from_founder(const struct family *family, uint64_t pid)
+{
+	/* Pids that were reused while /proc was read could make a circle. */
+	for (size_t steps = 0; pid && pid != (uint64_t)getpid() && steps < family->parents.count;
+	     steps++) {
+		pid = map_get(&family->parents, pid).number;
+		if (map_get(&family->founders, pid).number)
+			return true;
+	}
+	return false;
+}
+
+struct tacho_error *processes_add_descendants(struct thread_ids *out, size_t *barred)
+{
+	scoped(thread_ids_deinit) struct thread_ids all = { 0 };
+	scoped(family_deinit) struct family family = { 0 };
+	scoped_buffer storage = { 0 };
+	bool has_memory = true;
+
+	TRY(processes_of_machine("", &all));
+	array_each(pid, out)
+		has_memory &= map_put_number(&family.founders, (uint64_t)*pid, 1);
+	array_each(pid, &all) {
+		int parent = parent_of(*pid, &storage);
+
+		has_memory &= !parent ||
+			      map_put_number(&family.parents, (uint64_t)*pid, (uint64_t)parent);
+	}
+	*barred = 0;
+	array_each(pid, &all) {
+		if (map_get(&family.founders, (uint64_t)*pid).number ||
+		    !descends_from_founder(&family, (uint64_t)*pid))
+			continue;
+		int obstacle = obstacle_to_files(thread_still_running(*pid));
+
+		*barred += obstacle == EACCES;
+		has_memory &= obstacle || array_add(out, *pid);
+	}
+	return has_memory && !storage.failed ? NULL : error_no_memory();
 }
 
 struct thread_status thread_status_read(int tid)

@@ -26,6 +26,12 @@ struct tacho_error *processes_of_machine(const char *root, struct thread_ids *ou
 /* Those that the caller may look into, but for itself. */
 struct tacho_error *processes_of_user(uid_t user, struct thread_ids *out);
 
+/*
+ * Appends the descendants of the processes that `out` holds, but for the caller and its own. Those
+ * that it may not look into are only counted.
+ */
+struct tacho_error *processes_add_descendants(struct thread_ids *out, size_t *barred);
+
 struct thread_status {
 	int pid; /* 0 if there is no such thread */
 	char state;

@@ -51,24 +51,3 @@ void bookmark_set(struct bookmark *bookmark, uint64_t id, const char *name)
 	bookmark->id = id;
 	snprintf(bookmark->name, sizeof(bookmark->name), "%s", buffer_string(&shortened));
 }
-
-size_t add_wrapped(struct buffer *out, const char *text, size_t width, const char *indent)
-{
-	scoped_buffer printable = { 0 };
-	size_t used = 0, lines = 1;
-
-	text_add_printable(&printable, text);
-	for (char *rest = (char *)buffer_string(&printable); rest && *rest;) {
-		const char *word = strsep(&rest, " ");
-
-		if (used && used + columns_of(word) > width) {
-			buffer_printf(out, "\n%s", indent);
-			used = 0;
-			lines++;
-		}
-		buffer_printf(out, "%s%s", used ? " " : "", word);
-		used += columns_of(word) + 1;
-	}
-	buffer_char(out, '\n');
-	return lines;
-}

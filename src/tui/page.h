@@ -85,5 +85,3 @@ bool page_move(const struct page *page, int key, size_t *place, size_t count);
 /* Scrolls as little as brings the cursor into `height` lines, of `count`. */
 void page_scroll(struct page *page, size_t height, size_t count);
 void bookmark_set(struct bookmark *bookmark, uint64_t id, const char *name);
-/* Adds printable lines, all but the first after `indent`, and gives their number. */
-size_t add_wrapped(struct buffer *out, const char *text, size_t width, const char *indent);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "export/annotation.h"
+#include "export/columns.h"
 #include "tui/page.h"
 
 enum {
