@@ -294,6 +294,8 @@ static struct tacho_error *record(struct recording *recording, struct record_sum
 	TRY(options->overwrites ? NULL : output_publish(&recording->output));
 	TRY(options->consumer ? options->consumer->begin(options->consumer->context) : NULL);
 	TRY(follow_to_the_end(recording));
+	if (recording->channel.header)
+		ledger_close_all(&recording->channel);
 	TRY(pipeline_finish(&recording->pipeline, summary));
 	if (recording->channel.header)
 		explain_gaps_of_agents(recording);
