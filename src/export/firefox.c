@@ -261,11 +261,12 @@ static bool index_threads(struct writer *writer)
 
 	for (size_t i = 0; i < exported->tracks.count; i++) {
 		const struct origin *origin = exported->tracks.items[i].origin;
+		bool is_former = origin_was_renamed(&exported->profile, origin);
 		bool stands_for_process =
-			origin->pid == origin->tid ||
+			(origin->pid == origin->tid && !is_former) ||
 			!map_get(&writer->main_by_process, process_key(origin)).number;
 
-		if (!map_put_number(&writer->last_by_thread, origin->tid, i + 1) ||
+		if ((!is_former && !map_put_number(&writer->last_by_thread, origin->tid, i + 1)) ||
 		    (stands_for_process &&
 		     !map_put_number(&writer->main_by_process, process_key(origin), i + 1)))
 			return false;

@@ -118,7 +118,8 @@ static void add_side(const struct flame_graph *graph, enum side side,
 		buffer_char(out, '[');
 		page_add_text(out,
 			      same_string(origin->thread, NO_THREAD_NAME) ? "" : origin->thread);
-		buffer_printf(out, ",%d,%d],", (int)origin->pid, (int)origin->tid);
+		buffer_printf(out, ",%d,%d%s],", (int)origin->pid, (int)origin->tid,
+			      origin_was_renamed(profile, origin) ? ",true" : "");
 	}
 	end_list(out, "],");
 }

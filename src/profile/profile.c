@@ -238,6 +238,10 @@ static bool add_sample(struct loader *loader, const struct named_sample *sample)
 		    !add_stack(loader, sample, tree, &memo->node))
 			return false;
 	}
+	/* A thread may take a name again. */
+	if (origin_was_renamed(profile, &origin) &&
+	    !map_put(&profile->name_by_tid, origin.tid, (void *)origin.thread))
+		return false;
 	double square = (double)weight * (double)weight;
 
 	amount_add(&tree->nodes.items[memo->node].own,

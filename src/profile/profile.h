@@ -83,8 +83,14 @@ struct profile {
 	ARRAY(size_t) section_of; /* by event; NO_SECTION if it is left out */
 	ARRAY(struct origin) origins;
 	ARRAY(struct place) places;
-	struct map name_by_tid; /* the last new one it took; only with the keys of ids */
+	struct map name_by_tid; /* that of its last sample; only with the keys of ids */
 };
+
+/* Whether it is a thread under a name that it did not have in the end. */
+static inline bool origin_was_renamed(const struct profile *profile, const struct origin *origin)
+{
+	return origin->tid && map_get(&profile->name_by_tid, origin->tid).pointer != origin->thread;
+}
 
 /*
  * Loads all that the source gives. The waits share a section: that of the first event if it is a

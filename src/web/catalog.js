@@ -53,9 +53,9 @@ class Catalog {
     this.laneByIdentity = new Map();
     /** For the new side and the old, by thread. */
     this.threads = [description.threads, description.old?.threads ?? []].map((threads) =>
-      threads.map(([name, pid, tid]) => ({
+      threads.map(([name, pid, tid, isFormer]) => ({
         frame: this.addThreadName(name),
-        lane: this.addLane(name, pid, tid),
+        lane: this.addLane(name, pid, tid, isFormer),
       })),
     );
   }
@@ -76,13 +76,14 @@ class Catalog {
    * @param {string} name
    * @param {number} pid
    * @param {number} tid
+   * @param {boolean} [isFormer] The thread had another name in the end.
    */
-  addLane(name, pid, tid) {
+  addLane(name, pid, tid, isFormer) {
     const id = this.description.old || tid <= 0 ? '' : String(tid);
     const identity = id ? `${pid}/${id}` : `name ${name}`;
     const lane = this.laneByIdentity.get(identity) ?? this.lanes.length;
     this.laneByIdentity.set(identity, lane);
-    this.lanes[lane] = {name, id};
+    if (!isFormer || !this.lanes[lane]) this.lanes[lane] = {name, id};
     return lane;
   }
 

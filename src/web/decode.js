@@ -27,7 +27,8 @@
  * @typedef {object} Side
  * @property {number[]} placeFunctions -1 for a place that counts as its caller.
  * @property {number[]} placeInlined 1 or 0.
- * @property {[name: string, pid: number, tid: number][]} threads A thread that was renamed has
+ * @property {[name: string, pid: number, tid: number, isFormer?: boolean][]} threads
+ *     A thread that was renamed has
  *     one for each name. Folded stacks have the name ''. The old side has no ids.
  *
  * @typedef {object} Source
