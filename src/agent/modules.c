@@ -141,17 +141,34 @@ struct search {
 	bool is_found;
 };
 
+/* Of a mapping that the loader does not know. Generated code may be kept in a file. */
+static bool is_generated(const struct maps_entry *entry)
+{
+	return !entry->inode || entry->is_shared || entry->writable ||
+	       starts_with(entry->path, "/memfd:");
+}
+
+/* The kernel does not know that of code which was moved to other memory. */
+static uint64_t offset_of(const struct search *search, const struct maps_entry *entry)
+{
+	uint64_t offset;
+
+	if (search->fingerprint &&
+	    elf_offset_of(&search->elf, search->address - search->elf.load_bias, &offset))
+		return offset - (search->address - entry->start);
+	return search->module->code.is_generated ? entry->start : entry->file_offset;
+}
+
 static void fill_in(struct search *search, const struct maps_entry *entry)
 {
 	struct module *module = search->module;
 
 	if (!search->fingerprint || module->fingerprint != search->fingerprint) {
 		module->elf = search->elf;
-		module->code = (struct code){ .id = ++announced.last_id,
-					      .is_generated = !search->fingerprint &&
-							      (!entry->inode ||
-							       starts_with(entry->path, "/memfd:")),
-					      .elf = search->fingerprint ? &module->elf : NULL };
+		module->code =
+			(struct code){ .id = ++announced.last_id,
+				       .is_generated = !search->fingerprint && is_generated(entry),
+				       .elf = search->fingerprint ? &module->elf : NULL };
 		if (search->fingerprint) {
 			cfi_table_view_loaded(&module->code.eh_frame, &module->elf);
 			go_table_view_loaded(&module->code.go, &module->elf);
@@ -159,10 +176,8 @@ static void fill_in(struct search *search, const struct maps_entry *entry)
 	}
 	module->fingerprint = search->fingerprint;
 	module->is_permanent = search->fingerprint && is_permanent(entry);
-	module->region =
-		(struct code_region){ entry->start, entry->end,
-				      module->code.is_generated ? entry->start : entry->file_offset,
-				      &module->code };
+	module->region = (struct code_region){ entry->start, entry->end, offset_of(search, entry),
+					       &module->code };
 	module->announced_in = ensure_announced(search->modules, entry, &search->elf.build_id,
 						search->fingerprint);
 	search->is_found = module->announced_in;

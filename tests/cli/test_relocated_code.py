@@ -67,7 +67,7 @@ def test_other_code_in_a_files_place_does_not_get_its_names(tacho, moved):
 
 def test_agent_names_moved_code(tacho, moved):
     recording = tacho.record(moved, "remap", "run", 100, flags=(*FAST, "--engine", "agent"))
-    assert recording.stacks.paths_to("spin")
+    assert_whole(recording.stacks, *PATH)
 
 
 def member(programs, name, *flags):
