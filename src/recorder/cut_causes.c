@@ -47,8 +47,9 @@ static void describe_dead_end(const struct cut *cut, struct buffer *out)
 
 static void describe_generated(const struct binary *binary, struct buffer *out)
 {
-	(void)binary;
 	buffer_text(out, "end in generated code that keeps no frame pointer");
+	if (binary && binary->runtime == RUNTIME_JVM)
+		buffer_text(out, "; run Java with -XX:+PreserveFramePointer");
 }
 
 static void describe_depth(const struct capture *capture, struct buffer *out)

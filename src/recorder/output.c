@@ -54,6 +54,7 @@ struct tacho_error *output_open(struct output *output, const struct record_optio
 {
 	*output = (struct output){ .options = options,
 				   .namer = { .notices = options->notices,
+					      .limits = options->limits,
 					      .fills_cache = options->fills_cache,
 					      .keeper.lock = PTHREAD_MUTEX_INITIALIZER,
 					      .kernel.root = "" } };

@@ -399,6 +399,7 @@ static struct tacho_error *drain(struct pipeline *pipeline)
 	while (pipeline->wants_switch || pipeline->is_switching)
 		TRY(pipeline_await_switch(pipeline));
 	TRY(sideband_stop(pipeline->sideband));
+	tracker_stop(&pipeline->tracker);
 	TRY(crew_stop(&pipeline->crew));
 	TRY(atomic_exchange(&pipeline->tracker.failure, NULL));
 	TRY(receive_waiting(pipeline));
@@ -445,6 +446,7 @@ void pipeline_deinit(struct pipeline *pipeline)
 		return;
 	if (pipeline->sideband)
 		tacho_error_free(sideband_stop(pipeline->sideband));
+	tracker_stop(&pipeline->tracker);
 	crew_deinit(&pipeline->crew);
 	sideband_free(pipeline->sideband);
 	salvage(pipeline);
