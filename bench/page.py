@@ -9,8 +9,8 @@ from pathlib import Path
 
 from harness import SOURCE, Setting, row, run, skipped
 
-sys.path.append(str(SOURCE))
-from tests.cli.browser import Browser, chromium_path, running_browser  # noqa: E402
+sys.path.append(str(SOURCE / "tests" / "cli"))
+from chromium import Chromium, chromium_path, running_chromium  # noqa: E402
 
 SAMPLES, STACKS, FUNCTIONS, THREADS = 1_000_000, 100_000, 20_000, 16
 DEEPEST = 48
@@ -87,7 +87,7 @@ def write_recording(path: Path) -> None:
                                len(cycles), start, size) + cycles)
 
 
-def measure(browser: Browser, html: Path) -> tuple[float, float, float]:
+def measure(browser: Chromium, html: Path) -> tuple[float, float, float]:
     """Milliseconds until the first picture, and for the slowest zoom and the slowest search."""
     browser.open(html.as_uri())
     drawn = browser.evaluate(FIRST_DRAWN)
@@ -109,7 +109,7 @@ def page(setting: Setting) -> None:
     if not chromium_path():
         skipped("its speed", "Chromium is not installed")
         return
-    with running_browser() as browser:
+    with running_chromium() as browser:
         # Watching requests copies the whole page, which a reader's browser does not.
         browser.call("Network.disable")
         runs = [measure(browser, html) for _ in range(setting.runs)]

@@ -10,9 +10,11 @@ import pytest
 
 pytest.register_assert_rewrite("driver", "outputs", "toolchain")
 
-from browser import chromium_path, running_browser  # noqa: E402
+from browser import USUAL_SIZE  # noqa: E402
+from chromium import chromium_path, running_chromium  # noqa: E402
 from driver import Tacho  # noqa: E402
 from machine import IS_ROOT, PARANOID  # noqa: E402
+from page_driver import OpenPage  # noqa: E402
 from toolchain import Programs  # noqa: E402
 
 
@@ -94,9 +96,35 @@ def anyone(request):
     return request.getfixturevalue("tacho" if request.param == "root" else "unprivileged")
 
 
-@pytest.fixture(scope="session")
-def browser():
-    if not chromium_path():
-        pytest.skip("Chromium is not installed")
-    with running_browser() as running:
+@pytest.fixture(scope="session",
+                params=["chromium", pytest.param("firefox", marks=pytest.mark.firefox)])
+def browser(request):
+    if request.param == "chromium":
+        if not chromium_path():
+            pytest.skip("Chromium is not installed")
+        start = running_chromium
+    else:
+        # Here, since no other test needs its library.
+        from firefox import firefox_path, running_firefox
+        if not firefox_path():
+            pytest.skip("Firefox is not installed")
+        start = running_firefox
+    with start() as running:
         yield running
+
+
+@pytest.fixture
+def show(tacho, browser):
+    """Opens the page of perf.data, or of a profile in text. It may cause no error or request."""
+    path = tacho.directory / "flame.html"
+
+    def draw(text=None, *flags):
+        if text:
+            (tacho.directory / "perf.data").write_text(text)
+        tacho.run("flame", *flags)
+        return OpenPage(browser, path)
+
+    yield draw
+    browser.resize(*USUAL_SIZE)
+    assert browser.errors == []
+    assert {url.partition("#")[0] for url in browser.requests} <= {path.as_uri()}

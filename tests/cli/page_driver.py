@@ -28,6 +28,20 @@ PIXEL = """(([x, y]) => {
       .data];
 })"""
 
+# Whether all of an element is where a reader can see it, and uncovered.
+IS_IN_SIGHT = """((selector) => {
+  const found = document.querySelector(selector);
+  const {x, y, width, height} = found?.getBoundingClientRect() ?? {width: 0};
+  return width > 0 && [y + 2, y + height - 2].every(
+      (at) => found.contains(document.elementFromPoint(x + width / 2, at)));
+})"""
+
+
+def reported(tacho, *flags):
+    [event] = json.loads(tacho.output("report", "--json", *flags))["events"]
+    return sorted([row["symbol"], *(row[part][unit] for part in ("self", "total")
+                                    for unit in ("samples", "weight"))] for row in event["rows"])
+
 
 class OpenPage:
     def __init__(self, browser, path, fragment=""):
@@ -61,6 +75,27 @@ class OpenPage:
                          ".map((row) => [...row.cells].map((cell) => cell.textContent.trim()))",
                          selector)
 
+    def is_in_sight(self, selector):
+        return self.call(IS_IN_SIGHT, selector)
+
+    def overflows(self):
+        return self.call("() => (({scrollWidth, scrollHeight}) => scrollWidth > innerWidth"
+                         " || scrollHeight > innerHeight)(document.documentElement)")
+
+    def focus(self):
+        return self.browser.evaluate("document.activeElement.id")
+
+    def tab_to(self, identity):
+        for _ in range(40):
+            self.browser.press("Tab")
+            if self.focus() == identity:
+                return
+        raise AssertionError(f"Tab does not lead to {identity}")
+
+    def go(self, direction):
+        self.browser.evaluate("new Promise((done) => { addEventListener('popstate', () => done(),"
+                              f" {{once: true}}); history.{direction}(); }})")
+
     def graph(self):
         """For each row, its boxes from the left: the name, and the percentage of the width."""
         return [[tuple(box) for box in row] for row in self.browser.evaluate(
@@ -84,20 +119,22 @@ class OpenPage:
         return self.call(PIXEL, self.box(name))
 
     def hover(self, name):
-        self.browser.mouse("Moved", self.box(name))
+        self.browser.hover(self.box(name))
         return self.cells("#tooltip")
 
-    def click(self, selector, text=""):
-        self.browser.click(self.call(ELEMENT_POINT, selector, text))
+    def click(self, selector, text="", times=1):
+        self.browser.click(self.call(ELEMENT_POINT, selector, text), times=times)
 
-    def click_thread(self, track, modifiers=0):
-        self.browser.click(self.call(TIMELINE_POINT, None, track), modifiers)
+    def click_thread(self, track, held=""):
+        self.browser.click(self.call(TIMELINE_POINT, None, track), held)
 
     def drag_time(self, start, end):
         self.browser.drag(*(self.call(TIMELINE_POINT, seconds, -1) for seconds in (start, end)))
 
     def search(self, pattern):
-        self.click("#search")
-        self.browser.evaluate("document.activeElement.select()")
-        self.browser.call("Input.insertText", text=pattern)
+        self.call("""(text) => {
+          byId('search').focus();
+          byId('search').select();
+          document.execCommand('insertText', false, text);
+        }""", pattern)
         return self.text("#matched")

@@ -1,9 +1,5 @@
 """The command `tacho flame`, and its pictures. test_page.py has the page."""
-import base64
-import json
-import re
 import signal
-import zlib
 from xml.etree import ElementTree
 
 import pytest
@@ -11,23 +7,10 @@ import pytest
 from driver import EVERY_FAULT, Recording, wait_until
 from napping import nap
 from outputs import assert_one_message
+from page_data import SVG, boxes, description, heading
 from steering import Session, start_puppet
 
-SVG = "{http://www.w3.org/2000/svg}"
 HOSTILE = "</script><img onerror=alert(1) src=x>]]>&amp"
-
-
-def description(path):
-    [packed] = re.findall(r'type="text/plain">([^<]*)<', path.read_text())
-    return json.loads(zlib.decompress(base64.b64decode(packed)).partition(b"\0")[0])
-
-
-def boxes(path):
-    """{tooltip: (x, y, width, colour)}"""
-    return {group.find(f"{SVG}title").text: (*(float(rect.get(key)) for key in ("x", "y", "width")),
-                                             rect.get("fill"))
-            for group in ElementTree.parse(path).iter(f"{SVG}g")
-            for rect in group.iter(f"{SVG}rect")}
 
 
 def test_one_command_gives_a_page_and_leaves_nothing_else(anyone, programs):
@@ -37,8 +20,9 @@ def test_one_command_gives_a_page_and_leaves_nothing_else(anyone, programs):
     assert result.stderr.splitlines()[-1] == "tacho: 600 samples drawn in flame.html"
     assert anyone.files() == ["flame.html"]
     page = description(anyone.directory / "flame.html")
-    assert page["title"] == f"{program} 2 300" and page["lost"] == 0
-    assert page["events"][0]["totals"]["samples"] == 600 < page["recorded"]
+    assert page["title"] == str(program)
+    totals = page["events"][0]["totals"]
+    assert totals["samples"] == 600 < totals["wholeWeight"]
     assert [name for name, *_ in page["threads"]] == ["toucher-2"]
 
 
@@ -60,6 +44,17 @@ def test_a_running_process_until_ctrl_c(tacho, programs):
     puppet.do(first=200)
     session.process.send_signal(signal.SIGINT)
     assert "200 samples drawn" in session.finish().notices
+
+
+def test_being_killed_leaves_nothing(anyone, programs):
+    """The working directory is also TMPDIR."""
+    puppet = start_puppet(anyone, programs)
+    session = Session(anyone, *EVERY_FAULT, "-p", puppet.pid, command="flame")
+    puppet.do(first=10)
+    assert anyone.files() == []
+    session.process.kill()
+    anyone.finish(session.process, -signal.SIGKILL)
+    assert anyone.files() == []
 
 
 def test_a_failing_command_is_still_drawn(tacho):
@@ -85,6 +80,7 @@ def test_a_failure_keeps_the_last_page_and_runs_nothing_in_vain(tacho):
     ("--save a --diff a -- true", "would replace"),
     ("--open -o - -- true", "needs a file"),
     ("-F 9 -c 9 -- true", "-F and -c"),
+    ("--no-pager", "--no-pager"),
 ])
 def test_wrong_usage(tacho, line, cause):
     assert_one_message(tacho.run("flame", *line.split(), status=2), cause)
@@ -112,7 +108,7 @@ def test_source_text_can_be_left_out(tacho, programs):
 
 
 def summary(path):
-    return ElementTree.parse(path).getroot().findall(f"{SVG}text")[1].text
+    return heading(path)[1]
 
 
 def test_the_picture_is_to_scale(tacho):

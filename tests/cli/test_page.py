@@ -1,12 +1,11 @@
-"""The page that `tacho flame` writes, in Chromium."""
-import json
+"""The page that `tacho flame` writes, in Chromium and in Firefox."""
 import re
 
 import pytest
 
-from browser import CONTROL, SHIFT
 from driver import EVERY_FAULT, FAST
-from page_driver import OpenPage
+from page_data import sample
+from page_driver import reported
 
 HOSTILE = "</script><img onerror=alert(1) src=x>"
 FOLDED = """main;parse;lex 30
@@ -22,14 +21,6 @@ main;nap;[runnable] 3
 """
 WHOLE = [[("all", 100)], [("main", 97), ("[truncated]", 3)],
          [("parse", 50), ("emit", 40), ("nap", 7), ("lost", 3)]]
-
-
-def sample(thread, tid, seconds, stack, event="cpu-clock"):
-    """As `perf script` prints it."""
-    return f"{thread} 1/{tid} {100 + seconds:.6f}: 1000000 {event}:\n" + "".join(
-        f"\t1000 {name} (/bin/app)\n" for name in reversed(stack.split(";"))) + "\n"
-
-
 TIMED = "".join([
     *(sample("reader", 1, n / 100, "main;load") for n in range(30)),
     *(sample("reader", 1, 1 + n / 100, "main;crunch") for n in range(20)),
@@ -38,34 +29,14 @@ TIMED = "".join([
     sample("writer", 3, 2.1, "main;grow", "page-faults")])
 
 
-@pytest.fixture
-def show(tacho, browser):
-    """Draws perf.data, or a profile in text. No test may cause an error or a request."""
-    path = tacho.directory / "flame.html"
-
-    def draw(text=None, *flags):
-        if text:
-            (tacho.directory / "perf.data").write_text(text)
-        tacho.run("flame", *flags)
-        return OpenPage(browser, path)
-
-    yield draw
-    assert browser.errors == []
-    assert {url.partition("#")[0] for url in browser.requests} == {path.as_uri()}
-
-
-def reported(tacho, *flags):
-    [event] = json.loads(tacho.output("report", "--json", *flags))["events"]
-    return sorted([row["symbol"], *(row[part][unit] for part in ("self", "total")
-                                    for unit in ("samples", "weight"))] for row in event["rows"])
-
-
 def test_zoom_breadcrumb_and_history(show, browser):
     page = show(FOLDED)
     assert page.graph()[:3] == WHOLE
     assert browser.evaluate("byId('timeline').hidden")
     assert page.hover("parse") == [["Total", "50.00%", "50 samples"],
-                                   ["Self", "5.00%", "5 samples"]]
+                                   ["Self", "5.00%", "5 samples"],
+                                   ["Total of all calls", "50.00%", "50 samples"],
+                                   ["Self of all calls", "10.00%", "10 samples"]]
     browser.click(page.box("emit"))
     assert page.crumbs() == ["all", "main", "emit"]
     zoomed = page.graph()
@@ -96,7 +67,7 @@ def test_search_and_colours(show, browser):
     assert [row[4] for row in page.cells("#functions")] == ["lex", "parse"]
     assert page.pixel("emit")[3] < 100 < 200 < page.pixel("parse")[3]
     assert page.search("hot").startswith("16.00%") and page.search("HOT") == "No match"
-    assert page.search("(lex") == "Not a regular expression: Unterminated group"
+    assert page.search("(lex").lower().startswith("not a regular expression: unterminated")
     assert page.pixel("emit")[3] > 200
 
     ground = "getComputedStyle(document.body).backgroundColor"
@@ -142,7 +113,7 @@ def test_picking_time_threads_and_events(show, tacho, browser):
     page.reload()
     assert page.texts("#filters > *")[1:] == ["× writer 2", "40.0 ms, 40.00% of all"]
     page.click("#filters button")
-    page.click_thread(2, CONTROL)
+    page.click_thread(2, "Control")
     assert page.functions() == reported(tacho, "--event", "cpu-clock", "--tid", "2,3")
     page.drag_time(0.5, 0.8)
     assert page.graph() == page.cells("#functions") == []
@@ -164,7 +135,7 @@ def test_the_keyboard_alone(show, browser):
     browser.press("Escape", "Tab", "Tab", "Tab", "ArrowDown", "ArrowDown", "Enter")
     assert page.crumbs() == ["all"] and page.texts("#filters button") == ["× writer 2"]
     browser.press("Escape", "ArrowRight")
-    browser.press(*["ArrowRight"] * 3, modifiers=SHIFT)
+    browser.press(*["ArrowRight"] * 3, held="Shift")
     assert [row[4] for row in page.cells("#functions")] == ["load", "main"]
     browser.press("0", "i", "?", "i")
     assert browser.evaluate("byId('help').open") and page.graph()[1][0] == ("crunch", 60)
@@ -204,14 +175,14 @@ def test_a_range_cuts_the_waits_that_cross_it(show, tacho):
 
 
 def test_a_comparison(show, tacho):
-    (tacho.directory / "old").write_text("m;up 1000\nm;down 3000\nm;same 1000\nm;gone 90\n")
+    (tacho.directory / "old").write_text("m;up 1000\nm;down 3000\nm;same 1000\nm;left 90\n")
     page = show("m;up 3000\nm;down 1000\nm;same 1100\n", "--diff", "old")
     up, down, same = (page.pixel(name) for name in ("up", "down", "same"))
     assert up[0] > up[2] + 100 and down[2] > down[0] + 100 and same[0] == same[1] == same[2]
     assert page.hover("up")[2:] == [["Before", "", "1,000 samples"],
                                     ["Change", "+200.00%", "+2,000", "much more"]]
-    assert {row[4]: row[3] for row in page.cells("#functions")} == {
-        "up": "+2,000", "down": "−2,000", "same": "+100", "gone": "−90", "m": "+10"}
+    assert {row[8]: row[7] for row in page.cells("#functions")} == {
+        "up": "+2,000", "down": "−2,000", "same": "+100", "gone left": "−90", "m": "+10"}
 
 
 def test_a_change_stands_next_to_the_call_that_it_is_of(show, tacho):
@@ -258,19 +229,18 @@ def test_deep_stacks_many_threads_and_a_new_size(show, browser):
     browser.click(page.box("bottom"))
     page.reload()
     assert page.crumbs()[-2:] == ["down", "bottom"] and "2996\xa0more" in page.text("#breadcrumb")
-    try:
-        browser.resize(700, 900, scale=2)
-        browser.wait_for("(({canvas, holder}) => canvas.width === 2 * holder.clientWidth"
-                         " && holder.clientWidth < 700)(page.graph.surface)")
-        assert page.hover("bottom")[1][:2] == ["Self", "100.00%"] and page.pixel("bottom")[3] > 200
-    finally:
-        browser.resize(1280, 800)
+    browser.resize(700, 900, scale=2)
+    browser.wait_for("(({canvas, holder}) => canvas.width === 2 * holder.clientWidth"
+                     " && holder.clientWidth < 700)(page.graph.surface)")
+    assert page.hover("bottom")[1][:2] == ["Self", "100.00%"] and page.pixel("bottom")[3] > 200
 
 
-def test_no_stacks_and_a_damaged_page(show):
+def test_no_stacks_and_a_damaged_page(show, browser):
     page = show(f"{'app':>16} 7 1.000000: {1000:10} cycles: {0x401000:16x} spin (/bin/app)\n")
     assert page.graph() == [[("all", 100)], [("spin", 100)]]
     assert "recorded without stacks" in page.texts("#facts > *")
     page.path.write_text(re.sub(r'(type="text/plain">.{40})[^<]*', r"\1", page.path.read_text()))
     page.reload()
     assert "cannot be read" in page.text("body")
+    # Firefox logs the stream's failure, though the page handles it.
+    browser.errors.clear()
