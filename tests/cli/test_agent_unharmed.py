@@ -6,6 +6,7 @@ import pytest
 
 from alone import ENGINES, each_engine, time_in
 from machine import needs_root, tool
+from steering import FAULTS, Session, pieces
 from toolchain import LIBRARY, SOURCES, UNHARMED, build_go
 
 MILLISECOND = 1e6
@@ -69,9 +70,13 @@ def test_samples_of_a_killed_target_are_kept(unprivileged, unharmed, flags):
 
 
 def test_processes_killed_amid_a_sample_hold_up_no_other(tacho, unharmed):
-    recording = tacho.record(unharmed, "kills_children",
-                             flags=("--engine", "agent", "-e", "page-faults:u", "-c", "1", "-g"))
-    assert recording.stacks.through("touch").count == 100
+    session = Session(tacho, "--engine", "agent", *FAULTS, "-g", "--switch-output", "--", unharmed,
+                      "kills_children")
+    assert session.process.stdout.readline() == b"killed\n"
+    # This empties the rings, which the children may have filled.
+    session.send("snapshot")
+    session.finish()
+    assert pieces(tacho)[-1].stacks.through("touch").count == 100
 
 
 @each_engine

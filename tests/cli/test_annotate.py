@@ -6,7 +6,7 @@ from collections import namedtuple
 
 import pytest
 
-from driver import EVERY_FAULT
+from driver import EVERY_FAULT, EVERY_FAULT_WITH_STACK
 from pseudo_terminal import PseudoTerminal
 from toolchain import SOURCES, run_tool, symbols
 
@@ -46,7 +46,7 @@ def build(tacho, *flags, name="annotated"):
 @pytest.fixture(scope="module")
 def recording(module_tacho):
     build(module_tacho, "-g")
-    return module_tacho.record("./annotated", flags=(*EVERY_FAULT, "-g"))
+    return module_tacho.record("./annotated", flags=EVERY_FAULT_WITH_STACK)
 
 
 def annotate(recording, *flags):

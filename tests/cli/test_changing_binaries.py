@@ -3,8 +3,9 @@ import subprocess
 
 import pytest
 
-from driver import Recording
+from driver import Recording, wait_until
 from outputs import ENOUGH_SAMPLES, assert_whole
+from steering import Session, open_paths
 from toolchain import BUILD_ID, LIBRARY, NO_BUILD_ID
 
 # Few and small samples, which the rings can hold while the recorder is stopped.
@@ -63,9 +64,10 @@ def test_program_changes_between_two_runs(tacho, programs, identity, change, lat
 def test_program_is_overwritten_before_its_names_are_needed(tacho, programs, identity):
     # The first run is too short to be sampled, so the recorder has the file open but unread.
     install(tacho, programs, "named.c", identity)
-    script = (f"./target 0; sleep 0.05; {STOP}; ./target 40; cp new target; ./target 40; "
-              f"{CONTINUE}")
-    stacks = tacho.record_shell(script, flags=SPARING).stacks
+    script = f"./target 0; read _; {STOP}; ./target 40; cp new target; ./target 40; {CONTINUE}"
+    session = Session(tacho, *SPARING, "--", "sh", "-ec", script)
+    wait_until(lambda: str(tacho.directory / "target") in open_paths(session.process.pid))
+    stacks = Recording(tacho, tacho.finish(session.process, typed=b"\n")).stacks
     assert stacks.of_thread("old_code").count >= ENOUGH_SAMPLES
     assert "new_code" not in stacks.of_thread("old_code").functions
     assert_whole(stacks.of_thread("new_code"), "main", "outer", "new_code")

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from driver import EVERY_FAULT, Recording, wait_until
+from driver import EVERY_FAULT, EVERY_FAULT_WITH_STACK, Recording, wait_until
 from napping import nap
 from outputs import assert_one_message
 from page_data import SVG, boxes, description, heading
@@ -27,7 +27,7 @@ def test_one_command_gives_a_page_and_leaves_nothing_else(anyone, programs):
 
 
 def test_the_recording_can_be_kept_and_drawn_again(tacho, programs):
-    tacho.run("flame", *EVERY_FAULT, "-g", "--save", "perf.data", "-o", "first.html", "--",
+    tacho.run("flame", *EVERY_FAULT_WITH_STACK, "--save", "perf.data", "-o", "first.html", "--",
               programs.workload("faults"), 2, 100)
     assert Recording(tacho).stacks.through("touch").count == 300
     assert tacho.output("flame", "-q") == ""
@@ -98,7 +98,7 @@ def test_open_passes_the_name_as_one_word(tacho):
 
 
 def test_source_text_can_be_left_out(tacho, programs):
-    tacho.record(programs.workload("faults"), 1, 50, flags=(*EVERY_FAULT, "-g"))
+    tacho.record(programs.workload("faults"), 1, 50, flags=EVERY_FAULT_WITH_STACK)
     for flags, has_text in ([], True), (["--no-source"], False):
         tacho.run("flame", *flags)
         [source] = [source for source in description(tacho.directory / "flame.html")["sources"]

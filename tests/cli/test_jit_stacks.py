@@ -5,15 +5,24 @@ from pathlib import Path
 
 import pytest
 
+from driver import FAST
 from machine import tool
 from outputs import ENOUGH_SAMPLES, TRUNCATED, Stack, Stacks
+from steering import Session, pieces
 from toolchain import LIBRARY, SOURCES, build_java
 
 
 def record(tacho, thread, *command):
     """The stacks of one thread, with each generated frame named from the runtime's map."""
-    recording = tacho.record("sh", "-c", 'echo $$; exec "$@"', "sh", *command)
-    path = Path(f"/tmp/perf-{recording.result.stdout.split()[0]}.map")
+    session = Session(tacho, *FAST, "--switch-output", "--", "sh", "-c", 'echo $$; exec "$@"', "sh",
+                      *command)
+    path = Path(f"/tmp/perf-{int(session.process.stdout.readline())}.map")
+    if thread == "java":
+        # It stays until all of its samples have been unwound.
+        assert session.process.stdout.readline() == b"done\n"
+        session.send("snapshot")
+    session.finish()
+    recording = pieces(tacho)[0]
     rows = [line.split(" ", 2) for line in path.read_text(errors="replace").splitlines()]
     path.unlink()
     code = [(int(start, 16), int(size, 16), name) for start, size, name in reversed(rows)]

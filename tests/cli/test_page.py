@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from driver import EVERY_FAULT, FAST
+from driver import EVERY_FAULT_WITH_STACK, FAST
 from page_data import sample
 from page_driver import reported
 
@@ -142,7 +142,7 @@ def test_the_keyboard_alone(show, browser):
 
 
 def test_a_recording_has_the_numbers_of_report_and_its_source(show, tacho, programs, browser):
-    tacho.record(programs.workload("faults"), 2, 300, flags=(*EVERY_FAULT, "-g"))
+    tacho.record(programs.workload("faults"), 2, 300, flags=EVERY_FAULT_WITH_STACK)
     page = show()
     assert page.functions() == reported(tacho)
     assert [row[3] for row in page.hover("touch")] == 2 * ["600 samples"] + 2 * ["900 samples"]

@@ -9,8 +9,9 @@ import pytest
 
 from counts import (by_thread, of_event, parse_lines, running, skip_without_exact_totals, stat,
                     value)
-from driver import wait_until
+from driver import TIMEOUT, wait_until
 from machine import IS_SANITIZED
+from steering import Session
 from toolchain import LIBRARY
 
 PER_THREAD = ("--per-thread", "-e", "task-clock,faults")
@@ -96,18 +97,17 @@ def test_thread_of_one_run_in_four_counts_a_quarter(tacho, programs):
 
 
 @needs_exact_totals
-def test_a_crowd_that_ends_at_once_or_by_a_timeout_is_exact(tacho, programs):
-    # A busy machine takes longer to gather a crowd.
-    for timeout in 1500, 15000:
-        process = tacho.start("stat", "-j", *PER_THREAD, "--timeout", timeout,
-                              programs.workload("crowd"), 1000, stdin=(ends := os.pipe())[0])
-        lines = parse_lines(tacho.finish(process).stderr)
-        for end in ends:
-            os.close(end)
-        assert_none_is_partial(lines)
-        if len(lines) > 200:
-            break
-    assert len(lines) > 200
+def test_a_crowd_that_is_ended_at_once_is_exact(tacho, programs):
+    session = Session(tacho, "-j", "-o", "out", *PER_THREAD, programs.workload("crowd"), 1000,
+                      command="stat")
+    assert session.process.stdout.readline() == b"ready\n"
+    session.send("stop")
+    # Before its input is closed, which would end the crowd too.
+    session.process.wait(TIMEOUT)
+    session.finish()
+    lines = parse_lines((tacho.directory / "out").read_text())
+    assert_none_is_partial(lines)
+    assert len(lines) == 2 * 1001
 
 
 def start_attached(tacho, *arguments):

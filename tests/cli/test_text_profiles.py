@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from driver import EVERY_FAULT
-from machine import CORPUS, tool
-from toolchain import perf, run_tool
+from machine import CORPUS
+from toolchain import perf
 
 TEXTS = Path(__file__).parent / "texts"
 FOLDED = """\
@@ -271,9 +271,8 @@ def test_own_text_reads_back(tacho, flags):
 @pytest.mark.parametrize("stacks", [(), ("-g",)])
 def test_fields_that_perf_prints(tacho, stacks):
     # On one CPU, since perf does not sort the records when it shows the rounds.
-    run_tool("taskset", "-c", min(os.sched_getaffinity(0)), tool("perf"), "--buildid-dir", "cache",
-             "record", "-N", *EVERY_FAULT, "-d", "--sample-cpu", *stacks, "-I", "-k", "mono",
-             "--data-page-size", "-o", "perf.data", "/bin/true", cwd=tacho.directory)
+    perf(tacho, "record", "-N", *EVERY_FAULT, "-d", "--sample-cpu", *stacks, "-I", "-k", "mono",
+         "--data-page-size", "-o", "perf.data", "/bin/true", cpu=min(os.sched_getaffinity(0)))
 
     def folded(*flags):
         return counts(fold(tacho, perf(tacho, "script", "-i", "perf.data", "--no-inline", *flags)))

@@ -35,7 +35,7 @@ public class Jitted {
 
 	static native void throughC();
 
-	public static void main(String[] arguments) throws InterruptedException {
+	public static void main(String[] arguments) throws java.io.IOException {
 		System.load(arguments[0]);
 		for (int i = 1; i < arguments.length; i++) {
 			for (int round = 0; round < 600; round++) {
@@ -46,7 +46,8 @@ public class Jitted {
 				}
 			}
 		}
-		// The recorder reads generated code from the process, so leave it time to catch up.
-		Thread.sleep(300);
+		// The recorder reads generated code from the process, so stay until the input ends.
+		System.out.println("done");
+		System.in.read();
 	}
 }

@@ -327,7 +327,7 @@ static void fault_for_ever(char *page)
 	}
 }
 
-/* They die at any point of a sample. Then it takes 100 page faults in touch(). */
+/* They die at any point of a sample. After a line of input it takes 100 faults in touch(). */
 MODE kills_children(void)
 {
 	char *page = guarded(PAGE);
@@ -342,7 +342,9 @@ MODE kills_children(void)
 		kill(child, SIGKILL);
 		status_of(child);
 	}
-	usleep(100000);
+	puts("killed");
+	fflush(stdout);
+	getchar();
 	for (int i = 0; i < 100; i++) {
 		touch(page);
 		madvise(page, 1, MADV_DONTNEED);
