@@ -4,8 +4,7 @@
 #include "base/numbers.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "elf/plt.h"
-#include "elf/twins.h"
+#include "elf/made_names.h"
 
 /* The end of the code section that holds the symbol; 0 if it is not in one. */
 static uint64_t code_section_end(const struct elf_image *elf, const Elf64_Sym *entry)
@@ -125,129 +124,6 @@ static int compare_symbols(const void *left, const void *right)
 	return order ?: strcmp(a->name, b->name);
 }
 
-/* While the symbols are sorted, and an address still has all of its own. */
-struct indexing {
-	struct elf_symbols *symbols;
-	bool may_fold_exports;
-	size_t room; /* for made names: a crafted table has one long name for every symbol */
-	struct buffer text;
-	ARRAY(struct elf_symbol) stubs;
-};
-
-static void indexing_deinit(struct indexing *indexing)
-{
-	buffer_deinit(&indexing->text);
-	free(indexing->stubs.items);
-}
-
-/* Empties `text`. Gives "" if there is no room. */
-static const char *keep_text(struct indexing *indexing)
-{
-	struct buffer *text = &indexing->text;
-	const char *kept = text->size <= indexing->room
-				   ? intern(&indexing->symbols->made_names, buffer_string(text))
-				   : "";
-
-	indexing->room -= MIN(text->size, indexing->room);
-	text->failed |= !kept;
-	text->size = 0;
-	return kept ?: "";
-}
-
-static const char *with_language(struct indexing *indexing, const char *name)
-{
-	const char *mark = languages_mark(&indexing->symbols->languages, name);
-
-	if (!*mark || !indexing->room)
-		return name;
-	buffer_text(&indexing->text, mark);
-	buffer_text(&indexing->text, name);
-	return keep_text(indexing);
-}
-
-/* Gives how many start at the address, and the first of them. */
-static size_t find_group(const struct elf_symbols *symbols, uint64_t elf_address,
-			 const struct elf_symbol **first)
-{
-	const struct elf_symbol *all = symbols->sorted.items;
-	size_t count = symbols->sorted.count;
-	size_t before = elf_address ? count_up_to(all, count, start, elf_address - 1) : 0;
-
-	*first = count ? all + before : NULL;
-	return count_up_to(all, count, start, elf_address) - before;
-}
-
-static const char *name_of_group(struct indexing *indexing, const struct elf_symbol *group,
-				 size_t count)
-{
-	return count > 1 && indexing->room &&
-			       twins_join(group, count, indexing->may_fold_exports, &indexing->text)
-		       ? keep_text(indexing)
-		       : group->name;
-}
-
-/* lld moves the symbol of an indirect function to its stub, and mold adds one such as f$pltgot. */
-static const char *name_by_label(struct indexing *indexing, const struct elf_symbol *label)
-{
-	const char *suffix = strstr(label->name, "$plt");
-
-	if (!suffix)
-		return label->name;
-	buffer_add(&indexing->text, label->name, (size_t)(suffix - label->name));
-	return keep_text(indexing);
-}
-
-static const char *name_of_stub(struct indexing *indexing, const struct elf_stub *stub)
-{
-	const struct elf_symtab *dynamic = &indexing->symbols->dynamic;
-	const struct elf_symbol *group;
-
-	if (stub->dynamic_index && stub->dynamic_index < dynamic->count) {
-		Elf64_Sym entry = elf_symtab_entry(dynamic, stub->dynamic_index);
-
-		return with_language(indexing, elf_symtab_name(dynamic, &entry));
-	}
-	if (find_group(indexing->symbols, stub->start, &group))
-		return name_by_label(indexing, group);
-	/* The resolver has a symbol at this address too, but is not where the stub leads. */
-	size_t count = find_group(indexing->symbols, stub->resolver, &group);
-
-	for (size_t i = 0; i < count; i++)
-		if (group[i].is_indirect)
-			return name_of_group(indexing, group + i, count - i);
-	return "";
-}
-
-static bool name_stubs(struct indexing *indexing, const struct elf_image *elf)
-{
-	struct elf_stubs stubs = { 0 };
-	bool ok = elf_stubs_find(elf, &stubs);
-
-	array_each(stub, &stubs) {
-		struct elf_symbol symbol = { .start = stub->start,
-					     .end = stub->end,
-					     .name = name_of_stub(indexing, stub),
-					     .is_stub = true };
-
-		if (*symbol.name)
-			ok = ok && array_add(&indexing->stubs, symbol);
-	}
-	free(stubs.items);
-	return ok;
-}
-
-static void name_twins(struct indexing *indexing)
-{
-	struct elf_symbol *all = indexing->symbols->sorted.items;
-	size_t count = indexing->symbols->sorted.count;
-
-	for (size_t first = 0, after = 0; first < count; first = after) {
-		while (after < count && all[after].start == all[first].start)
-			after++;
-		all[first].name = name_of_group(indexing, all + first, after - first);
-	}
-}
-
 /* Keeps the first symbol of each address, unless it is a label inside a function. */
 static void drop_others(struct elf_symbols *symbols)
 {
@@ -266,23 +142,21 @@ static void drop_others(struct elf_symbols *symbols)
 }
 
 /* From the end, as sorting all the symbols again would take as long as the first time. */
-static bool merge_stubs(struct indexing *indexing)
+static bool merge_stubs(struct elf_symbols *symbols, struct elf_symbol_list *list)
 {
-	struct elf_symbols *symbols = indexing->symbols;
-	size_t others = symbols->sorted.count, stubs = indexing->stubs.count;
+	size_t others = symbols->sorted.count, stubs = list->count;
 
-	array_sort(&indexing->stubs, compare_symbols);
-	array_each(stub, &indexing->stubs)
+	array_sort(list, compare_symbols);
+	array_each(stub, list)
 		if (!array_add(&symbols->sorted, *stub))
 			return false;
 	for (struct elf_symbol *all = symbols->sorted.items; stubs;) {
 		struct elf_symbol *last = &all[others + stubs - 1];
 
-		if (others &&
-		    compare_symbols(&all[others - 1], &indexing->stubs.items[stubs - 1]) > 0)
+		if (others && compare_symbols(&all[others - 1], &list->items[stubs - 1]) > 0)
 			*last = all[--others];
 		else
-			*last = indexing->stubs.items[--stubs];
+			*last = list->items[--stubs];
 	}
 	return true;
 }
@@ -299,27 +173,20 @@ void elf_symbols_read(const struct elf_image *elf, const struct elf_image *debug
 
 bool elf_symbols_index(struct elf_symbols *symbols, const struct elf_image *elf)
 {
-	scoped(indexing_deinit) struct indexing indexing = {
-		.symbols = symbols,
-		.may_fold_exports = elf_may_fold_exports(elf),
-		.room = 8 * (symbols->dynamic.strings_size + symbols->full.strings_size),
-	};
+	struct elf_symbol_list stubs = { 0 };
 
 	if (!languages_find(&symbols->languages, &symbols->dynamic, &symbols->full) ||
 	    !add_table(symbols, elf, &symbols->dynamic) ||
 	    !add_table(symbols, symbols->full_from, &symbols->full))
 		return false;
 	array_sort(&symbols->sorted, compare_symbols);
-	array_each(symbol, &symbols->sorted)
-		symbol->name = with_language(&indexing, symbol->name);
-	if (!name_stubs(&indexing, elf))
-		return false;
-	name_twins(&indexing);
+	bool ok = elf_symbols_make_names(symbols, elf, &stubs);
+
 	drop_others(symbols);
-	if (!merge_stubs(&indexing))
-		return false;
+	ok = ok && merge_stubs(symbols, &stubs);
 	drop_others(symbols);
-	return !indexing.text.failed;
+	free(stubs.items);
+	return ok;
 }
 
 void elf_symbols_deinit(struct elf_symbols *symbols)

@@ -19,9 +19,14 @@ struct elf_symbol {
 	bool is_dynamic;   /* from a table that lists only exports */
 };
 
+struct elf_symbol_list {
+	struct elf_symbol *items;
+	size_t count, capacity;
+};
+
 struct elf_symbols {
 	/* Ascending, with one symbol for each start. */
-	ARRAY(struct elf_symbol) sorted;
+	struct elf_symbol_list sorted;
 	struct elf_symtab dynamic, full;
 	struct languages languages;
 	struct string_pool made_names;	   /* those that no table has as they are */

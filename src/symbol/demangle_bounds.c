@@ -52,12 +52,12 @@ static void on_tick(int number)
 		longjmp(run->escape, 1);
 }
 
-/* The highest real-time signal that the program does not use. */
+/* A real-time signal that the program does not use. Emulators keep the highest for themselves. */
 static void choose_signal(void)
 {
 	struct sigaction old, ours = { .sa_handler = on_tick, .sa_flags = SA_RESTART };
 
-	for (int number = SIGRTMAX; !clock_signal && number >= SIGRTMIN; number--)
+	for (int number = (SIGRTMIN + SIGRTMAX) / 2; !clock_signal && number >= SIGRTMIN; number--)
 		if (!sigaction(number, NULL, &old) && old.sa_handler == SIG_DFL &&
 		    !sigaction(number, &ours, NULL))
 			clock_signal = number;
