@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -36,9 +37,11 @@ def sweep(tacho, programs, program, addresses=None):
 
 
 def in_functions(program, step=1):
-    """Linkers disagree on whose the padding between them is."""
+    """Linkers disagree on whose the padding between them is. What rustc merged has no lines."""
     start, _, size = text_section(program)
-    return sorted({at for first, length in symbols(program).values()
+    table = symbols(program)
+    of_rust = Counter(place for name, place in table.items() if re.search("^_R|17h.{16}E", name))
+    return sorted({at for first, length in table.values() if of_rust[first, length] < 2
                    for at in range(first, first + length, step) if start <= at < start + size})
 
 
