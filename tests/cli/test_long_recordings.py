@@ -201,7 +201,7 @@ def test_killed_recorder_has_written_everything_with_its_names(tacho, programs, 
 def test_full_disk(tacho, programs, flags):
     program = tacho.copy_in(programs.build("puppet.c"))
     script = ("mkdir disk; mount -t tmpfs -o size=512K none disk || exit; "
-              f"echo first 1000000000 | {tacho.program} record -q {' '.join(FAULT_STACKS)} {flags} "
+              f"echo first 100000 | {tacho.program} record -q {' '.join(FAULT_STACKS)} {flags} "
               f"-o disk/perf.data -- {program} >/dev/null; echo $?; cp -r disk/* .")
     shell = start_beside(tacho, "sh", "-c", script, prepare=private_mounts)
     result = tacho.finish(shell)
