@@ -7,7 +7,7 @@ import pytest
 from driver import EVERY_FAULT, EVERY_FAULT_WITH_STACK
 from machine import BUILD, tool
 from outputs import Stacks, parse_table
-from toolchain import SOURCES, run_tool
+from toolchain import LIBRARY, SOURCES, run_tool, symbols
 
 TWINS = "add_prices or count_visitors"
 FAULTS = 40
@@ -50,6 +50,24 @@ def test_twins_are_found_by_a_name_that_is_not_shown(tacho, programs):
         assert {stack.user: n for stack, n in recording.export(*flags).items()} == {(name,): FAULTS}
     assert name not in recording.export("--ignore", "^add_prices$").functions
     assert name in tacho.run("annotate", "--stdio", "add_prices").stdout
+
+
+SPLIT_TWINS = """
+__attribute__((cold)) void fail(long);
+#define BODY (long n) { for (volatile long i = 0; i < n; i++) if (i == 7) fail(i), fail(n); }
+__attribute__((noinline)) static void count_visitors BODY
+__attribute__((noinline)) static void add_prices BODY
+void both(long n) { count_visitors(n); add_prices(n + 1); }
+"""
+
+
+@only_x86
+def test_cold_part_of_twins_has_both_names(tacho):
+    (tacho.directory / "a.c").write_text(SPLIT_TWINS)
+    run_tool("gcc", "-O2", *LIBRARY, "a.c", "-o", "a.so", cwd=tacho.directory)
+    assert "count_visitors.cold" in symbols(tacho.directory / "a.so")
+    assert [name for name in functions_of(tacho.directory / "a.so")
+            if "count_visitors" in name] == [TWINS, TWINS]
 
 
 ALIASES = """
