@@ -58,11 +58,12 @@ bool sample_has_user_callchain(const struct tacho_sample *sample)
 	return false;
 }
 
-/* Whether it has a stack of which its callchain tells nothing. */
-static bool sample_has_raw_stack(const struct tacho_sample *sample)
+/* Whether it has a stack of which its callchain tells nothing, or only where it was taken. */
+static bool sample_has_raw_stack(const struct tacho_sample *sample,
+				 const struct perf_event_attr *attr)
 {
 	return sample->user_registers.abi && sample->user_stack.data &&
-	       !sample_has_user_callchain(sample);
+	       (attr->precise_ip || !sample_has_user_callchain(sample));
 }
 
 static size_t mark_as_cut(const struct tacho_record *record, uint64_t *entries)
@@ -80,14 +81,16 @@ static void unwind_job(struct walker *walker, struct job *job, const struct perf
 		       struct buffer *entries)
 {
 	struct tacho_record *record = &job->record;
-	size_t given = MIN(record->sample.callchain_length, WALK_MOST_FRAMES), added;
+	size_t given = sample_kernel_entries(&record->sample), added;
+
+	given = MIN(given, WALK_MOST_FRAMES);
 	uint64_t *room = buffer_reserve(entries, (given + WALK_MOST_ENTRIES) * sizeof(*room));
 
 	if (!room)
 		return;
 	if (given)
 		memcpy(room, record->sample.callchain, given * sizeof(*room));
-	if (walker->cache && record->sample.user_registers.abi == PERF_SAMPLE_REGS_ABI_64)
+	if (walker->cache)
 		walk_sample(walker, &job->sample.view->code, record, attr, false, room + given,
 			    &added);
 	else
@@ -113,7 +116,7 @@ static void unwind_parcel(struct walker *walker, struct parcel *parcel)
 		job->sample.record = &job->record;
 		record_decode((const void *)(parcel->records.bytes + job->record_at), attr,
 			      &job->record);
-		if (sample_has_raw_stack(&job->record.sample))
+		if (sample_has_raw_stack(&job->record.sample, attr))
 			unwind_job(walker, job, attr, &parcel->entries);
 	}
 	array_each(job, &parcel->jobs)

@@ -44,15 +44,18 @@ static int complete_stack(struct converter *converter, struct tacho_record *reco
 			  const struct perf_event_attr *attr, const struct view *view)
 {
 	struct tacho_sample *sample = &record->sample;
-	size_t given = MIN(sample->callchain_length, MOST_GIVEN_ENTRIES), added = 0;
+	bool has_copy = attr->sample_type & PERF_SAMPLE_STACK_USER;
+	size_t given = has_copy ? sample_kernel_entries(sample) : sample->callchain_length;
+	size_t added = 0;
+
+	given = MIN(given, MOST_GIVEN_ENTRIES);
 	uint64_t *rest = converter->entries + given;
 
 	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
 		return NO_USER_STACK;
-	int end = attr->sample_type & PERF_SAMPLE_STACK_USER
-			  ? walk_sample(&converter->walker, &view->code, record, attr, true, rest,
-					&added)
-			  : mark_if_at_limit(sample, attr, rest, &added);
+	int end = has_copy ? walk_sample(&converter->walker, &view->code, record, attr, true, rest,
+					 &added)
+			   : mark_if_at_limit(sample, attr, rest, &added);
 
 	memcpy(converter->entries, sample->callchain, given * sizeof(*rest));
 	sample->callchain = converter->entries;
@@ -94,7 +97,9 @@ static struct tacho_error *add_sample(struct converter *converter, struct tacho_
 	struct packer *packer = &converter->packer;
 	const struct view *view = views_find(&packer->views, record->pid, record->time);
 	struct tacho_sample *sample = &record->sample;
-	size_t given = sample->callchain_length;
+	const uint64_t *given = sample->callchain;
+	/* Of the user side, only where the registers of a precise event were taken. */
+	size_t given_length = MIN(sample->callchain_length, sample_kernel_entries(sample) + 2);
 
 	if (!view)
 		return error_no_memory();
@@ -113,7 +118,8 @@ static struct tacho_error *add_sample(struct converter *converter, struct tacho_
 		TRY(packer_add_hits(
 			packer, view,
 			callchain_begin(sample->callchain, sample->callchain_length, 0)));
-		sample->callchain_length = MIN(given, sample->callchain_length);
+		sample->callchain = given;
+		sample->callchain_length = given_length;
 	}
 	return origin->attr.sample_type & PERF_SAMPLE_READ
 		       ? add_group_read(converter, view, record, &origin->attr, end)

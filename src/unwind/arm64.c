@@ -1,5 +1,6 @@
 /* Registers, calls and signal frames on arm64. */
 #include "unwind/arch.h"
+#include "unwind/instruction.h"
 
 enum {
 	FP = 29,
@@ -24,6 +25,10 @@ static const uint8_t in_order[] = { 0,	1,  2,	3,  4,	5,  6,	7,  8,	9,  10,
 				    11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
 				    22, 23, 24, 25, 26, 27, 28, FP, LR, SP, PC };
 
+/* mov x8, #139; svc #0 */
+static const struct signal_return signal_return = { "\x68\x11\x80\xd2\x01\x00\x00\xd4", 8,
+						    SIGNAL_CONTEXT_OFFSET, 0 };
+
 static uint32_t last_instruction(const uint8_t before[CALL_WINDOW])
 {
 	uint32_t instruction;
@@ -43,7 +48,7 @@ static bool is_direct_call(uint32_t instruction)
 }
 
 /* bl, or blr with or without authentication. */
-static bool is_call(uint32_t instruction)
+static bool is_any_call(uint32_t instruction)
 {
 	return is_direct_call(instruction) || (instruction & 0xfefff000) == 0xd63f0000;
 }
@@ -53,7 +58,7 @@ static bool ends_in_call(const uint8_t before[CALL_WINDOW], int64_t *distance)
 	uint32_t instruction = last_instruction(before);
 
 	*distance = is_direct_call(instruction) ? branch_distance(instruction) - 4 : 0;
-	return is_call(instruction);
+	return is_any_call(instruction);
 }
 
 static bool ends_in_syscall(const uint8_t before[CALL_WINDOW])
@@ -77,7 +82,7 @@ static enum link_state judge(uint32_t instruction)
 	bool is_plt_jump = instruction == PLT_JUMP;
 	bool sets_frame_pointer = (instruction & 0xffc003ff) == 0x910003fd;
 
-	if (is_call(instruction) || (is_pair_with_lr && is_load))
+	if (is_any_call(instruction) || (is_pair_with_lr && is_load))
 		return IN_FRAME;
 	return is_pair_with_lr || is_return || is_plt_jump || sets_frame_pointer ? IN_REGISTER
 										 : UNDECIDED;
@@ -112,20 +117,18 @@ static bool is_stub_instruction(uint32_t instruction)
 	return is_adrp || is_load || is_add || (instruction & 0xfffff01f) == 0xd503201f;
 }
 
-/* Linkers describe no PLT here. Gives how much a stub has pushed, or -1 outside stubs. */
-static int pushed_by_stub(const struct bare_leaf *leaf)
+/* Linkers describe no PLT here. */
+static unsigned pushed_by_plt(const struct elf_image *elf, uint64_t file_offset)
 {
-	uint64_t file_offset = region_file_offset(leaf->region, leaf->registers->values[PC]);
 	uint32_t code[2 * LONGEST_STUB + 1];
 	const uint32_t *ahead = code + LONGEST_STUB, *behind = ahead - 1;
 
-	if (!elf_read(leaf->region->code->elf, file_offset - sizeof(*code) * LONGEST_STUB, code,
-		      sizeof(code)))
-		return -1;
+	if (!elf_read(elf, file_offset - sizeof(*code) * LONGEST_STUB, code, sizeof(code)))
+		return 0;
 	while (ahead < &code[COUNT_OF(code) - 1] && is_stub_instruction(*ahead))
 		ahead++;
 	if (*ahead != PLT_JUMP)
-		return *ahead == PLT_PUSH ? 0 : -1;
+		return 0;
 	while (behind > code && is_stub_instruction(*behind))
 		behind--;
 	return *behind == PLT_PUSH ? PLT_PUSH_SIZE : 0;
@@ -147,15 +150,21 @@ static enum leaf_step step_unlinked(const struct bare_leaf *leaf)
 	/* An interpreter jumps on from one instruction to the next, all within its frame. */
 	if (state == IN_FRAME || (state != IN_REGISTER && is_generated))
 		return LEAF_IS_LINKED;
-	int pushed = is_generated ? -1 : pushed_by_stub(leaf);
-
 	registers_set(leaf->registers, PC, address);
-	/* Any other function may have moved the stack pointer by any amount. */
-	if (pushed < 0)
-		leaf->registers->known &= ~BIT(SP);
-	else
-		leaf->registers->values[SP] += (uint64_t)pushed;
+	/* It may have moved the stack pointer by any amount. */
+	leaf->registers->known &= ~BIT(SP);
 	return LEAF_STEPPED;
+}
+
+/* mov x8, #220; svc #0; and a branch on the result, which is 0 in the child. */
+static bool is_new_thread(const struct bare_leaf *leaf, uint64_t pc)
+{
+	uint32_t before[2];
+	uint64_t result;
+
+	return registers_get(leaf->registers, 0, &result) && !result &&
+	       leaf_read_code(leaf, pc - sizeof(before), before, sizeof(before)) &&
+	       before[0] == 0xd2801b88 && before[1] == 0xd4000001;
 }
 
 /* glibc's lazy resolver leaves what the PLT pushed out of its frame, but finds the link there. */
@@ -220,18 +229,24 @@ static uint64_t address_mask(void)
 
 const struct arch arch_arm64 = {
 	.elf_machine = EM_AARCH64,
+	.word_size = 8,
 	.pc = PC,
 	.sp = SP,
 	.fp = FP,
 	.link = LR,
+	.preserved_registers = (BIT(FP + 1) - BIT(19)) | BIT(SP),
+	.syscall_register = 8,
+	.clone_syscall = 220,
 	.perf_register_mask = BIT(PC + 1) - 1,
 	.dwarf_by_perf_number = in_order,
-	.sigreturn_code = "\x68\x11\x80\xd2\x01\x00\x00\xd4", /* mov x8, #139; svc #0 */
-	.sigreturn_size = 8,
-	.signal_context_offset = SIGNAL_CONTEXT_OFFSET,
+	.signal_returns = &signal_return,
+	.signal_return_count = 1,
 	.signal_context_order = in_order,
 	.signal_context_count = COUNT_OF(in_order),
 	.find_signal_frame = find_signal_frame,
+	.describe = arm64_describe,
+	.pushed_by_plt = pushed_by_plt,
+	.is_new_thread = is_new_thread,
 	.ends_in_call = ends_in_call,
 	.ends_in_syscall = ends_in_syscall,
 	.step_unlinked = step_unlinked,

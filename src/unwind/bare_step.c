@@ -5,18 +5,17 @@ enum {
 	ENTRY_STUB_FRAME = 96 /* the least that HotSpot's takes below its frame pointer */
 };
 
-/* A call, or the return from a signal handler, which nothing called. */
-static bool may_return_to(void *context, uint64_t address)
+bool may_return_to(void *context, uint64_t address)
 {
 	struct walk *walk = context;
 
 	address &= walk->walker->address_mask;
-	enum call_site site = call_site_at(walk->walker, walk->code, address);
+	if (is_after_call(walk, address))
+		return true;
 	const struct code_region *region = code_map_find(walk->code, address - 1);
 
-	return site == CALL || site == CALL_TO_DESCRIBED_FRAME ||
-	       (region &&
-		cached(walk->walker, region, address - 1, ASK_RULE).kind == RULE_SIGNAL_RETURN);
+	return region &&
+	       cached(walk->walker, region, address - 1, ASK_RULE).kind == RULE_SIGNAL_RETURN;
 }
 
 static bool is_generated(const struct walk *walk, uint64_t return_address)
@@ -66,12 +65,12 @@ static int step_by_frame_pointer(struct walk *walk, const struct bare_leaf *fram
 {
 	const struct arch *arch = walk->arch;
 	uint64_t fp = *register_at(walk, arch->fp), caller_fp, return_address;
+	uint64_t word = arch->word_size;
 
-	if (!knows(walk, arch->fp) || fp % 8 || fp < *register_at(walk, arch->sp))
+	if (!knows(walk, arch->fp) || fp % word || fp < *register_at(walk, arch->sp))
 		return WALK_NO_WAY_ON;
-	if (!stack_read(&walk->stack, fp, &caller_fp) ||
-	    !stack_read(&walk->stack, fp + 8, &return_address))
-		return fp - walk->stack.start < 8 * MIB ? WALK_OUT_OF_STACK : WALK_NO_WAY_ON;
+	if (!walk_read(walk, fp, &caller_fp) || !walk_read(walk, fp + word, &return_address))
+		return fp - walk->stack.start < LARGEST_STACK ? WALK_OUT_OF_STACK : WALK_NO_WAY_ON;
 	if (!return_address && !caller_fp && walk->came_by_frame_pointer)
 		return WALK_WHOLE;
 	/* If the call went to a function with CFI, the frame is that one's: we would skip to it. */
@@ -79,12 +78,13 @@ static int step_by_frame_pointer(struct walk *walk, const struct bare_leaf *fram
 	    call_site_at(walk->walker, walk->code, return_address & walk->walker->address_mask) ==
 		    CALL_TO_DESCRIBED_FRAME)
 		return WALK_NO_WAY_ON;
-	if (walk->region->code->is_generated && may_hide_frames(walk, fp, return_address) &&
+	if (walk->region->code->is_generated && word == 8 &&
+	    may_hide_frames(walk, fp, return_address) &&
 	    !(arch->owns_frame && arch->owns_frame(frame)))
 		return WALK_NO_WAY_ON;
 	*register_at(walk, arch->pc) = return_address;
 	*register_at(walk, arch->fp) = caller_fp;
-	registers_set(&walk->registers, arch->sp, fp + 16);
+	registers_set(&walk->registers, arch->sp, fp + 2 * word);
 	/* With a link register the pair may be anywhere in its frame: this is only a lower bound.
 	 */
 	keep_only(walk, frame_registers(arch) & ~(arch->link != NO_REGISTER ? BIT(arch->sp) : 0));
@@ -93,36 +93,62 @@ static int step_by_frame_pointer(struct walk *walk, const struct bare_leaf *fram
 	return STEPPED;
 }
 
-int step_without_cfi(struct walk *walk, enum rule_kind kind)
+/* As runtimes keep their frames: all are in the chain of frame pointers, but perhaps the first. */
+static int step_in_chain(struct walk *walk, const struct bare_leaf *leaf)
 {
 	const struct arch *arch = walk->arch;
-	struct bare_leaf leaf = { &walk->registers, &walk->stack,  walk->region,
-				  walk->pid,	    may_return_to, walk };
-	bool is_compiled = !walk->region->code->is_generated;
 
-	if (kind == RULE_BEFORE_PLANTED && !walk->is_interrupted) {
-		restate_as_exact(walk);
-		return WALK_WHOLE;
-	}
 	if (walk->unlinked_sp && walk->unlinked_sp == *register_at(walk, arch->sp))
 		return step_by_rule(walk,
 				    (struct rule){ .cfa_offset = 8, .return_address_offset = -8 });
-	enum leaf_step outcome = walk->is_interrupted ? arch->step_unlinked(&leaf) : LEAF_IS_LINKED;
+	enum leaf_step outcome = LEAF_IS_LINKED;
+	uint64_t top;
 
+	if (walk->is_interrupted && arch->step_unlinked)
+		outcome = arch->step_unlinked(leaf);
+	else if (walk->is_interrupted && walk_read(walk, *register_at(walk, arch->sp), &top) &&
+		 (top == *register_at(walk, arch->fp) || may_return_to(walk, top)))
+		outcome = LEAF_IS_UNCLEAR;
 	if (outcome == LEAF_IS_UNCLEAR)
 		return WALK_NO_WAY_ON;
 	if (outcome == LEAF_STEPPED_TO_UNLINKED)
 		walk->unlinked_sp = *register_at(walk, arch->sp);
-	if (outcome != LEAF_IS_LINKED) {
-		walk->is_interrupted = false;
-		return STEPPED;
-	}
-	if (is_compiled && walk->is_interrupted && arch->is_new_thread &&
-	    arch->is_new_thread(&leaf))
+	if (outcome == LEAF_IS_LINKED)
+		return step_by_frame_pointer(walk, leaf);
+	walk->is_interrupted = false;
+	return STEPPED;
+}
+
+/* Where no runtime's convention holds, the frame pointer may be that of any caller further out. */
+static bool may_follow_chain(struct walk *walk)
+{
+	const struct arch *arch = walk->arch;
+	uint64_t fp, return_address;
+
+	if (!registers_get(&walk->registers, arch->fp, &fp) ||
+	    !walk_read(walk, fp + arch->word_size, &return_address))
+		return false;
+	return_address &= walk->walker->address_mask;
+	return !walk->is_interrupted && is_after_call(walk, return_address) &&
+	       call_leads_here(walk, return_address) == LEADS_HERE;
+}
+
+int step_without_cfi(struct walk *walk, enum rule_kind kind)
+{
+	struct bare_leaf leaf = { &walk->registers, &walk->stack,  walk->region,
+				  walk->pid,	    may_return_to, walk };
+
+	if (kind == RULE_IN_CHAIN)
+		return step_in_chain(walk, &leaf);
+	if (ends_at_planted_address(walk))
 		return WALK_WHOLE;
-	/* The ABIs mark the outermost frame with a frame pointer of 0. To a JIT it is just a 0. */
-	if (is_compiled && knows(walk, arch->fp) && !*register_at(walk, arch->fp) &&
-	    (walk->came_by_frame_pointer || kind == RULE_NO_CFI_NEAR_ENTRY))
+	int outcome = step_by_code(walk);
+
+	if (outcome == STEPPED || outcome == WALK_WHOLE)
+		return outcome;
+	if (walk->is_interrupted &&
+	    walk->arch->is_new_thread(&leaf, *register_at(walk, walk->arch->pc)))
 		return WALK_WHOLE;
-	return step_by_frame_pointer(walk, &leaf);
+	return outcome == WALK_NO_WAY_ON && may_follow_chain(walk) ? step_in_chain(walk, &leaf)
+								   : outcome;
 }

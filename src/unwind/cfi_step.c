@@ -7,6 +7,7 @@ struct frame {
 	const struct cfi_entry *entry;
 	const struct registers *registers;
 	const struct stack *stack;
+	size_t word_size;
 	uint64_t sp, cfa;
 };
 
@@ -22,14 +23,16 @@ static enum evaluation from_slot(const struct frame *frame, unsigned number, uin
 	 */
 	if (address < frame->sp && address < frame->stack->start && frame->sp - address <= 4096)
 		return from_register(frame, number, value);
-	return stack_read(frame->stack, address, value) ? EVALUATED : NEEDS_MEMORY;
+	return stack_read_word(frame->stack, address, frame->word_size, value) ? EVALUATED
+									       : NEEDS_MEMORY;
 }
 
 static enum evaluation find_cfa(const struct cfi_row *row, struct frame *frame)
 {
 	if (row->cfa_expression)
 		return expression_evaluate(cfi_expression(frame->entry, row->cfa_expression),
-					   frame->registers, frame->stack, NULL, &frame->cfa);
+					   frame->registers, frame->stack, frame->word_size, NULL,
+					   &frame->cfa);
 	enum evaluation outcome = from_register(frame, row->cfa_register, &frame->cfa);
 
 	frame->cfa += (uint64_t)row->cfa_offset;
@@ -53,7 +56,8 @@ static enum evaluation recover(const struct frame *frame, unsigned number, struc
 	case CFI_AT_EXPRESSION:
 	case CFI_IS_EXPRESSION:
 		outcome = expression_evaluate(cfi_expression(frame->entry, rule.operand),
-					      frame->registers, frame->stack, &frame->cfa, value);
+					      frame->registers, frame->stack, frame->word_size,
+					      &frame->cfa, value);
 		break;
 	default:
 		return MALFORMED;
@@ -67,7 +71,9 @@ enum evaluation cfi_step(const struct arch *arch, const struct cfi_entry *entry,
 			 uint64_t elf_address, const struct stack *stack,
 			 struct registers *registers)
 {
-	struct frame frame = { entry, registers, stack, registers->values[arch->sp], 0 };
+	struct frame frame = {
+		entry, registers, stack, arch->word_size, registers->values[arch->sp], 0
+	};
 	struct registers caller = { .known = 0 };
 	struct cfi_row row;
 

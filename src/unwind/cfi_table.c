@@ -20,10 +20,11 @@ enum pointer_encoding {
 	PE_FROM_DATA = 0x30,
 };
 
-static uint64_t read_number(struct cursor *c, uint8_t encoding)
+static uint64_t read_number(const struct cfi_table *table, struct cursor *c, uint8_t encoding)
 {
 	switch (encoding & PE_FORMAT) {
 	case PE_ABSOLUTE:
+		return table->is_32_bit ? cursor_u32(c) : cursor_u64(c);
 	case PE_U64:
 	case PE_S64:
 		return cursor_u64(c);
@@ -48,7 +49,7 @@ static uint64_t read_number(struct cursor *c, uint8_t encoding)
 uint64_t cfi_read_pointer(const struct cfi_table *table, struct cursor *c, uint8_t encoding)
 {
 	uint64_t here = table->elf_address + ((uintptr_t)c->at - (uintptr_t)table->bytes);
-	uint64_t value = read_number(c, encoding);
+	uint64_t value = read_number(table, c, encoding);
 	uint8_t base = encoding & ~PE_FORMAT;
 
 	c->failed |= base && base != PE_FROM_HERE;
@@ -90,7 +91,7 @@ static bool read_augmentation(struct cursor data, const char *letters, struct cf
 		if (*letters == 'R')
 			out->pointer_encoding = cursor_u8(&data);
 		else if (*letters == 'P')
-			read_number(&data, cursor_u8(&data));
+			read_number(out->table, &data, cursor_u8(&data));
 		else if (*letters == 'L')
 			cursor_u8(&data);
 		else if (*letters == 'S')
@@ -134,7 +135,7 @@ static bool read_fde(const struct cfi_table *table, uint64_t offset, struct cfi_
 	    !read_cie(table, fde.cie_offset, out, &has_data))
 		return false;
 	out->start = cfi_read_pointer(table, &fde.body, out->pointer_encoding);
-	out->end = out->start + read_number(&fde.body, out->pointer_encoding);
+	out->end = out->start + read_number(table, &fde.body, out->pointer_encoding);
 	if (has_data)
 		cursor_take(&fde.body, cursor_uleb(&fde.body), 1);
 	out->program = fde.body;
@@ -181,7 +182,9 @@ static void load_header(struct cfi_table *table, const struct elf_image *elf)
 
 	if (!segment || !elf_read(elf, segment->p_offset, start, size))
 		return;
-	struct cfi_table header = { .bytes = start, .elf_address = segment->p_vaddr };
+	struct cfi_table header = { .bytes = start,
+				    .elf_address = segment->p_vaddr,
+				    .is_32_bit = !elf->is_64_bit };
 	struct cursor c = cursor_over(start, size);
 	uint8_t version = cursor_u8(&c), frame_encoding = cursor_u8(&c);
 	uint8_t count_encoding = cursor_u8(&c), index_encoding = cursor_u8(&c);
@@ -190,7 +193,7 @@ static void load_header(struct cfi_table *table, const struct elf_image *elf)
 	if (c.failed || version != 1)
 		return;
 	table->elf_address = frame_address;
-	uint32_t count = (uint32_t)read_number(&c, count_encoding);
+	uint32_t count = (uint32_t)read_number(&header, &c, count_encoding);
 
 	if (c.failed || index_encoding != (PE_FROM_DATA | PE_S32))
 		return;
@@ -209,7 +212,8 @@ void cfi_table_load_eh_frame(struct cfi_table *table, const struct elf_image *el
 {
 	const Elf64_Shdr *section = elf_section(elf, ".eh_frame");
 
-	*table = (struct cfi_table){ .elf_address = section ? section->sh_addr : 0 };
+	*table = (struct cfi_table){ .elf_address = section ? section->sh_addr : 0,
+				     .is_32_bit = !elf->is_64_bit };
 	load_header(table, elf);
 	const Elf64_Phdr *segment =
 		table->elf_address ? elf_segment_at(elf, table->elf_address) : NULL;
@@ -243,7 +247,9 @@ void cfi_table_view_loaded(struct cfi_table *table, const struct elf_image *elf)
 void cfi_table_adopt_debug_frame(struct cfi_table *table, const struct elf_image *elf, void *bytes,
 				 size_t size)
 {
-	*table = (struct cfi_table){ .bytes = bytes, .size = size, .is_debug_frame = true };
+	*table = (struct cfi_table){
+		.bytes = bytes, .size = size, .is_debug_frame = true, .is_32_bit = !elf->is_64_bit
+	};
 	build_index(table, elf);
 }
 

@@ -13,7 +13,7 @@ struct cfi_table {
 	uint8_t *bytes;
 	size_t size;
 	uint64_t elf_address; /* of the bytes */
-	bool is_debug_frame;
+	bool is_debug_frame, is_32_bit;
 	struct cfi_index_entry *index;
 	size_t count;
 	uint64_t start_base, fde_base;

@@ -61,7 +61,7 @@ struct evaluator {
 	const struct registers *registers;
 	const struct stack *stack;
 	uint64_t operands[MOST_OPERANDS];
-	size_t depth;
+	size_t depth, word_size;
 	enum evaluation outcome;
 };
 
@@ -109,7 +109,7 @@ static uint64_t load(struct evaluator *e, size_t size)
 {
 	uint64_t value;
 
-	if (!stack_read(e->stack, pop(e), &value))
+	if (!stack_read_word(e->stack, pop(e), e->word_size, &value))
 		return fail(e, NEEDS_MEMORY);
 	return size < 8 ? value & (BIT(8 * size) - 1) : value;
 }
@@ -243,12 +243,14 @@ static void execute(struct evaluator *e)
 }
 
 enum evaluation expression_evaluate(struct cursor expression, const struct registers *registers,
-				    const struct stack *stack, const uint64_t *cfa,
-				    uint64_t *result)
+				    const struct stack *stack, size_t word_size,
+				    const uint64_t *cfa, uint64_t *result)
 {
-	struct evaluator e = {
-		.whole = expression, .code = expression, .registers = registers, .stack = stack
-	};
+	struct evaluator e = { .whole = expression,
+			       .code = expression,
+			       .registers = registers,
+			       .stack = stack,
+			       .word_size = word_size };
 
 	if (cfa)
 		push(&e, *cfa);

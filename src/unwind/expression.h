@@ -13,5 +13,5 @@ enum evaluation {
 
 /* `cfa` starts the operand stack unless it is NULL. */
 enum evaluation expression_evaluate(struct cursor expression, const struct registers *registers,
-				    const struct stack *stack, const uint64_t *cfa,
-				    uint64_t *result);
+				    const struct stack *stack, size_t word_size,
+				    const uint64_t *cfa, uint64_t *result);

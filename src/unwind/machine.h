@@ -37,12 +37,25 @@ static inline void registers_set(struct registers *registers, unsigned number, u
 	registers->known |= BIT(number);
 }
 
-static inline bool stack_read(const struct stack *stack, uint64_t address, uint64_t *value)
+/* `size` is that of an address in the process. */
+static inline bool stack_read_word(const struct stack *stack, uint64_t address, size_t size,
+				   uint64_t *value)
 {
 	uint64_t offset = address - stack->start;
+	uint32_t narrow;
 
-	if (offset >= stack->size || stack->size - offset < sizeof(*value))
+	if (offset >= stack->size || stack->size - offset < size)
 		return false;
-	memcpy(value, stack->bytes + offset, sizeof(*value));
+	if (size == sizeof(*value)) {
+		memcpy(value, stack->bytes + offset, sizeof(*value));
+	} else {
+		memcpy(&narrow, stack->bytes + offset, sizeof(narrow));
+		*value = narrow;
+	}
 	return true;
+}
+
+static inline bool stack_read(const struct stack *stack, uint64_t address, uint64_t *value)
+{
+	return stack_read_word(stack, address, sizeof(*value), value);
 }

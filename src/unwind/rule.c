@@ -3,10 +3,8 @@
 
 #include "unwind/cfi_row.h"
 #include "unwind/go_rule.h"
-
-enum {
-	ENTRY_CODE_SIZE = 256
-};
+#include "unwind/instruction.h"
+#include "unwind/v8.h"
 
 static bool is_readable(const struct arch *arch, const struct code *code)
 {
@@ -44,36 +42,89 @@ static struct rule reduce(const struct arch *arch, const struct cfi_entry *entry
 }
 
 /* From the byte before it, where a return address is looked up, to the end of its system call. */
-static bool is_in_sigreturn(const struct arch *arch, const struct elf_image *elf,
-			    uint64_t file_offset)
+static bool make_signal_return(const struct arch *arch, const struct elf_image *elf,
+			       uint64_t file_offset, struct rule *out)
 {
-	uint8_t code[32];
-	size_t size = arch->sigreturn_size;
+	for (size_t i = 0; i < arch->signal_return_count; i++) {
+		const struct signal_return *form = &arch->signal_returns[i];
+		size_t size = 2 * (size_t)form->size + 1;
+		uint8_t code[32];
+		const uint8_t *found = elf_read(elf, file_offset - form->size, code, size)
+					       ? memmem(code, size, form->code, form->size)
+					       : NULL;
 
-	return elf_read(elf, file_offset - size, code, 2 * size + 1) &&
-	       memmem(code, 2 * size + 1, arch->sigreturn_code, size);
+		if (!found)
+			continue;
+		*out = (struct rule){ .kind = RULE_SIGNAL_RETURN,
+				      .cfa_offset =
+					      form->context_offset -
+					      (found < code + form->size ? form->popped : 0) };
+		return true;
+	}
+	return false;
 }
 
-static enum rule_kind kind_without_cfi(const struct arch *arch, const struct code *code,
-				       uint64_t file_offset, uint64_t elf_address)
+/* Assemblers and naked functions leave an FDE without a row, whatever the code does to the stack.
+ */
+static bool has_moved_sp_unsaid(const struct arch *arch, const struct code *code,
+				const struct cfi_entry *entry, uint64_t file_offset, uint64_t size)
 {
-	struct cfi_entry next;
+	enum {
+		LONGEST_SWITCH = 512 /* bytes of a function that switches stacks */
+	};
+	uint8_t bytes[LONGEST_SWITCH + LONGEST_INSTRUCTION] = { 0 };
+	struct instruction next;
 
-	if (code_find_entry(code, elf_address + 1, &next) &&
-	    call_site_before(arch, code, file_offset + 1) == NOT_A_CALL)
-		return RULE_BEFORE_PLANTED;
-	return elf_address - code->elf->entry < ENTRY_CODE_SIZE ? RULE_NO_CFI_NEAR_ENTRY
-								: RULE_NO_CFI;
+	if (entry->end - entry->start > LONGEST_SWITCH)
+		return false;
+	for (struct cursor program = entry->program; cursor_has_more(&program);)
+		if (cursor_u8(&program))
+			return false;
+	if (!size || !elf_read(code->elf, file_offset - size, bytes, size + 1))
+		return false;
+	for (size_t at = 0; at < size; at += next.size) {
+		arch->describe(bytes + at, &next);
+		for (size_t i = 0; i < next.move_count && at + next.size <= size; i++)
+			if (next.moves[i].subject == arch->sp && next.moves[i].kind != MOVE_STORE &&
+			    next.moves[i].kind != MOVE_PUSH)
+				return true;
+	}
+	return false;
+}
+
+static struct rule reduce_if_true(const struct arch *arch, const struct code *code,
+				  const struct cfi_entry *entry, uint64_t file_offset,
+				  uint64_t elf_address)
+{
+	struct rule rule = reduce(arch, entry, elf_address);
+
+	if (rule.kind > RULE_FROM_FP)
+		return rule;
+	/* Some hand-written CFI counts pushes the wrong way, and ends up below the stack pointer.
+	 */
+	if (rule.kind == RULE_FROM_SP && arch->link == NO_REGISTER &&
+	    rule.cfa_offset < arch->word_size)
+		return (struct rule){ .kind = RULE_NO_CFI };
+	bool has_frame = rule.kind == RULE_FROM_FP || rule.cfa_offset > arch->word_size;
+
+	/* Without a call, the last byte is asked about only for the function that starts after it.
+	 */
+	if (has_frame ? elf_address + 1 == entry->end &&
+				call_site_before(arch, code, file_offset + 1) == NOT_A_CALL
+		      : has_moved_sp_unsaid(arch, code, entry, file_offset,
+					    elf_address - entry->start))
+		return (struct rule){ .kind = RULE_NO_CFI };
+	return rule;
 }
 
 struct rule rule_make(const struct arch *arch, const struct code *code, uint64_t file_offset)
 {
 	struct cfi_entry entry;
-	struct rule go_rule;
+	struct rule go_rule, signal_return;
 	uint64_t elf_address;
 
 	if (code->is_generated)
-		return (struct rule){ .kind = RULE_NO_CFI };
+		return (struct rule){ .kind = RULE_IN_CHAIN };
 	if (!is_readable(arch, code) || !elf_address_of(code->elf, file_offset, &elf_address))
 		return (struct rule){ .kind = RULE_UNREADABLE };
 	/* Go's own table comes first, so that stripping a program changes nothing. */
@@ -81,13 +132,15 @@ struct rule rule_make(const struct arch *arch, const struct code *code, uint64_t
 	bool described = !is_go && code_find_entry(code, elf_address, &entry);
 
 	/* The kernel's layout is surer than the CFI here, which is partial on arm64. */
-	if ((!described || entry.is_signal_frame) && is_in_sigreturn(arch, code->elf, file_offset))
-		return (struct rule){ .kind = RULE_SIGNAL_RETURN };
+	if ((!described || entry.is_signal_frame) &&
+	    make_signal_return(arch, code->elf, file_offset, &signal_return))
+		return signal_return;
 	if (is_go)
 		return go_rule;
 	if (described)
-		return reduce(arch, &entry, elf_address);
-	return (struct rule){ .kind = kind_without_cfi(arch, code, file_offset, elf_address) };
+		return reduce_if_true(arch, code, &entry, file_offset, elf_address);
+	return (struct rule){ .kind = is_in_v8(arch, code, elf_address) ? RULE_IN_CHAIN
+									: RULE_NO_CFI };
 }
 
 static bool has_described_frame(const struct arch *arch, const struct code *code,

@@ -7,12 +7,11 @@ enum rule_kind {
 	RULE_FROM_SP, /* the CFA is the stack pointer plus an offset */
 	RULE_FROM_FP,
 	RULE_OUTERMOST,
-	RULE_GENERAL, /* too rich to reduce: interpret the CFI each time */
-	RULE_SIGNAL_RETURN,
+	RULE_GENERAL,	    /* too rich to reduce: interpret the CFI each time */
+	RULE_SIGNAL_RETURN, /* the saved registers are at the offset of the CFA */
 	RULE_NO_CFI,
-	RULE_NO_CFI_NEAR_ENTRY, /* perhaps the code that a process starts in */
-	RULE_BEFORE_PLANTED, /* the next address is where makecontext() has its function return to
-			      */
+	RULE_IN_CHAIN, /* a runtime's code, which keeps a chain of frame pointers and no other ABI
+			*/
 	RULE_UNREADABLE,
 	RULE_GO_EXIT, /* outermost, and planted as the return address of a goroutine's function */
 	/* These have the offsets of RULE_FROM_SP. */

@@ -13,7 +13,8 @@ struct rule rule_cache_get(struct rule_cache *cache, const struct arch *arch,
 			   const struct code *code, uint64_t file_offset,
 			   enum rule_question question)
 {
-	uint64_t key = rule_key(code, file_offset, question);
+	uint64_t key = rule_key(code, file_offset,
+				arch->word_size == 4 ? question + ASK_AS_32_BIT : question);
 	struct cached_rule *set = rule_cache_set(cache, key);
 	size_t way = 0;
 

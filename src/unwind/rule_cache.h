@@ -10,7 +10,8 @@ enum {
 	RULE_CACHE_FRONT_BITS = 13,
 	RULE_CACHE_SET_BITS = 14,
 	RULE_CACHE_WAYS = 4,
-	RULE_KEY_OFFSET_BITS = 36
+	RULE_KEY_OFFSET_BITS = 36,
+	ANALYSIS_SIZE = 3 * MIB
 };
 
 struct cached_rule {
@@ -24,18 +25,21 @@ struct rule_cache {
 	struct cached_rule front[1 << RULE_CACHE_FRONT_BITS];
 	/* A set is a cache line, newest first. */
 	struct cached_rule sets[1 << RULE_CACHE_SET_BITS][RULE_CACHE_WAYS];
+	/* A struct analysis, for the addresses without CFI. Only the walker needs its types. */
+	uint64_t analysis[ANALYSIS_SIZE / sizeof(uint64_t)];
 };
 
 /* Call sites share the cache with rules, as a kind under a key of their own. */
 enum rule_question {
 	ASK_RULE,
-	ASK_CALL_SITE
+	ASK_CALL_SITE,
+	ASK_AS_32_BIT /* added to either, since a process may run code of both widths */
 };
 
 static inline uint64_t rule_key(const struct code *code, uint64_t file_offset,
 				enum rule_question question)
 {
-	return (((uint64_t)code->id << 1 | question) << RULE_KEY_OFFSET_BITS) + file_offset;
+	return (((uint64_t)code->id << 2 | question) << RULE_KEY_OFFSET_BITS) + file_offset;
 }
 
 static inline struct cached_rule *rule_cache_set(struct rule_cache *cache, uint64_t key)

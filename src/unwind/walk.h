@@ -10,6 +10,10 @@ enum step {
 	NEEDS_ALL_REGISTERS
 };
 
+enum {
+	LARGEST_STACK = 8 * MIB /* an address further off than this is not just beyond the copy */
+};
+
 struct walk {
 	struct walker *walker;
 	const struct arch *arch;
@@ -22,6 +26,7 @@ struct walk {
 	bool tracks_all_registers;
 	uint64_t *next_entry;
 	uint64_t unlinked_sp; /* a frame with this stack pointer is only a return address */
+	uint64_t missed;      /* the last stack address that was not in the copy */
 	int pid;
 };
 
@@ -50,6 +55,21 @@ static inline bool knows(const struct walk *walk, unsigned number)
 	return walk->registers.known & BIT(number);
 }
 
+static inline bool walk_read(struct walk *walk, uint64_t address, uint64_t *value)
+{
+	if (stack_read_word(&walk->stack, address, walk->arch->word_size, value))
+		return true;
+	walk->missed = address;
+	return false;
+}
+
+static inline bool is_after_call(struct walk *walk, uint64_t address)
+{
+	enum call_site site = call_site_at(walk->walker, walk->code, address);
+
+	return site == CALL || site == CALL_TO_DESCRIBED_FRAME;
+}
+
 static inline void keep_only(struct walk *walk, uint64_t registers)
 {
 	walk->registers.known &= registers;
@@ -69,6 +89,15 @@ static inline void restate_as_exact(struct walk *walk)
 	*walk->next_entry++ = *register_at(walk, walk->arch->pc);
 }
 
+/* The function of a fiber returns to an address that no call pushed, and that ends its stack. */
+static inline bool ends_at_planted_address(struct walk *walk)
+{
+	if (walk->is_interrupted || is_after_call(walk, *register_at(walk, walk->arch->pc)))
+		return false;
+	restate_as_exact(walk);
+	return true;
+}
+
 static inline int step_by_rule(struct walk *walk, struct rule rule)
 {
 	const struct arch *arch = walk->arch;
@@ -82,12 +111,12 @@ static inline int step_by_rule(struct walk *walk, struct rule rule)
 	if (!rule.return_address_offset) {
 		if (!walk->is_interrupted || !registers_get(&walk->registers, arch->link, pc))
 			return WALK_NO_WAY_ON;
-	} else if (!stack_read(&walk->stack, cfa + (uint64_t)rule.return_address_offset, pc)) {
+	} else if (!walk_read(walk, cfa + (uint64_t)rule.return_address_offset, pc)) {
 		return WALK_OUT_OF_STACK;
 	}
 	/* A slot that is not on the stack any more has been popped into its register. */
 	if (rule.fp_offset &&
-	    stack_read(&walk->stack, cfa + (uint64_t)rule.fp_offset, register_at(walk, arch->fp)))
+	    walk_read(walk, cfa + (uint64_t)rule.fp_offset, register_at(walk, arch->fp)))
 		walk->registers.known |= BIT(arch->fp);
 	registers_set(&walk->registers, arch->sp, cfa);
 	keep_only(walk, frame_registers(arch));
@@ -99,3 +128,14 @@ static inline int step_by_rule(struct walk *walk, struct rule rule)
 int step_over_go_frame(struct walk *walk, struct rule rule);
 bool is_in_go(const struct walk *walk, uint64_t address);
 int step_without_cfi(struct walk *walk, enum rule_kind kind);
+int step_by_code(struct walk *walk);
+/* After a call, or at the return from a signal handler, which nothing called. Takes the walk. */
+bool may_return_to(void *context, uint64_t address);
+
+/* Whether the call before a return address runs the code of the current frame, which is in a file.
+ */
+enum call_lead {
+	LEADS_ELSEWHERE,
+	MAY_LEAD_HERE,
+	LEADS_HERE
+} call_leads_here(struct walk *walk, uint64_t return_address);

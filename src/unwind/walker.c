@@ -72,7 +72,7 @@ static int step_by_cfi(struct walk *walk, uint64_t address)
 	return STEPPED;
 }
 
-static int step_out_of_signal(struct walk *walk)
+static int step_out_of_signal(struct walk *walk, struct rule rule)
 {
 	const struct arch *arch = walk->arch;
 
@@ -81,12 +81,13 @@ static int step_out_of_signal(struct walk *walk)
 		arch->find_signal_frame(&walk->registers, &walk->stack);
 	if (!knows(walk, arch->sp))
 		return WALK_NO_WAY_ON;
-	uint64_t context = *register_at(walk, arch->sp) + arch->signal_context_offset, value;
+	uint64_t context = *register_at(walk, arch->sp) + (uint64_t)rule.cfa_offset, value;
 
 	for (size_t i = 0; i < arch->signal_context_count; i++) {
-		if (!stack_read(&walk->stack, context + 8 * i, &value))
+		if (!walk_read(walk, context + arch->word_size * i, &value))
 			return WALK_OUT_OF_STACK;
-		registers_set(&walk->registers, arch->signal_context_order[i], value);
+		if (arch->signal_context_order[i] != NO_REGISTER)
+			registers_set(&walk->registers, arch->signal_context_order[i], value);
 	}
 	walk->is_interrupted = true;
 	walk->came_by_frame_pointer = false;
@@ -100,6 +101,10 @@ static inline int step(struct walk *walk, uint64_t address)
 	switch (rule.kind) {
 	case RULE_FROM_SP:
 	case RULE_FROM_FP:
+		/* Code without a frame seldom calls. */
+		if (rule.kind == RULE_FROM_SP && rule.cfa_offset <= walk->arch->word_size &&
+		    ends_at_planted_address(walk))
+			return WALK_WHOLE;
 		if (!knows(walk, walk->arch->sp))
 			recover_sp(walk, rule);
 		return walk->tracks_all_registers && !is_in_go(walk, address)
@@ -110,7 +115,7 @@ static inline int step(struct walk *walk, uint64_t address)
 	case RULE_GENERAL:
 		return step_by_cfi(walk, address);
 	case RULE_SIGNAL_RETURN:
-		return step_out_of_signal(walk);
+		return step_out_of_signal(walk, rule);
 	case RULE_UNREADABLE:
 		return WALK_NO_WAY_ON;
 	case RULE_GO_EXIT ... RULE_GO_SCHEDULER:
@@ -162,7 +167,7 @@ __attribute__((noinline)) static size_t skim_callers(struct walk *walk, size_t m
 		struct rule rule = front->rule;
 		uint64_t cfa = (rule.kind == RULE_FROM_SP ? sp : fp) + (uint64_t)rule.cfa_offset;
 
-		if (rule.kind > RULE_FROM_FP || cfa <= sp || !rule.return_address_offset ||
+		if (rule.kind > RULE_FROM_FP || cfa <= sp + 8 || !rule.return_address_offset ||
 		    !stack_read(&stack, cfa + (uint64_t)rule.return_address_offset,
 				&return_address))
 			break;
@@ -188,7 +193,15 @@ __attribute__((noinline)) static size_t skim_callers(struct walk *walk, size_t m
 static bool can_skim(const struct walk *walk)
 {
 	return walk->registers.known == frame_registers(walk->arch) && !walk->is_interrupted &&
-	       !walk->came_by_frame_pointer && !walk->tracks_all_registers;
+	       !walk->came_by_frame_pointer && !walk->tracks_all_registers &&
+	       walk->arch->word_size == 8;
+}
+
+/* Wrong CFI, as in hand-written code that calls nothing, may also lead to a word that is 0. */
+static bool ends_at_zero(struct walk *walk, size_t frames)
+{
+	return frames > 1 || !*register_at(walk, walk->arch->fp) ||
+	       *register_at(walk, walk->arch->sp) % 16 == 0;
 }
 
 static int walk_frames(struct walk *walk)
@@ -208,8 +221,7 @@ static int walk_frames(struct walk *walk)
 			walk->region = code_map_find(walk->code, address);
 		/* A caller outside all code is a misreading, and is left out. */
 		if (!walk->region && frames)
-			return !*pc && !*register_at(walk, walk->arch->fp) ? WALK_WHOLE
-									   : WALK_NO_WAY_ON;
+			return !*pc && ends_at_zero(walk, frames) ? WALK_WHOLE : WALK_NO_WAY_ON;
 		if (frames == walk->walker->most_frames)
 			return WALK_TOO_DEEP;
 		if (walk->is_interrupted)
@@ -251,14 +263,13 @@ static enum walk_end explain_dead_end(struct walk *walk, uint64_t address)
 		return WALK_IN_UNREADABLE_CODE;
 	if (!arch_runs(walk->arch, region->code->elf))
 		return WALK_IN_FOREIGN_CODE;
-	enum rule_kind kind = cached(walk->walker, region, address, ASK_RULE).kind;
-
-	return kind >= RULE_NO_CFI && kind <= RULE_BEFORE_PLANTED ? WALK_WITHOUT_TABLE
-								  : WALK_NO_WAY_ON;
+	return cached(walk->walker, region, address, ASK_RULE).kind == RULE_NO_CFI
+		       ? WALK_WITHOUT_TABLE
+		       : WALK_NO_WAY_ON;
 }
 
-enum walk_end walker_walk(struct walker *walker, const struct walk_input *input, uint64_t *entries,
-			  size_t *count)
+enum walk_end walker_walk_noting(struct walker *walker, const struct walk_input *input,
+				 uint64_t *entries, size_t *count, uint64_t *missed)
 {
 	uint64_t pc = input->registers->values[walker->arch->pc];
 	const struct code_region *region = code_map_find(input->code, pc);
@@ -266,6 +277,7 @@ enum walk_end walker_walk(struct walker *walker, const struct walk_input *input,
 
 	walk.region = region;
 	walk.walker = walker;
+	walk.missed = 0;
 	walk.pid = input->pid;
 	walk.arch = walker->arch;
 	/* The innermost address is the least likely to have been seen lately. */
@@ -283,7 +295,14 @@ enum walk_end walker_walk(struct walker *walker, const struct walk_input *input,
 	if (outcome != WALK_WHOLE)
 		*walk.next_entry++ = CALLCHAIN_TRUNCATED;
 	*count = (size_t)(walk.next_entry - entries);
+	*missed = walk.missed;
 	return outcome;
+}
+
+enum walk_end walker_walk(struct walker *walker, const struct walk_input *input, uint64_t *entries,
+			  size_t *count)
+{
+	return walker_walk_noting(walker, input, entries, count, &(uint64_t){ 0 });
 }
 
 const struct code *walk_cut_in(const struct code_map *code, const uint64_t *entries, size_t count)

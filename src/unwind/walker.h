@@ -44,6 +44,14 @@ struct walk_input {
 
 struct tacho_error *walker_init(struct walker *walker, const struct arch *arch);
 void walker_deinit(struct walker *walker);
+/* For 32-bit threads, if walker->arch->narrow is set. It shares the cache, and is not
+ * deinitialized. */
+static inline struct walker walker_narrowed(const struct walker *walker)
+{
+	const struct arch *arch = walker->arch->narrow;
+
+	return (struct walker){ arch, arch->address_mask(), walker->cache, walker->most_frames };
+}
 
 /*
  * Writes the user part of a callchain, as callchain.h describes it, to `entries`, which has room
@@ -51,6 +59,9 @@ void walker_deinit(struct walker *walker);
  */
 enum walk_end walker_walk(struct walker *walker, const struct walk_input *input, uint64_t *entries,
 			  size_t *count);
+/* The same. If it gives WALK_OUT_OF_STACK, `missed` is the address that it needed next, or 0. */
+enum walk_end walker_walk_noting(struct walker *walker, const struct walk_input *input,
+				 uint64_t *entries, size_t *count, uint64_t *missed);
 
 /* The code of the outermost frame of a truncated callchain. NULL if it is whole, or in no code. */
 const struct code *walk_cut_in(const struct code_map *code, const uint64_t *entries, size_t count);

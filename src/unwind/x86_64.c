@@ -1,5 +1,5 @@
 /* Registers, calls and signal frames on x86-64. */
-#include "unwind/arch.h"
+#include "unwind/x86.h"
 #include "unwind/x86_64_ahead.h"
 
 enum {
@@ -23,16 +23,8 @@ enum {
 };
 
 enum {
-	LOOKAHEAD = 32,	    /* bytes of code */
-	PROLOGUE_WORDS = 8, /* the most that a JIT puts on the stack before it links a frame */
-	RET = 0xc3
+	PROLOGUE_WORDS = 8 /* the most that a JIT puts on the stack before it links a frame */
 };
-
-#define R10_FROM_SP "\x4c\x8d\x54\x24\x08"	    /* lea 8(%rsp), %r10 */
-#define PUSH_FROM_R10 "\x41\xff\x72\xf8"	    /* push -8(%r10) */
-#define SP_FROM_R10 "\x49\x8d\x62\xf8"		    /* lea -8(%r10), %rsp */
-#define RESERVE_WORD "\x48\x83\xec\x08"		    /* sub $8, %rsp */
-#define DROP_WORD_AND_RETURN "\x48\x83\xc4\x08\xc3" /* add $8, %rsp; ret */
 
 static const uint8_t dwarf_by_perf_number[] = {
 	RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, [16] = R8, R9, R10, R11, R12, R13, R14, R15
@@ -40,34 +32,9 @@ static const uint8_t dwarf_by_perf_number[] = {
 static const uint8_t signal_context_order[] = { R8,  R9,  R10, R11, R12, R13, R14, R15, RDI,
 						RSI, RBP, RBX, RDX, RAX, RCX, RSP, RIP };
 
-/* The length of "call r/m64" from its opcode on. */
-static size_t indirect_call_size(uint8_t modrm, uint8_t sib)
-{
-	static const size_t displacement_sizes[] = { 0, 1, 4, 0 };
-	unsigned mode = modrm >> 6, base = modrm & 7;
-	bool has_sib = mode != 3 && base == 4;
-
-	if (mode == 0 && (has_sib ? sib & 7U : base) == 5)
-		return 2 + has_sib + 4;
-	return 2 + has_sib + displacement_sizes[mode];
-}
-
-static bool ends_in_call(const uint8_t before[CALL_WINDOW], int64_t *distance)
-{
-	int32_t relative = 0;
-	bool is_call = before[CALL_WINDOW - 5] == 0xe8;
-
-	if (is_call)
-		memcpy(&relative, before + CALL_WINDOW - 4, sizeof(relative));
-	*distance = relative;
-	for (size_t size = 2; size < CALL_WINDOW && !is_call; size++) {
-		const uint8_t *call = before + CALL_WINDOW - size;
-
-		is_call = call[0] == 0xff && (call[1] & 0x38) == 0x10 &&
-			  indirect_call_size(call[1], size > 2 ? call[2] : 0) == size;
-	}
-	return is_call;
-}
+/* mov $15, %rax; syscall */
+static const struct signal_return signal_return = { "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", 9, 40,
+						    0 };
 
 static bool ends_in_syscall(const uint8_t before[CALL_WINDOW])
 {
@@ -83,39 +50,6 @@ static bool return_through(const struct bare_leaf *leaf, uint64_t slot)
 	registers_set(leaf->registers, RIP, address);
 	registers_set(leaf->registers, RSP, slot + 8);
 	return true;
-}
-
-/* The header of a lazy PLT: push GOT+8(%rip), then jmp *GOT+16(%rip). */
-static bool is_plt_header(const struct bare_leaf *leaf, uint64_t file_offset)
-{
-	uint8_t code[8];
-
-	return elf_read(leaf->region->code->elf, file_offset, code, sizeof(code)) &&
-	       memcmp(code, "\xff\x35", 2) == 0 && memcmp(code + 6, "\xff\x25", 2) == 0;
-}
-
-/* How many words a lazy PLT has pushed at this instruction. Some linkers give it no CFI. */
-static unsigned words_pushed_by_plt(const struct bare_leaf *leaf, uint64_t file_offset,
-				    const uint8_t code[5])
-{
-	int32_t distance;
-
-	memcpy(&distance, code + 1, sizeof(distance));
-	if (code[0] == 0xe9)
-		return is_plt_header(leaf, file_offset + 5 + (uint64_t)distance);
-	if (code[0] != 0xff)
-		return 0;
-	return is_plt_header(leaf, file_offset) ? 1 : 2 * is_plt_header(leaf, file_offset - 6);
-}
-
-/* Whether `closing` is ahead. After a return or an `opening` it would be another function's. */
-static bool is_between(const uint8_t code[LOOKAHEAD], const char *opening, const char *closing)
-{
-	const uint8_t *found = memmem(code, LOOKAHEAD, closing, strlen(closing));
-	size_t distance = found ? (size_t)(found - code) : 0;
-
-	return found && !memchr(code, RET, distance) &&
-	       !memmem(code, distance, opening, strlen(opening));
 }
 
 /* The stack pointer is then only a lower bound, which does for a caller with a frame pointer. */
@@ -167,35 +101,9 @@ static bool step_after_push(const struct bare_leaf *leaf)
 	       return_through(leaf, values[RSP] + 8);
 }
 
-static bool step_out_of_idiom(const struct bare_leaf *leaf)
-{
-	const uint64_t *values = leaf->registers->values;
-	uint64_t sp = values[RSP], file_offset = region_file_offset(leaf->region, values[RIP]);
-	uint8_t code[4 + LOOKAHEAD] = { 0 };
-
-	elf_read(leaf->region->code->elf, file_offset, code, sizeof(code));
-	unsigned pushed = words_pushed_by_plt(leaf, file_offset, code);
-
-	if (pushed)
-		return return_through(leaf, sp + 8 * (uint64_t)pushed);
-	/* While GCC realigns the stack, and while it undoes that, only r10 has the CFA. */
-	if ((is_between(code, R10_FROM_SP, PUSH_FROM_R10) || memcmp(code, SP_FROM_R10, 4) == 0) &&
-	    return_through(leaf, values[R10] - 8))
-		return true;
-	/* _init and _fini make no frame. */
-	if (memcmp(code, RESERVE_WORD, 4) == 0 &&
-	    is_between(code + 4, RESERVE_WORD, DROP_WORD_AND_RETURN) && return_through(leaf, sp))
-		return true;
-	return sp % 16 == 0 && is_between(code, RESERVE_WORD, DROP_WORD_AND_RETURN) &&
-	       return_through(leaf, sp + 8);
-}
-
 static enum leaf_step step_unlinked_in_file(const struct bare_leaf *leaf)
 {
 	uint64_t sp = leaf->registers->values[RSP];
-
-	if (step_out_of_idiom(leaf))
-		return LEAF_STEPPED;
 	struct outlook outlook = look_ahead(leaf);
 
 	if (outlook.frames_caller && return_through(leaf, outlook.return_slot - 8))
@@ -277,22 +185,6 @@ static bool owns_frame(const struct bare_leaf *frame)
 	return x86_pops_frame(frame, values[RIP], values[RSP], values[RBP]);
 }
 
-/* glibc ends the CFI before the system call, since none could suit both parent and child. */
-static bool is_new_thread(const struct bare_leaf *leaf)
-{
-	static const char calls[][7] = { "\xb8\x38\x00\x00\x00\x0f\x05",
-					 "\xb8\xb3\x01\x00\x00\x0f\x05" };
-	const uint64_t *values = leaf->registers->values;
-	uint8_t before[16];
-
-	if (values[RAX] || !elf_read(leaf->region->code->elf,
-				     region_file_offset(leaf->region, values[RIP]) - sizeof(before),
-				     before, sizeof(before)))
-		return false;
-	return memmem(before, sizeof(before), calls[0], sizeof(calls[0])) ||
-	       memmem(before, sizeof(before), calls[1], sizeof(calls[1]));
-}
-
 static uint64_t address_mask(void)
 {
 	return UINT64_MAX;
@@ -300,21 +192,28 @@ static uint64_t address_mask(void)
 
 const struct arch arch_x86_64 = {
 	.elf_machine = EM_X86_64,
+	.word_size = 8,
 	.pc = RIP,
 	.sp = RSP,
 	.fp = RBP,
 	.link = NO_REGISTER,
+	.preserved_registers =
+		BIT(RBX) | BIT(RBP) | BIT(RSP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15),
+	.syscall_register = RAX,
+	.clone_syscall = 56,
+	.narrow = &arch_i386,
 	.perf_register_mask = 0xff01ff,
 	.dwarf_by_perf_number = dwarf_by_perf_number,
-	.sigreturn_code = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", /* mov $15, %rax; syscall */
-	.sigreturn_size = 9,
-	.signal_context_offset = 40,
+	.signal_returns = &signal_return,
+	.signal_return_count = 1,
 	.signal_context_order = signal_context_order,
 	.signal_context_count = COUNT_OF(signal_context_order),
-	.ends_in_call = ends_in_call,
+	.describe = x86_64_describe,
+	.pushed_by_plt = x86_pushed_by_plt,
+	.ends_in_call = x86_ends_in_call,
 	.ends_in_syscall = ends_in_syscall,
 	.step_unlinked = step_unlinked,
 	.owns_frame = owns_frame,
-	.is_new_thread = is_new_thread,
+	.is_new_thread = x86_is_new_thread,
 	.address_mask = address_mask,
 };

@@ -70,7 +70,7 @@ static bool fetch(struct scan *scan, struct x86_instruction *out)
 	}
 	struct cursor code = cursor_over(scan->window + (scan->at.pc - scan->window_start),
 					 X86_LONGEST_INSTRUCTION);
-	bool decoded = x86_decode(&code, out);
+	bool decoded = x86_decode(&code, true, out);
 
 	scan->at.pc += X86_LONGEST_INSTRUCTION - code.left;
 	return decoded;

@@ -1,12 +1,13 @@
 /* The lengths and operands of x86-64 instructions. */
 #include "unwind/x86_64_decode.h"
 
+#include "base/numbers.h"
+
 enum {
 	REX_B = 1,
 	REX_X = 2,
 	REX_R = 4,
-	REX_W = 8,
-	NO_BASE = 16
+	REX_W = 8
 };
 
 /*
@@ -17,7 +18,7 @@ static const char forms[2][257] = {
 	"mmmmbz??mmmmbz??mmmmbz??mmmmbz??mmmmbzp?mmmmbzp?mmmmbzp?mmmmbzp?"
 	"pppppppppppppppp................???mppppzZbB????bbbbbbbbbbbbbbbb"
 	"BZ?Bmmmmmmmmmmmm..........?.....qqqq....bz......bbbbbbbbvvvvvvvv"
-	"BBw.??BZ?.??????mmmm???.mmmmmmmmbbbb????zz?b????p?pp?.tt......mm",
+	"BBw.??BZ?.???b??mmmm???.mmmmmmmmbbbb????zz?b????p?pp?.tt......mm",
 	"mm???.???????m??mmmmmmmmmmmmmmmm????????mmmmmmmm?.??????????????"
 	"mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmBBBBmmm.mmmmmmmm"
 	"zzzzzzzzzzzzzzzzmmmmmmmmmmmmmmmm??.mBm?????mBmmmmmmmmmmmm?Bmmmmm"
@@ -47,7 +48,7 @@ static void read_operands(struct cursor *code, unsigned rex, struct x86_instruct
 	}
 	bool has_base = mode || base != 5;
 
-	out->base = has_base ? base | (rex & REX_B ? 8 : 0) : NO_BASE;
+	out->base = has_base ? base | (rex & REX_B ? 8 : 0) : X86_NO_BASE;
 	out->displacement = read_signed(code, !has_base || mode == 2 ? 4 : mode == 1);
 }
 
@@ -85,30 +86,39 @@ static size_t immediate_size(char form, const struct x86_instruction *instructio
 
 	if (form == 't' && instruction->reg % 8 < 2)
 		return instruction->opcode & 1 ? up_to_four : 1;
+	/* A call may be padded with prefixes, but its distance keeps its size. */
 	if (form == 'z' || form == 'Z')
-		return up_to_four;
+		return instruction->opcode == 0xe8 ? 4 : up_to_four;
 	if (form == 'v' || form == 'q')
 		return form == 'q' ? 8 : operand;
 	return form == 'w' ? 2 : form == 'b' || form == 'B';
 }
 
-bool x86_decode(struct cursor *code, struct x86_instruction *out)
+bool x86_decode(struct cursor *code, bool is_64_bit, struct x86_instruction *out)
 {
 	unsigned rex = 0;
-	size_t operand_size = 4;
-	uint8_t first;
+	uint8_t first, operand_size = 4;
+	bool has_segment = false;
 
-	while (forms[0][first = cursor_u8(code)] == 'p') {
+	/* In 32-bit code, the bytes of REX are inc and dec. */
+	while (forms[0][first = cursor_u8(code)] == 'p' && (is_64_bit || first >> 4 != 4)) {
 		rex = first >> 4 == 4 ? first : 0;
 		operand_size = first == 0x66 ? 2 : operand_size;
+		has_segment |= first == 0x64 || first == 0x65;
 	}
 	*out = (struct x86_instruction){ .opcode = read_opcode(code, first),
-					 .base = (first & 7) | (rex & REX_B ? 8 : 0) };
+					 .has_rex = rex,
+					 .has_segment = has_segment,
+					 .base = (first & 7) | (rex & REX_B ? 8 : 0),
+					 .operand_size = rex & REX_W ? 8 : operand_size };
 	char form = form_of(out->opcode);
 
-	if (strchr("mBZt", form))
+	if (!is_64_bit && form == 'p')
+		form = '.';
+	if (form == 'm' || form == 'B' || form == 'Z' || form == 't')
 		read_operands(code, rex, out);
-	out->immediate =
-		read_signed(code, immediate_size(form, out, rex & REX_W ? 8 : operand_size));
+	size_t size = immediate_size(form, out, out->operand_size);
+
+	out->immediate = read_signed(code, is_64_bit ? size : MIN(size, 4));
 	return form != '?' && form != 'p' && !code->failed;
 }

@@ -189,6 +189,7 @@ WAYS_TO_UNWIND = {
     "debug_frame": ["-g", *NO_EH_FRAME],
     "compressed_debug_frame": ["-g", "-gz", *NO_EH_FRAME],
     "frame_pointers": [*FRAME_POINTERS, *NO_EH_FRAME],
+    "nothing": NO_EH_FRAME,
 }
 
 
@@ -221,13 +222,6 @@ def test_debug_frame_in_a_separate_file(tacho, programs, compression):
              f"{program}.debug")
     run_tool("objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program)
     assert_whole(tacho.record(program, 30).stacks, "main", "outer", "spin")
-
-
-@needs_x86_64
-def test_no_tables_and_no_frame_pointers_is_marked(tacho, programs):
-    recording = tacho.record(programs.build("named.c", *NO_EH_FRAME), 30)
-    assert recording.stacks.paths_to("spin") == {(TRUNCATED, "spin")}
-    assert "-fasynchronous-unwind-tables" in recording.notices
 
 
 @needs_kernel_samples

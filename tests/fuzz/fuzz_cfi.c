@@ -27,8 +27,8 @@ static void evaluate(struct cursor expression)
 	uint64_t cfa = 24, result;
 	struct stack stack = { 0, (uint8_t *)registers.values, sizeof(registers.values) };
 
-	expression_evaluate(expression, &registers, &stack, NULL, &result);
-	expression_evaluate(expression, &registers, &stack, &cfa, &result);
+	expression_evaluate(expression, &registers, &stack, 4, NULL, &result);
+	expression_evaluate(expression, &registers, &stack, 8, &cfa, &result);
 }
 
 static struct elf_image *image_around(struct cursor section, uint8_t flags)

@@ -121,6 +121,12 @@ static bool compare_rule(const struct place *place, const Dwarf_Op *cfa, size_t 
 		agree(place, rule.kind == RULE_SIGNAL_RETURN);
 		return false;
 	}
+	/* The end of a function that no call ends, or a frame that an empty FDE is silent about. */
+	if (rule.kind == RULE_NO_CFI) {
+		agree(place, place->elf_address + 1 == place->entry.end ||
+				     (int64_t)cfa->number2 <= arch->word_size);
+		return false;
+	}
 	agree(place, rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP);
 	agree(place, cfa_count == 1 && cfa->atom == DW_OP_bregx);
 	agree(place, cfa->number == (rule.kind == RULE_FROM_SP ? arch->sp : arch->fp));

@@ -20,7 +20,7 @@ static enum evaluation evaluate(const uint8_t *code, size_t size, const uint64_t
 {
 	scoped_memory void *copy = exact_copy(code, size);
 
-	return expression_evaluate(cursor_over(copy, size), &registers, &stack, cfa, result);
+	return expression_evaluate(cursor_over(copy, size), &registers, &stack, 8, cfa, result);
 }
 
 #define CODE(...) (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ })

@@ -11,7 +11,7 @@
 #include "support/check.h"
 #include "support/tracee.h"
 
-enum instruction {
+enum action {
 	OTHER,
 	CALLS,
 	RETURNS,
@@ -19,31 +19,40 @@ enum instruction {
 };
 
 #if defined(__x86_64__)
-/* addr32, bnd, rep, notrack or REX. */
-static bool is_prefix(uint8_t byte)
+/* addr32, bnd, rep, notrack, gs or REX. */
+static bool is_prefix(const struct arch *arch, uint8_t byte)
 {
-	return byte == 0x67 || byte == 0xf2 || byte == 0xf3 || byte == 0x3e || byte >> 4 == 4;
+	return byte == 0x67 || byte == 0xf2 || byte == 0xf3 || byte == 0x3e || byte == 0x65 ||
+	       (byte >> 4 == 4 && arch->word_size == 8);
 }
 
-static enum instruction classify(uint64_t code)
+static enum action classify(const struct arch *arch, uint64_t code)
 {
-	while (is_prefix((uint8_t)code))
+	while (is_prefix(arch, (uint8_t)code))
 		code >>= 8;
-	if ((uint8_t)code == 0xe8 || (code & 0x38ff) == 0x10ff)
+	/* A call of the next instruction only gives 32-bit code its address. */
+	if (((uint8_t)code == 0xe8 && (uint32_t)(code >> 8)) || (code & 0x38ff) == 0x10ff)
 		return CALLS;
-	if ((uint8_t)code == 0xc3)
+	/* The 32-bit loader jumps to a function that it has bound with ret $12. */
+	if ((uint8_t)code == 0xc3 || ((uint8_t)code == 0xc2 && (uint16_t)code != 0x0cc2))
 		return RETURNS;
-	return (uint16_t)code == 0x050f ? ENTERS_KERNEL : OTHER;
+	/* syscall, sysenter, int $0x80 */
+	return (uint16_t)code == 0x050f || (uint16_t)code == 0x340f || (uint16_t)code == 0x80cd
+		       ? ENTERS_KERNEL
+		       : OTHER;
 }
 
 /* At the first instruction of a function. */
 static uint64_t return_address(const struct tracee *tracee)
 {
-	return tracee_peek(tracee, tracee->registers.values[ARCH_NATIVE->sp]);
+	const struct arch *arch = tracee->walker.arch;
+
+	return tracee_peek(tracee, tracee->registers.values[arch->sp]) & arch->address_mask();
 }
 #else
-static enum instruction classify(uint64_t code)
+static enum action classify(const struct arch *arch, uint64_t code)
 {
+	(void)arch;
 	if ((code & 0xfc000000) == 0x94000000 || (code & 0xfffffc1f) == 0xd63f0000)
 		return CALLS;
 	if ((code & 0xfffff000) == 0xd65f0000)
@@ -75,7 +84,7 @@ struct run {
 
 static uint64_t pc_of(const struct run *run)
 {
-	return run->tracee.registers.values[ARCH_NATIVE->pc];
+	return run->tracee.registers.values[run->tracee.walker.arch->pc];
 }
 
 static void push(struct run *run, struct shadow_frame frame)
@@ -90,17 +99,34 @@ static void pop(struct run *run)
 	assert_int_equal(run->shadow[--run->depth].resumes_at, pc_of(run));
 }
 
-/* A static glibc for arm64 reaches main() through a jump that is described as part of _start. */
+/* A static glibc for arm64 reaches main() through a jump that is described as part of _start.
+ * In 32-bit code, _start calls a part of itself. */
 static bool is_on_way_to_main(const struct run *run)
 {
-	return ARCH_NATIVE->elf_machine == EM_AARCH64 && run->depth &&
+	return run->tracee.walker.arch != &arch_x86_64 && run->depth &&
 	       same_string(tracee_function_at(&run->tracee, pc_of(run)), "_start");
+}
+
+static bool is_at_entry(const struct run *run)
+{
+	const struct code_map code = { .regions = run->tracee.regions.items,
+				       .count = run->tracee.regions.count };
+	const struct code_region *region = code_map_find(&code, pc_of(run));
+	uint64_t address;
+
+	return elf_address_of(region->code->elf, region_file_offset(region, pc_of(run)),
+			      &address) &&
+	       address == region->code->elf->entry &&
+	       !same_string(binary_of(region->code)->path, VDSO_PATH);
 }
 
 static void compare_with_shadow(struct run *run)
 {
 	static struct backtrace walked, expected = { .is_whole = true };
 
+	/* musl's loader jumps to the program from within its calls. */
+	if (is_at_entry(run))
+		run->depth = 0;
 	if (is_on_way_to_main(run))
 		return;
 	expected.frames[0] = pc_of(run);
@@ -129,7 +155,7 @@ static void enter_handler(struct run *run, int signal_number)
 static bool advance(struct run *run)
 {
 	uint64_t pc = pc_of(run);
-	enum instruction instruction = classify(tracee_peek(&run->tracee, pc));
+	enum action action = classify(run->tracee.walker.arch, tracee_peek(&run->tracee, pc));
 	int stop = tracee_step(&run->tracee, 0);
 
 	if (!stop)
@@ -141,11 +167,11 @@ static bool advance(struct run *run)
 	if (stop != SIGTRAP) {
 		if (stop != SIGCHLD)
 			enter_handler(run, stop);
-	} else if (instruction == CALLS) {
+	} else if (action == CALLS) {
 		push(run, (struct shadow_frame){ return_address(&run->tracee), IN_CALL });
-	} else if (instruction == RETURNS) {
+	} else if (action == RETURNS) {
 		pop(run);
-	} else if (instruction == ENTERS_KERNEL) {
+	} else if (action == ENTERS_KERNEL) {
 		tracee_read_mappings(&run->tracee);
 		if (run->depth && run->shadow[run->depth - 1].kind == INTERRUPTED)
 			pop(run);
@@ -191,7 +217,8 @@ static void step_through(const char *variant, enum start start)
 	assert_true(run.steps > 3000);
 	assert_true(run.steps_in_vdso > 0);
 	assert_int_equal(run.signals, 2);
-	assert_int_equal(run.truncated, 0);
+	/* That loader gives up its stack one instruction before it jumps. */
+	assert_int_equal(run.truncated, same_string(variant, "musl-stripped"));
 }
 
 TEST(through_the_dynamic_loader)
@@ -229,7 +256,37 @@ TEST(without_eh_frame_hdr)
 	step_through("no-header", FROM_ENTRY);
 }
 
-#if defined(__aarch64__)
+TEST(without_tables)
+{
+	step_through("bare", FROM_ENTRY);
+}
+
+TEST(optimized_for_size_without_tables)
+{
+	step_through("bare-small", FROM_ENTRY);
+}
+
+#if defined(__x86_64__)
+TEST(with_static_musl)
+{
+	step_through("musl-static", FROM_LOADER);
+}
+
+TEST(through_the_loader_of_musl)
+{
+	step_through("musl-stripped", FROM_LOADER);
+}
+
+TEST(of_32_bits)
+{
+	step_through("32", FROM_LOADER);
+}
+
+TEST(of_32_bits_static_without_tables)
+{
+	step_through("32-bare", FROM_LOADER);
+}
+#else
 TEST(with_signed_returns)
 {
 	step_through("signed", FROM_ENTRY);
@@ -252,7 +309,14 @@ int main(int argc, char **argv)
 		cmocka_unit_test(with_only_debug_frame),
 		cmocka_unit_test(with_only_frame_pointers),
 		cmocka_unit_test(without_eh_frame_hdr),
-#if defined(__aarch64__)
+		cmocka_unit_test(without_tables),
+		cmocka_unit_test(optimized_for_size_without_tables),
+#if defined(__x86_64__)
+		cmocka_unit_test(with_static_musl),
+		cmocka_unit_test(through_the_loader_of_musl),
+		cmocka_unit_test(of_32_bits),
+		cmocka_unit_test(of_32_bits_static_without_tables),
+#else
 		cmocka_unit_test(with_signed_returns),
 		cmocka_unit_test(with_signed_returns_and_only_frame_pointers),
 #endif

@@ -56,6 +56,17 @@ static void transfer_registers(struct tracee *tracee, int request, struct user_r
 
 	assert_return_code(ptrace(request, tracee->pid, (void *)NT_PRSTATUS, &vector), errno);
 	tracee->registers = by_dwarf_number(raw);
+	if (vector.iov_len == sizeof(*raw))
+		return;
+	/* A 32-bit process: ebx, ecx, edx, esi, edi, ebp, eax, and later eip and esp. */
+	uint32_t r[17];
+
+	memcpy(r, raw, sizeof(r));
+	tracee->registers =
+		(struct registers){ { r[6], r[1], r[2], r[0], r[15], r[5], r[3], r[4], r[12] },
+				    BIT(9) - 1 };
+	if (tracee->walker.arch->narrow)
+		tracee->walker = walker_narrowed(&tracee->walker);
 }
 
 static int wait_for_stop(struct tracee *tracee)
@@ -90,10 +101,10 @@ void tracee_start(struct tracee *tracee, const char *const argv[])
 		execve(argv[0], (char *const *)argv, (char *[]){ NULL });
 		_exit(127);
 	}
+	assert_ok(walker_init(&tracee->walker, ARCH_NATIVE));
 	assert_int_equal(wait_for_stop(tracee), SIGTRAP);
 	assert_return_code(ptrace(PTRACE_SETOPTIONS, tracee->pid, NULL, (void *)PTRACE_O_EXITKILL),
 			   errno);
-	assert_ok(walker_init(&tracee->walker, ARCH_NATIVE));
 	tracee_read_mappings(tracee);
 }
 
@@ -235,7 +246,7 @@ static struct code_map code_of(const struct tracee *tracee)
 void tracee_walk(struct tracee *tracee, struct backtrace *out)
 {
 	static uint8_t copy[4 * MIB];
-	uint64_t sp = tracee->registers.values[ARCH_NATIVE->sp], entries[WALK_MOST_ENTRIES];
+	uint64_t sp = tracee->registers.values[tracee->walker.arch->sp], entries[WALK_MOST_ENTRIES];
 	size_t size = MIN(tracee->stack_end - sp, sizeof(copy)), count;
 	struct iovec local = { copy, size }, remote = { (void *)sp, size };
 	/* The stack pointer may be on a page that has not been touched yet. */
