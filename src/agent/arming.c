@@ -70,38 +70,24 @@ static void open_event(void *context)
 	opening->error = begin_event(opening->thread);
 }
 
-static struct tacho_error *refusal(void)
-{
-	return error_new(EPERM, "the program's seccomp filter forbids what that takes");
-}
-
-static struct tacho_error *try_event(struct sampled_thread *thread)
-{
-	struct opening opening = { thread, NULL };
-
-	if (!may_call(CALLS_READ | CALLS_PROCESS |
-		      (agent.plan.way == BY_BROKER ? CALLS_BROKER : CALLS_EVENT)))
-		return refusal();
-	apart_run(open_event, &opening);
-	return opening.error;
-}
-
-static struct tacho_error *try_timer(struct sampled_thread *thread)
-{
-	return may_call(CALLS_TIMER) ? begin_timer(thread) : refusal();
-}
-
 void arming_begin(struct sampled_thread *thread)
 {
-	if (!may_call(CALLS_MEMORY))
-		return;
-	bool uses_timers = agent_plan_uses_timers(&agent.plan);
-	struct tacho_error *error = uses_timers ? try_timer(thread) : try_event(thread);
+	bool may_open = !agent_plan_uses_timers(&agent.plan) &&
+			may_call(CALLS_MEMORY | CALLS_READ | CALLS_PROCESS |
+				 (agent.plan.way == BY_BROKER ? CALLS_BROKER : CALLS_EVENT));
+	bool may_time = agent.plan.timer_period && may_call(CALLS_MEMORY | CALLS_TIMER);
+	struct opening opening = { thread, NULL };
+
+	if (!may_open && !may_time)
+		channel_miss_thread(&agent.channel, "a seccomp filter forbids the calls for that");
+	if (may_open)
+		apart_run(open_event, &opening);
+	struct tacho_error *error = opening.error;
 
 	/* As when no more memory may be locked. */
-	if (error && !uses_timers && agent.plan.timer_period && tacho_error_errno(error) != ESRCH) {
+	if (may_time && (!may_open || (error && tacho_error_errno(error) != ESRCH))) {
 		tacho_error_free(error);
-		error = try_timer(thread);
+		error = begin_timer(thread);
 	}
 	if (error && tacho_error_errno(error) != ESRCH)
 		channel_miss_thread(&agent.channel, tacho_error_message(error));

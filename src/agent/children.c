@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "agent/cpu_time.h"
+#include "agent/sandbox.h"
 #include "agent/state.h"
 
 struct reaped {
@@ -21,6 +22,7 @@ static void settle(void *context)
 	const struct reaped *child = context;
 	struct rusage after;
 
+	sandbox_glance_for_unseen_filter();
 	if (!agent_is_sampling_here())
 		return;
 	if (child->pid)

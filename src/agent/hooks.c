@@ -27,7 +27,6 @@ void hooks_watch_own_end(void)
 
 static void enlist(__attribute__((unused)) void *context)
 {
-	own_stack_find_bounds();
 	hooks_watch_own_end();
 	lifecycle_thread_begins();
 }
@@ -39,6 +38,7 @@ void hooks_begin_thread(struct signal_stack *stack)
 	allowed_set_here(stack->start.restrictions);
 	if (may_call(CALLS_CONTROL)) {
 		stack->tid = gettid();
+		own_stack_set_size(stack->start.stack_size);
 		signal_stack_install(stack);
 		signals_unblock_here(stack->start.believed_blocked);
 		signal_stack_run(CALLS_MEMORY, enlist, NULL);
@@ -90,6 +90,7 @@ static int hooked_pthread_create(pthread_t *thread, const pthread_attr_t *attrib
 	if (!stack)
 		return pthread_create(thread, attributes, run, argument);
 	stack->start.run = run;
+	stack->start.stack_size = own_stack_size_of(attributes);
 	stack->start.argument = argument;
 	int errnum = pthread_create(thread, attributes, run_thread, stack);
 
@@ -105,6 +106,7 @@ static int hooked_thrd_create(thrd_t *thread, thrd_start_t run, void *argument)
 	if (!stack)
 		return thrd_create(thread, run, argument);
 	stack->start.run_c11 = run;
+	stack->start.stack_size = own_stack_size_of(NULL);
 	stack->start.argument = argument;
 	int result = thrd_create(thread, run_c11_thread, stack);
 

@@ -305,6 +305,7 @@ static void look_at_first_thread(__attribute__((unused)) void *context)
 /* The program's last thread must be the very last, for the C library to end the process from it. */
 static void end_thread(__attribute__((unused)) void *context)
 {
+	sandbox_glance_for_unseen_filter();
 	if (!agent_is_sampling_here())
 		return;
 	agent_lock(&life.lock);
@@ -322,7 +323,7 @@ static void end_thread(__attribute__((unused)) void *context)
 void lifecycle_thread_ends(void)
 {
 	/* AddressSanitizer is about to ask the kernel for the alternate stack, and unmap it. */
-	if (signal_stack_run(0, end_thread, NULL))
+	if (signal_stack_run(0, end_thread, NULL) && may_call(CALLS_CONTROL))
 		signal_stack_hand_back();
 	else
 		threads_abandon_own();
@@ -352,6 +353,7 @@ void lifecycle_after_failed_exec(void)
 
 static void end_process(__attribute__((unused)) void *context)
 {
+	sandbox_glance_for_unseen_filter();
 	if (!agent_is_sampling_here())
 		return;
 	if (!life.settings) {

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "agent/apart.h"
+#include "agent/sandbox.h"
 #include "agent/state.h"
 
 struct scan {
@@ -51,6 +52,7 @@ void own_maps_scan(char *room, void (*on_entry)(void *context, const struct maps
 	struct scan scan = { room, on_entry, context, false };
 	const struct maps *copy = kept;
 
+	sandbox_glance_for_unseen_filter();
 	if (may_call(CALLS_READ))
 		apart_run(read_file, &scan);
 	if (!scan.is_done && copy)

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "agent/actions.h"
+#include "agent/sandbox.h"
 #include "agent/state.h"
 #include "agent/threads.h"
 #include "process/sleeper.h"
@@ -26,17 +27,24 @@ void own_stack_keep_limit(void)
 		getrlimit(RLIMIT_STACK, &growth);
 }
 
-void own_stack_find_bounds(void)
+size_t own_stack_size_of(const pthread_attr_t *attributes)
 {
-	pthread_attr_t attributes;
-	void *start;
-	size_t size;
+	pthread_attr_t defaults;
+	size_t size = 0;
 
-	if (pthread_getattr_np(pthread_self(), &attributes))
-		return;
-	if (pthread_attr_getstack(&attributes, &start, &size) == 0)
-		bounds = (struct bounds){ (uintptr_t)start, (uintptr_t)start + size, true };
-	pthread_attr_destroy(&attributes);
+	pthread_attr_init(&defaults);
+	pthread_attr_getstacksize(attributes ?: &defaults, &size);
+	pthread_attr_destroy(&defaults);
+	return size;
+}
+
+/* The C library's thread lies on top, and is part of that size. */
+void own_stack_set_size(size_t size)
+{
+	uint64_t top = (uint64_t)pthread_self();
+
+	if (size)
+		bounds = (struct bounds){ top - minus(size, 4 * KIB), top, true };
 }
 
 static void take_if_it_holds(void *context, const struct maps_entry *entry)
@@ -69,6 +77,7 @@ static struct stack stack_from(struct booth *booth, uint64_t sp)
 		search_for_bounds(booth);
 	if (bounds.start <= sp && sp < bounds.end)
 		return (struct stack){ sp, (const void *)sp, bounds.end - sp };
+	sandbox_glance_for_unseen_filter();
 	if (!may_call(CALLS_COPY))
 		return (struct stack){ sp, booth->stack_copy, 0 };
 	return (struct stack){ sp, booth->stack_copy,

@@ -1,12 +1,14 @@
 /* The stack of the thread that a signal has interrupted. */
 #pragma once
 
+#include <pthread.h>
 #include <ucontext.h>
 
 #include "agent/booths.h"
 
-/* Saves a new thread's first sample from searching for its stack. Not signal-safe. */
-void own_stack_find_bounds(void);
+/* These save a new thread's first sample from searching for its stack. `attributes` may be NULL. */
+size_t own_stack_size_of(const pthread_attr_t *attributes);
+void own_stack_set_size(size_t size);
 /* Reads the first thread's limit, while that is allowed. */
 void own_stack_keep_limit(void);
 

@@ -204,3 +204,9 @@ void sandbox_look_for_unseen_filter(void)
 	allowed_set_here((struct restrictions){ count, CALLS_ALL & ~CALLS_SAMPLE });
 	agent.channel.sends_no_signals = true;
 }
+
+void sandbox_glance_for_unseen_filter(void)
+{
+	if (!allowed_here().filters)
+		sandbox_look_for_unseen_filter();
+}

@@ -11,3 +11,5 @@ int hooked_prctl(int option, unsigned long second, unsigned long third, unsigned
  * calls of the agent's. Signals must be blocked.
  */
 void sandbox_look_for_unseen_filter(void);
+/* The same for one system call's price, which finds only a thread's first filter. */
+void sandbox_glance_for_unseen_filter(void);

@@ -17,6 +17,7 @@ struct thread_start {
 	void *(*run)(void *);
 	int (*run_c11)(void *);
 	void *argument;
+	size_t stack_size; /* 0 if it is not known */
 	unsigned believed_blocked;
 	struct restrictions restrictions;
 };

@@ -53,15 +53,6 @@ struct signal_stack *threads_own_stack(void)
 	return find_own() ? own->stack : NULL;
 }
 
-struct signal_stack *threads_reserve_stack(void)
-{
-	agent_lock(&threads.lock);
-	struct signal_stack *stack = signal_stack_reserve(-1);
-
-	agent_unlock(&threads.lock);
-	return stack;
-}
-
 struct sampled_thread *threads_hold_own(void)
 {
 	enum thread_state expected = THREAD_ARMED;
@@ -124,10 +115,34 @@ static struct sampled_thread *spare_thread(void)
 	return thread;
 }
 
-static struct sampled_thread *enlist(int tid, uint64_t start)
+/* It keeps a place in the map, under the address of its stack. A fork empties the map. */
+static bool is_reserved(const struct signal_stack *stack)
 {
-	struct sampled_thread *thread = spare_thread();
+	return stack && map_get(&threads.by_tid, (uintptr_t)stack).pointer;
+}
 
+struct signal_stack *threads_reserve_stack(void)
+{
+	agent_lock(&threads.lock);
+	struct signal_stack *stack = signal_stack_reserve(-1);
+	struct sampled_thread *thread = stack && !is_reserved(stack) ? spare_thread() : NULL;
+
+	if (thread)
+		map_put(&threads.by_tid, (uintptr_t)stack, thread);
+	agent_unlock(&threads.lock);
+	return stack;
+}
+
+static struct sampled_thread *take_reserved(const struct signal_stack *stack)
+{
+	struct sampled_thread *thread = map_get(&threads.by_tid, (uintptr_t)stack).pointer;
+
+	map_remove(&threads.by_tid, (uintptr_t)stack);
+	return thread ?: spare_thread();
+}
+
+static struct sampled_thread *enlist(struct sampled_thread *thread, int tid, uint64_t start)
+{
 	if (!thread || !map_put(&threads.by_tid, (uint64_t)tid, thread)) {
 		channel_miss_thread(&agent.channel, "out of memory");
 		return NULL;
@@ -141,7 +156,8 @@ static struct sampled_thread *enlist(int tid, uint64_t start)
 
 static void enlist_stranger(int tid, struct stack_list *stacks)
 {
-	struct sampled_thread *thread = enlist(tid, agent.channel.is_shared ? 0 : FROM_NOW);
+	struct sampled_thread *thread =
+		enlist(spare_thread(), tid, agent.channel.is_shared ? 0 : FROM_NOW);
 
 	if (!thread)
 		return;
@@ -183,7 +199,7 @@ void threads_enlist_own(uint64_t start)
 	own_tid = gettid();
 	map_remove(&threads.ending, (uint64_t)own_tid);
 	dismiss_by_tid(own_tid);
-	own = agent.pid ? enlist(own_tid, start) : NULL;
+	own = agent.pid ? enlist(take_reserved(signal_stack_own()), own_tid, start) : NULL;
 	if (own) {
 		own->stack = signal_stack_own() ?: signal_stack_reserve(own_tid);
 		own->is_off = !own->stack || !may_call(CALLS_SAMPLE);
@@ -204,7 +220,7 @@ static void dismiss_own(void (*settle)(struct sampled_thread *thread), bool reme
 		settle(own);
 		dismiss(own);
 	}
-	if (remembers && may_call(CALLS_MEMORY))
+	if (remembers && may_call(CALLS_MEMORY | CALLS_READ))
 		map_put_number(&threads.ending, (uint64_t)gettid(), 1);
 	agent_unlock(&threads.lock);
 }

@@ -39,7 +39,10 @@ void threads_let_go(struct sampled_thread *thread);
 /* These two are signal-safe. The second may give NULL. */
 int threads_own_tid(void);
 struct signal_stack *threads_own_stack(void);
-/* For a thread that is about to start. May be NULL. */
+/*
+ * For a thread that is about to start, with all else that it will need: its first malloc() would
+ * make it a heap, and may open files for that. May be NULL.
+ */
 struct signal_stack *threads_reserve_stack(void);
 
 /* `start` is as for cpu_time_begin_thread(). */

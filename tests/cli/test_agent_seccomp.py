@@ -53,7 +53,8 @@ def test_time_is_counted_where_it_is_not(tacho, confined, flags, words):
 
 
 @each_engine
-@pytest.mark.parametrize("words", ["strict kill rest", "inline kill perf_event_open timer_create"])
+@pytest.mark.parametrize("words", [
+    "strict kill rest",    "inline kill perf_event_open timer_create timer_delete openat"])
 def test_strict_mode_and_a_filter_that_no_hook_sees(unprivileged, confined, flags, words):
     unprivileged.record(confined, *words.split(), flags=flags)
 
