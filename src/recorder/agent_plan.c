@@ -149,6 +149,7 @@ static struct tacho_error *plan_events(const struct record_options *options,
 	if (!sigtrap_is_safe())
 		agent_plan_avoid_sigtrap(plan);
 	TRY(settle_event(options, plan));
+	plan->lacks_kernel = was_asked_for_kernel && plan->attr.exclude_kernel;
 	if (!sigtrap_is_safe() && was_asked_for_kernel)
 		notice(options->notices, plan->needs_kernel
 						 ? "before Linux 6.12, the agent's samples in the "

@@ -19,6 +19,7 @@ struct agent_plan {
 	uint64_t timer_period; /* 0 unless the event is a clock, for which a timer can stand in */
 	struct perf_event_attr attr;
 	bool needs_kernel; /* so it cannot do with user mode */
+	bool lacks_kernel; /* although that was asked for */
 	char name[512], filter[512], probe[PATH_MAX], broker[PATH_MAX];
 };
 

@@ -271,6 +271,17 @@ bool channel_has_samples(const struct channel *channel)
 	return channel->header->weight || channel->header->lost;
 }
 
+void channel_describe_limits(const struct channel *channel, struct limit_list *out)
+{
+	const struct channel_header *header = channel->header;
+
+	if (header->plan.lacks_kernel)
+		limit_list_add(out, LIMIT_USER_MODE, "the agent sampled user mode only", 0, 0);
+	if (header->missed_threads)
+		limit_notice(out, NULL, "missing-threads", "some threads were not sampled: %.*s",
+			     (int)sizeof(header->why_missed), header->why_missed);
+}
+
 void channel_explain_gaps(const struct channel *channel, uint64_t user_time, uint64_t system_time,
 			  const struct notices *notices)
 {

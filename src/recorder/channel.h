@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "base/buffer.h"
+#include "base/limit_list.h"
 #include "recorder/agent_plan.h"
 #include "recorder/ledger.h"
 #include "ring/decode.h"
@@ -85,6 +86,8 @@ void channel_set_paused(const struct channel *channel, bool is_paused);
 struct tacho_error *channel_open_rings(const struct channel *channel, enum channel_lane lane,
 				       struct ring_set *out);
 bool channel_has_samples(const struct channel *channel);
+/* Adds what a file of its samples lacks. */
+void channel_describe_limits(const struct channel *channel, struct limit_list *out);
 /* Says if the samples fall well short of the CPU time that the target used. */
 void channel_explain_gaps(const struct channel *channel, uint64_t user_time, uint64_t system_time,
 			  const struct notices *notices);
