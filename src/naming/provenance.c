@@ -15,7 +15,8 @@ static bool has_namesake(const struct recording_file *file, const struct identit
 	size_t count = 0;
 
 	array_each(object, &file->names.objects)
-		count += same_string(object->identity.path, identity->path);
+		count += same_string(identity_listed_path(&object->identity),
+				     identity_listed_path(identity));
 	return count > 1;
 }
 
@@ -25,7 +26,7 @@ struct build_id provenance_build_id(const struct recording_file *file,
 	if (identity->build_id.size || has_namesake(file, identity))
 		return identity->build_id;
 	array_each(binary, &file->description.binaries)
-		if (same_string(binary->path, identity->path))
+		if (same_string(binary->path, identity_listed_path(identity)))
 			return binary->build_id;
 	return identity->build_id;
 }

@@ -6,6 +6,13 @@
 #include "base/map.h"
 #include "base/text.h"
 
+const char *identity_listed_path(const struct identity *identity)
+{
+	return identity->inode == VDSO_32_INODE && same_string(identity->path, VDSO_PATH)
+		       ? "[vdso32]"
+		       : identity->path;
+}
+
 struct identity identity_of(const struct tacho_mmap *mmap)
 {
 	return (struct identity){
@@ -13,7 +20,9 @@ struct identity identity_of(const struct tacho_mmap *mmap)
 		.build_id = build_id_from(mmap->build_id.data, mmap->build_id.size),
 		.major = mmap->major,
 		.minor = mmap->minor,
-		.inode = mmap->inode,
+		.inode = mmap->start <= UINT32_MAX && same_string(mmap->path, VDSO_PATH)
+				 ? VDSO_32_INODE
+				 : mmap->inode,
 		.inode_generation = mmap->inode_generation,
 	};
 }

@@ -16,11 +16,15 @@ struct identity {
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define VDSO_PATH "[vdso]"
+/* Stands in for an inode, to tell the vDSO of 32-bit processes from the other. */
+#define VDSO_32_INODE 32
 /* After a program's path, it stands for an image that the program has put into memory itself. */
 #define UNPACKED_SUFFIX "@memory"
 
 /* The path is borrowed from the record. */
 struct identity identity_of(const struct tacho_mmap *mmap);
+/* Its name in a recording's list of build ids. */
+const char *identity_listed_path(const struct identity *identity);
 /* Only the numbers. */
 struct identity identity_of_status(const struct stat *status);
 bool identity_equal(const struct identity *a, const struct identity *b);

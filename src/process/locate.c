@@ -17,6 +17,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "process/memory.h"
+#include "process/vdso32.h"
 #include "system/maps.h"
 #include "system/threads.h"
 
@@ -258,7 +259,7 @@ struct elf_image *locate_mapped_code(const struct tacho_mmap *mmap, uint64_t map
 	unsigned long start = mmap->start, end = start + mmap->size;
 
 	if (same_string(mmap->path, VDSO_PATH))
-		return start > UINT32_MAX ? open_own_vdso() : NULL;
+		return start > UINT32_MAX ? open_own_vdso() : vdso32_open();
 	if (mmap->path[0] != '/')
 		return NULL;
 	struct elf_image *elf =
@@ -308,7 +309,8 @@ struct elf_image *locate_by_path(const struct identity *identity, uint64_t mappe
 	struct search search = { .identity = *identity, .mapped_at = mapped_by };
 
 	if (same_string(identity->path, VDSO_PATH)) {
-		scoped(elf_release) struct elf_image *elf = open_own_vdso();
+		scoped(elf_release) struct elf_image *elf =
+			identity->inode == VDSO_32_INODE ? vdso32_open() : open_own_vdso();
 
 		return elf && identity->build_id.size &&
 				       build_id_equal(&elf->build_id, &identity->build_id)

@@ -43,7 +43,8 @@ static void ask_for_stacks(struct perf_event_attr *attr, enum stack_mode stacks,
 		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = ARCH_NATIVE->perf_register_mask;
-	attr->exclude_callchain_user = 1;
+	/* With a precise event, only the kernel's callchain says where the registers were taken. */
+	attr->exclude_callchain_user = !attr->precise_ip;
 }
 
 static struct tacho_error *try_on_ourselves(const struct event *event)

@@ -109,6 +109,7 @@ static struct listed_object *find_object(struct namer *namer, const struct binar
 	names_add_object(namer->entries, identity, binary ? binary->since : 0);
 	struct identity known = *identity;
 
+	known.path = identity_listed_path(identity);
 	/* The kernel gives none for the vDSO, nor before Linux 5.12 for any file. */
 	if (binary && binary->code.elf)
 		known.build_id = binary->code.elf->build_id;

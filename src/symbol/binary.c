@@ -33,7 +33,7 @@ void binary_load_frames(struct binary *binary)
 {
 	struct code *code = &binary->code;
 
-	if (binary->has_frames || !code->elf || !code->elf->is_64_bit)
+	if (binary->has_frames || !code->elf)
 		return;
 	binary->has_frames = true;
 	cfi_table_load_eh_frame(&code->eh_frame, code->elf);
