@@ -27,6 +27,8 @@ void shortfalls_describe(const struct capture *capture, const struct shortfalls 
 	uint64_t seen = now->sleeps.with_wakeup - before->sleeps.with_wakeup;
 
 	describe_engine(capture, out);
+	if (capture->channel)
+		channel_describe_limits(capture->channel, out);
 	if (now->cpu_time > before->cpu_time)
 		limit_list_add(out, LIMIT_USER_MODE, USER_MODE_NOTICE,
 			       now->cpu_time - before->cpu_time,
