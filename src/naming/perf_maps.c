@@ -208,12 +208,12 @@ struct tacho_error *perf_maps_find(struct perf_maps *maps, struct perf_map *map,
 				   struct jit_function *out)
 {
 	*out = (struct jit_function){ 0 };
-	for (struct perf_map *author = map; author;
-	     author = had_mapped(author->parent, address, author->forked_at) ? author->parent
-									     : NULL) {
+	for (struct perf_map *author = map;; author = author->parent) {
 		if (!author->is_read)
 			TRY(read_map(maps, author));
 		consult(author, address, out);
+		if (!had_mapped(author->parent, address, author->forked_at))
+			break;
 	}
 	if (out->name && same_string(out->name, JIT_REUSED_NAME) && !maps->has_mentioned_reuse) {
 		maps->has_mentioned_reuse = true;

@@ -147,11 +147,13 @@ static bool store_set(struct storing storing, const struct map *set, struct jit_
 {
 	struct follower *follower = storing.follower;
 	struct jit_timeline timeline = { .sink = { store, &storing } };
+	uint64_t known_lines = question.known_lines;
 	bool ok = true;
 
 	map_each(slot, set) {
 		question.replacement =
 			code_watch_replacement(&follower->code, slot->key * WORD_BITS);
+		question.known_lines = question.replacement.by ? 0 : known_lines;
 		for (uint64_t bits = slot->value.number; bits; bits &= bits - 1) {
 			question.address = slot->key * WORD_BITS + __builtin_ctzll(bits);
 			ok &= jit_timeline_answer(&timeline, &question);

@@ -201,8 +201,9 @@ static struct tacho_error *post(struct tracker *tracker)
 /* Not for each record, since most forked children start another program at once. */
 static struct tacho_error *end_batch(struct tracker *tracker)
 {
+	/* Without the thread, maps are read with each round, and more is left unnamed. */
 	if (tracker->binaries.wants_watch)
-		TRY(ticker_wake(&tracker->ticker));
+		tacho_error_free(ticker_wake(&tracker->ticker));
 	tracker->binaries.wants_watch = false;
 	return post(tracker);
 }

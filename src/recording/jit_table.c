@@ -69,6 +69,8 @@ const struct jit_function *jit_search_next(struct jit_search *search)
 			const struct jit_link *link = &table->links.items[search->next - 1];
 
 			search->next = link->next;
+			if (link->function.rank < search->least_rank)
+				break;
 			if (search->address - link->function.start < link->function.size)
 				return &link->function;
 		}
@@ -77,6 +79,7 @@ const struct jit_function *jit_search_next(struct jit_search *search)
 		if (!(table->classes >> class))
 			return NULL;
 		search->step++;
+		search->next = 0;
 		if (table->classes & BIT(class))
 			search->next = map_get(&table->chains,
 					       chain_key(class, (search->address >> class) - back))

@@ -35,18 +35,14 @@ bool jit_table_add(struct jit_table *table, struct jit_function function);
 struct jit_search {
 	const struct jit_table *table;
 	uint64_t address;
+	/* Where functions were added in order of rank, it may be raised at any time. */
+	uint64_t least_rank;
 	unsigned step;
 	size_t next;
 };
 
 /* Gives each function that was ever at the address, then NULL. Valid until the table changes. */
 const struct jit_function *jit_search_next(struct jit_search *search);
-
-/* Passes over some that were added before the one that was given last. */
-static inline void jit_search_skip_older(struct jit_search *search)
-{
-	search->next = 0;
-}
 
 struct jit_answer {
 	const struct jit_function *function; /* NULL if there is none */

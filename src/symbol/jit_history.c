@@ -63,29 +63,33 @@ static struct jit_batch date_growth(struct jit_history *history, const struct ji
 	return batch;
 }
 
-static const struct jit_function *newest_at(const struct jit_history *history, uint64_t address)
+/* Of the lines up to a number. */
+static const struct jit_function *newest_at(const struct jit_history *history, uint64_t address,
+					    uint64_t last_line)
 {
 	struct jit_search search = { .table = &history->lines, .address = address };
 	const struct jit_function *newest = NULL;
 
-	for (const struct jit_function *line; (line = jit_search_next(&search));
-	     jit_search_skip_older(&search))
-		if (!newest || line->rank > newest->rank)
+	for (const struct jit_function *line; (line = jit_search_next(&search));) {
+		if (line->rank <= last_line) {
 			newest = line;
+			search.least_rank = line->rank;
+		}
+	}
 	return newest;
 }
 
 /* So that a map which is written again and again takes no more memory. */
 static bool is_in_force(const struct jit_history *history, const struct jit_function *line)
 {
-	const struct jit_function *old = newest_at(history, line->start);
+	const struct jit_function *old = newest_at(history, line->start, UINT64_MAX);
 	uint64_t step = MAX(line->size / 64, 16);
 
 	if (!old || old->start != line->start || old->size != line->size ||
 	    !same_string(old->name, line->name))
 		return false;
 	for (uint64_t offset = step; offset < line->size; offset += step)
-		if (newest_at(history, line->start + offset) != old)
+		if (newest_at(history, line->start + offset, UINT64_MAX) != old)
 			return false;
 	return true;
 }
@@ -127,20 +131,15 @@ static int compare_numbers(const void *a, const void *b)
 bool jit_history_find(const struct jit_history *history, uint64_t address, uint64_t known,
 		      struct jit_lines *out)
 {
-	struct jit_search search = { .table = &history->lines, .address = address };
-	const struct jit_function *last_known = NULL;
+	struct jit_search search = { &history->lines, address, .least_rank = known + 1 };
 
 	out->count = 0;
-	for (const struct jit_function *line; (line = jit_search_next(&search));) {
-		if (line->rank > known) {
-			if (!array_add(out, line))
-				return false;
-			continue;
-		}
-		if (!last_known || line->rank > last_known->rank)
-			last_known = line;
-		jit_search_skip_older(&search);
-	}
+	for (const struct jit_function *line; (line = jit_search_next(&search));)
+		if (!array_add(out, line))
+			return false;
+	const struct jit_function *last_known =
+		known && out->count ? newest_at(history, address, known) : NULL;
+
 	if (last_known && !array_add(out, last_known))
 		return false;
 	array_sort(out, compare_numbers);

@@ -55,7 +55,7 @@ struct jit_lines {
 };
 
 /*
- * In order, the lines for an address that come after line `known`, and the last one before them.
+ * In order, the lines for an address after line `known` and, if there are any, the one before.
  * Valid until the history changes. False when out of memory.
  */
 bool jit_history_find(const struct jit_history *history, uint64_t address, uint64_t known,

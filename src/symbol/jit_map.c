@@ -77,11 +77,12 @@ static void remember(struct buffer *seen, const char *bytes, size_t size)
 		buffer_drop_front(seen, seen->size - SEEN_SIZE);
 }
 
+/* A write sets the time before the size, so a new time alone tells nothing. */
 static bool has_only_grown(const struct jit_map *map, int fd, uint64_t size)
 {
 	char now[SEEN_SIZE];
 
-	return size > map->offset && map->seen.size &&
+	return size >= map->offset && map->seen.size &&
 	       file_read_at(fd, now, map->seen.size, map->offset - map->seen.size) &&
 	       memcmp(now, map->seen.bytes, map->seen.size) == 0;
 }

@@ -283,8 +283,10 @@ static void find_map(struct jit_process *process, ino_t open_inode)
 			process->map_problem = reason_for(errno);
 		return;
 	}
-	if (status.st_ino == open_inode || is_of_successor(process, &status) ||
-	    (process->map_problem = distrust(process, &status)))
+	if (status.st_ino == open_inode || is_of_successor(process, &status))
+		return;
+	process->map_problem = distrust(process, &status);
+	if (process->map_problem)
 		return;
 	scoped_fd fd = openat(process->directory->fd, name,
 			      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -424,7 +426,8 @@ static void vet_unused_map(struct jit_process *process)
 	if (process->listed.line_count || !process->growths.count ||
 	    fstat(process->map_fd, &status))
 		return;
-	process->map_problem = process->map_problem ?: distrust(process, &status);
+	if (!process->map_problem)
+		process->map_problem = distrust(process, &status);
 	if (!process->map_problem &&
 	    (process->map.has_entries || process->map.offset == process->map.line.size))
 		return;

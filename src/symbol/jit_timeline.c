@@ -202,21 +202,29 @@ static bool give_listed(struct jit_timeline *timeline, const struct jit_question
 	const struct jit_function *before = inherited, *last = lines->items[lines->count - 1];
 	bool ok = true, is_reused = false;
 
-	for (size_t i = 0; ok && i < lines->count; before = lines->items[i++]) {
-		const struct jit_function *line = lines->items[i];
-		bool shares_batch = i && before->time == line->time;
+	for (size_t i = 0, end; ok && i < lines->count; i = end) {
+		const struct jit_function *first = lines->items[i], *rival = NULL;
 
-		is_reused |= i && !same_string(before->name, line->name);
+		/* Of those that came together, only the last is ever sure. */
+		for (end = i + 1; end < lines->count && lines->items[end]->time == first->time;)
+			end++;
+		const struct jit_function *line = lines->items[end - 1];
+
+		for (size_t other = i; other < end && !rival; other++)
+			if (!same_string(lines->items[other]->name, line->name))
+				rival = lines->items[other];
+		is_reused |= rival || (i && !same_string(before->name, line->name));
 		if (line->rank > question->known_lines)
-			ok = before ? give_successor(timeline, question, before, line, shares_batch)
-				    : give_backdated(timeline, line, 0);
+			ok = (before || give_backdated(timeline, first, 0)) &&
+			     (!(rival ?: before) ||
+			      give_successor(timeline, question, rival ?: before, line, rival));
+		before = line;
 	}
 	/* The next line for this address may be in the writer's buffer. */
 	if (ok && is_reused && question->is_last && process->is_holding_back)
 		ok = give(timeline, shared_by(last, last, JIT_REUSED_NAME), last->time,
 			  2 * last->rank + 1);
-	return ok && (!question->replacement.by || question->known_lines ||
-		      give_replacement(timeline, question, inherited));
+	return ok && (!question->replacement.by || give_replacement(timeline, question, inherited));
 }
 
 bool jit_timeline_answer(struct jit_timeline *timeline, const struct jit_question *question)

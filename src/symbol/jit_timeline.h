@@ -16,7 +16,7 @@ struct jit_question {
 	const struct jit_process *process;
 	uint64_t since; /* when it was first seen */
 	uint64_t address;
-	uint64_t known_lines; /* of its map, which an earlier answer has covered */
+	uint64_t known_lines; /* of its map, that an earlier answer covered; 0 with a replacement */
 	struct jit_replacement replacement;
 	bool is_last;
 };

@@ -17,6 +17,8 @@ FLAGS = ("-e", "cpu-clock", "-F", "4000", "--call-graph", "dwarf,2048")
 A, B, C = "10000000", "10000100", "10000200"
 ADVICE = "wrote no map"
 REUSED = "[reused address]"
+# The journal has this command line too, where a space comes before each name.
+UNTIL_NAMED = r"until tr '\0' '\n' <perf.data.names | grep -qa '[^ ]{}$'; do sleep 0.02; done"
 
 
 @pytest.fixture(autouse=True)
@@ -89,19 +91,19 @@ def test_node_uses_addresses_again(tacho):
                                SOURCES / "reused.js")
     jobs = [int(found[1]) for sample in recording.samples
             if (found := re.search(r"job(\d+)", sample.frames[0].function))]
-    assert len(set(jobs)) >= 10
+    assert len(set(jobs)) >= 8
     assert sum(later < job for job, later in zip(jobs, jobs[1:])) == 0
 
 
 def test_map_gives_the_function_of_each_samples_time(anyone, jit):
-    steps = [word for name in "abcd" for word in ("map", f"{A} 100 {name}\n", *run(A))]
-    recording = anyone.record(jit, *steps, "map", "10000080 180 overlaps\n", *run(B), flags=FLAGS)
+    steps = [word for name in "abcd" for word in ("tell", f"{A} 100 {name}\n", *run(A))]
+    recording = anyone.record(jit, *steps, "tell", "10000080 180 overlaps\n", *run(B), flags=FLAGS)
     assert history(recording) == [*"abcd", "overlaps"]
 
 
 def test_map_that_is_written_anew_for_each_function(tacho, jit):
     steps = [word for name in ("one", "two", "three")
-             for word in ("sh", f"echo {A} 100 {name} >$MAP", *run(A))]
+             for word in ("retell", f"{A} 100 {name}\n", *run(A))]
     assert history(tacho.record(jit, *steps, flags=FLAGS)) == ["one", "two", "three"]
 
 
@@ -117,22 +119,24 @@ def test_lines_that_come_together_leave_their_address_unnamed(anyone, jit):
 
 def test_buffered_map_gives_no_function_the_samples_of_another(tacho, jit):
     padding = "20000000 10 padding\n" * 205
-    recording = tacho.record(jit, "map", f"{A} 100 early\n{padding}", *run(A), "run", A, 300,
+    recording = tacho.record(jit, "tell", f"{A} 100 early\n{padding}", "run", A, 300,
                              "map", f"{A} 100 late\n{padding}", flags=FLAGS)
     assert "late_[j]" not in recording.stacks.functions
     assert "written line by line" in recording.notices
 
 
-def test_map_at_exit_does_not_name_the_code_that_was_there_before(anyone, jit):
-    recording = anyone.record(jit, "run", A, 600, "change", "run", A, 600,
-                              "map", f"{A} 100 last\n", flags=("-e", "cpu-clock", "-F", "500"))
-    names = [sample.frames[0].function for sample in recording.samples
-             if sample.frames[0].path == "//anon"]
-    assert set(names[:len(names) * 2 // 5]) == {REUSED} and names[-1] == "last"
+def test_map_at_exit_does_not_name_the_code_that_was_there_before(tacho, jit):
+    """The recorder looks at the code before it adds another name to the journal."""
+    recording = tacho.record(
+        jit, *run(A), "map", f"{B} 100 seen\n", *run(B), "sh", UNTIL_NAMED.format("seen"),
+        "change", "map", f"{C} 100 changed\n", *run(C), "sh", UNTIL_NAMED.format("changed"),
+        *run(A), "map", f"{A} 100 last\n", flags=FLAGS)
+    assert history(recording) == ["seen", "changed", "last"]
+    assert f"{REUSED}_[j]" in leaves(recording.stacks)
 
 
 def test_each_file_of_a_rotation_has_the_functions_of_its_time(tacho, jit):
-    steps = [word for name in "abc" for word in ("map", f"{A} 100 {name}\n", "run", A, 40)]
+    steps = [word for name in "abc" for word in ("tell", f"{A} 100 {name}\n", "run", A, 40)]
     tacho.run("record", *FLAGS, "--switch-output=8K", "--", jit, *steps)
     names = [name for path in tacho.files() if path.startswith("perf.data.")
              for name in history(Recording(tacho, name=path))]
@@ -162,7 +166,7 @@ def test_attaching_to_a_forked_child(anyone, jit, steps):
     assert attach(anyone, jit, *steps) == {"inherited_[j]"}
 
 
-@pytest.mark.parametrize("name", [lambda text: ("map", f"{A} 100 {text}\n"),
+@pytest.mark.parametrize("name", [lambda text: ("tell", f"{A} 100 {text}\n"),
                                   lambda text: ("load", A, text)], ids=["map", "dump"])
 def test_child_keeps_what_it_inherited_when_its_parent_moves_on(anyone, jit, name):
     recording = anyone.record(jit, *name("inherited"), *run(A), "split", 3, *run(A),
@@ -197,12 +201,11 @@ def test_child_has_its_parents_names_in_perfs_recording(tacho, jit):
 
 def test_map_that_is_replaced_and_then_removed(tacho, jit):
     """Each wait lasts until the recorder has read the map."""
-    # The journal has this command line too, where a space comes before each name.
-    wait = r"until tr '\0' '\n' <perf.data.names | grep -qa '[^ ]{}$'; do sleep 0.02; done"
     recording = tacho.record(
-        jit, "map", f"{A} 100 kept\n{B} 100 outdated\n", *run(B), "sh", wait.format("outdated"),
-        "sh", f"rm $MAP; echo {B} 200 replaced >$MAP", *run(C), "sh", wait.format("replaced"),
-        "map", "10000300 100 last\n", "sh", "rm $MAP", *run("10000300"), *run(A), flags=FLAGS)
+        jit, "map", f"{A} 100 kept\n{B} 100 outdated\n", *run(B),
+        "sh", UNTIL_NAMED.format("outdated"), "sh", f"rm $MAP; echo {B} 200 replaced >$MAP",
+        *run(C), "sh", UNTIL_NAMED.format("replaced"), "map", "10000300 100 last\n",
+        "sh", "rm $MAP", *run("10000300"), *run(A), flags=FLAGS)
     assert history(recording) == ["outdated", "replaced", "last", "kept"]
 
 

@@ -4,6 +4,8 @@
  *
  *   run ADDRESS MS      runs the loop there
  *   map TEXT            appends to its perf map
+ *   tell TEXT           the same, and waits until somebody reads the map
+ *   retell TEXT         the same, but it empties the map first
  *   sh COMMAND          with $MAP set to the path of that map
  *   load ADDRESS NAME   these two add a record to its jitdump, which it gives to $DUMP_OWNER
  *   move FROM TO
@@ -18,10 +20,12 @@
 #define _GNU_SOURCE
 #endif
 #include <fcntl.h>
+#include <poll.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/wait.h>
@@ -111,6 +115,22 @@ static void append(const char *path, const void *bytes, size_t size)
 	if (write(fd, bytes, size) != (ssize_t)size)
 		exit(3);
 	close(fd);
+}
+
+static void tell(const char *text, int empties)
+{
+	static int reads;
+	const char *path = getenv("MAP") ?: "";
+	char events[4096];
+
+	append(path, "", 0);
+	reads = reads ?: inotify_init1(IN_NONBLOCK);
+	if (inotify_add_watch(reads, path, IN_ACCESS) < 0 || (empties && truncate(path, 0)))
+		exit(6);
+	while (read(reads, events, sizeof(events)) > 0)
+		;
+	append(path, text, strlen(text));
+	poll(&(struct pollfd){ reads, POLLIN, 0 }, 1, -1);
 }
 
 static void introduce_self(void)
@@ -215,6 +235,10 @@ static int take_step(char **step)
 	}
 	if (strcmp(*step, "map") == 0) {
 		append(getenv("MAP") ?: "", step[1], strlen(step[1]));
+		return 2;
+	}
+	if (strcmp(*step, "tell") == 0 || strcmp(*step, "retell") == 0) {
+		tell(step[1], **step == 'r');
 		return 2;
 	}
 	if (strcmp(*step, "memory") == 0) {

@@ -129,6 +129,20 @@ TEST(rewritten_map_is_read_again_in_the_same_memory)
 	assert_int_equal(reading.table.links.count, 1);
 }
 
+TEST(map_with_only_a_new_time_is_not_read_again)
+{
+	const char *text = "100 10 one\n";
+	struct stat status;
+	READING(reading);
+
+	write_map(&reading, 0, text, strlen(text));
+	assert_int_equal(fstat(reading.fd, &status), 0);
+	status.st_mtim.tv_sec++;
+	assert_true(jit_map_read(&reading.map, reading.fd, &status,
+				 (struct jit_sink){ add, &reading }));
+	assert_int_equal(reading.count, 1);
+}
+
 enum {
 	PID = 7,
 	HEADER_SIZE = 40
@@ -222,7 +236,7 @@ TEST(dump_is_converted_to_the_clock_of_the_recording)
 	assert_string_equal(name_at(&reading, 0x200, now), "second");
 }
 
-TEST(on_a_foreign_clock_the_newest_wins)
+TEST(times_of_a_foreign_clock_are_dropped)
 {
 	for (uint32_t flags = 0; flags < 2; flags++) {
 		scoped_buffer bytes = { 0 };
@@ -260,10 +274,11 @@ int main(void)
 		cmocka_unit_test(map_is_read_however_it_is_spelled_and_cut),
 		cmocka_unit_test(overlong_line_of_a_map_is_cut),
 		cmocka_unit_test(rewritten_map_is_read_again_in_the_same_memory),
+		cmocka_unit_test(map_with_only_a_new_time_is_not_read_again),
 		cmocka_unit_test(cut_dump_gives_what_is_whole_and_later_the_rest),
 		cmocka_unit_test(overlong_name_in_a_dump_is_passed_over),
 		cmocka_unit_test(dump_is_converted_to_the_clock_of_the_recording),
-		cmocka_unit_test(on_a_foreign_clock_the_newest_wins),
+		cmocka_unit_test(times_of_a_foreign_clock_are_dropped),
 		cmocka_unit_test(damage_spares_the_records_before_it),
 	};
 
