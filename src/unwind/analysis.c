@@ -7,20 +7,20 @@ static bool contradict(const struct layout *a, const struct layout *b)
 	       a->sp.is_loaded == b->sp.is_loaded && !value_equal(a->sp, b->sp);
 }
 
-static struct layout weigh(struct analysis *analysis, struct place place)
+static struct finding weigh(struct analysis *analysis, struct place place)
 {
 	struct finding ahead = layout_ahead(analysis, place);
 
 	if (ahead.strength == CERTAIN)
-		return ahead.layout;
+		return ahead;
 	struct finding behind = layout_behind(analysis, place, FROM_ANYWHERE);
 
 	if (ahead.strength > behind.strength)
-		return ahead.layout;
+		return ahead;
 	if (ahead.strength == DOUBTFUL && behind.strength == DOUBTFUL &&
 	    contradict(&ahead.layout, &behind.layout))
-		return (struct layout){ 0 };
-	return behind.layout;
+		return (struct finding){ 0 };
+	return behind;
 }
 
 /* A fiber's first code may call its function through a pointer, with a trap in case it returns. */
@@ -60,17 +60,13 @@ static struct layout derive(struct analysis *analysis, uint64_t file_offset, boo
 	if (!elf_address_of(elf, file_offset - is_after_call, &place.elf_address))
 		return (struct layout){ 0 };
 	place.elf_address += is_after_call;
-	if (evidence == FROM_ENTRY) {
-		struct finding found = layout_behind(analysis, place, evidence);
+	struct finding found = evidence == FROM_ENTRY ? layout_behind(analysis, place, evidence)
+						      : weigh(analysis, place);
 
-		found.layout.is_guess = found.strength == GUESSED;
-		return found.layout;
-	}
-	struct layout layout = weigh(analysis, place);
-
-	if (layout.kind == LAYOUT_UNKNOWN && starts_fiber(analysis, place))
-		layout.kind = LAYOUT_OUTERMOST;
-	return layout;
+	found.layout.is_guess = found.strength == GUESSED;
+	if (found.layout.kind == LAYOUT_UNKNOWN && starts_fiber(analysis, place))
+		found.layout.kind = LAYOUT_OUTERMOST;
+	return found.layout;
 }
 
 struct layout analysis_layout(struct analysis *analysis, const struct arch *arch,

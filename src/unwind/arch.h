@@ -49,6 +49,8 @@ struct arch {
 	 * unlinked it again, sets the registers to its caller's. May be NULL.
 	 */
 	enum leaf_step (*step_unlinked)(const struct bare_leaf *leaf);
+	/* For a caller: steps if the code shows that it has called without a frame. May be NULL. */
+	bool (*step_frameless)(const struct bare_leaf *frame);
 	/* Whether the code shows that the frame pointer is this function's own. May be NULL. */
 	bool (*owns_frame)(const struct bare_leaf *frame);
 	/* Whether the thread has just come out of clone(), on a stack with no frames. */

@@ -93,6 +93,16 @@ static int step_by_frame_pointer(struct walk *walk, const struct bare_leaf *fram
 	return STEPPED;
 }
 
+/* V8 calls some of its builtins without a frame, and nothing else. */
+static bool is_calling_builtin(struct walk *walk)
+{
+	uint64_t callee = walk->next_entry[-2];
+	const struct code_region *region = code_map_find(walk->code, callee);
+
+	return region && !region->code->is_generated &&
+	       cached(walk->walker, region, callee, ASK_RULE).kind == RULE_IN_CHAIN;
+}
+
 /* As runtimes keep their frames: all are in the chain of frame pointers, but perhaps the first. */
 static int step_in_chain(struct walk *walk, const struct bare_leaf *leaf)
 {
@@ -101,6 +111,9 @@ static int step_in_chain(struct walk *walk, const struct bare_leaf *leaf)
 	if (walk->unlinked_sp && walk->unlinked_sp == *register_at(walk, arch->sp))
 		return step_by_rule(walk,
 				    (struct rule){ .cfa_offset = 8, .return_address_offset = -8 });
+	if (!walk->is_interrupted && arch->step_frameless && knows(walk, arch->sp) &&
+	    is_calling_builtin(walk) && arch->step_frameless(leaf))
+		return STEPPED;
 	enum leaf_step outcome = LEAF_IS_LINKED;
 	uint64_t top;
 

@@ -69,13 +69,20 @@ enum call_lead call_leads_here(struct walk *walk, uint64_t return_address)
 		       : LEADS_ELSEWHERE;
 }
 
-/* Whoever made the stack may have put there an address that no call pushed, or 0. */
-static bool accepts(struct walk *walk, uint64_t return_address, bool may_be_planted)
+static bool accepts(struct walk *walk, const struct caller *caller, bool is_guess,
+		    enum evidence evidence)
 {
-	if (may_return_to(walk, return_address))
-		return !is_after_call(walk, return_address) ||
-		       call_leads_here(walk, return_address) != LEADS_ELSEWHERE;
-	return may_be_planted && (!return_address || code_map_find(walk->code, return_address - 1));
+	if (is_after_call(walk, caller->pc)) {
+		enum call_lead lead = call_leads_here(walk, caller->pc);
+
+		/* A stale address on top of a frame is not where the ABI puts a live one. */
+		return lead == LEADS_HERE ||
+		       (lead == MAY_LEAD_HERE && !(is_guess && caller->sp % STACK_ALIGNMENT));
+	}
+	/* Whoever made the stack may have put there an address that no call pushed, or 0. */
+	return may_return_to(walk, caller->pc) ||
+	       (evidence == FROM_ENTRY && !is_guess &&
+		(!caller->pc || code_map_find(walk->code, caller->pc - 1)));
 }
 
 static int try_layout(struct walk *walk, enum evidence evidence)
@@ -98,7 +105,7 @@ static int try_layout(struct walk *walk, enum evidence evidence)
 
 	if (outcome != STEPPED)
 		return outcome;
-	if (!accepts(walk, caller.pc, evidence == FROM_ENTRY && !layout.is_guess))
+	if (!accepts(walk, &caller, layout.is_guess, evidence))
 		return WALK_NO_WAY_ON;
 	if (!caller.pc)
 		return WALK_WHOLE;

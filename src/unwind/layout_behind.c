@@ -272,9 +272,12 @@ static struct finding try_candidate(struct inquiry *inquiry, size_t nth, enum ev
 		inquiry->guess = (struct finding){ trial.finding.layout, GUESSED };
 		return (struct finding){ 0 };
 	}
+	bool is_nearest = !inquiry->other_functions;
+
 	inquiry->other_functions += trial.has_proper_call;
-	struct finding found = trial.has_dispatch ? follow_dispatch(inquiry, nth, trial.frame_end)
-						  : (struct finding){ 0 };
+	struct finding found = trial.has_dispatch && is_nearest
+				       ? follow_dispatch(inquiry, nth, trial.frame_end)
+				       : (struct finding){ 0 };
 
 	return found.strength == GUESSED && inquiry->guess.strength && evidence == FROM_ANYWHERE
 		       ? (struct finding){ 0 }

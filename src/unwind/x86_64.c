@@ -178,6 +178,17 @@ static enum leaf_step step_unlinked(const struct bare_leaf *leaf)
 						: step_unlinked_in_file(leaf);
 }
 
+static bool step_frameless(const struct bare_leaf *frame)
+{
+	if (!may_have_return_address(frame, 1))
+		return false;
+	struct outlook outlook = look_ahead(frame);
+
+	return outlook.kind == AHEAD_RETURNS && !outlook.fp_slot &&
+	       outlook.return_slot == frame->registers->values[RSP] &&
+	       return_through(frame, outlook.return_slot);
+}
+
 static bool owns_frame(const struct bare_leaf *frame)
 {
 	const uint64_t *values = frame->registers->values;
@@ -213,6 +224,7 @@ const struct arch arch_x86_64 = {
 	.ends_in_call = x86_ends_in_call,
 	.ends_in_syscall = ends_in_syscall,
 	.step_unlinked = step_unlinked,
+	.step_frameless = step_frameless,
 	.owns_frame = owns_frame,
 	.is_new_thread = x86_is_new_thread,
 	.address_mask = address_mask,

@@ -5,7 +5,7 @@ import pytest
 
 from machine import tool
 from outputs import TRUNCATED, assert_go_shapes
-from toolchain import build_go, run_tool
+from toolchain import build_go, run_tool, symbols
 
 STRIPPED = "-ldflags=-s -w"
 CGO = ("gopher.go", "gopher_cgo.go")
@@ -61,15 +61,20 @@ def test_other_stacks_are_whole_or_marked(tacho, stripped):
         "runtime.goexit", "runtime.mcall", "runtime.mstart", "runtime.rt0_go"}
 
 
-def test_preemption_and_signals(tacho, stripped):
+def test_preemption_and_signals(tacho, gopher):
     # Reading the statistics stops the world, which takes a signal to the spinning goroutine.
-    stacks = tacho.record(stripped, *["preempted"] * 4,
-                          flags=("-e", "cpu-clock", "-F", "10000")).stacks
-    spinning = stacks.through("runtime.asyncPreempt")
-    handling = stacks.through("runtime.sigtramp")
-    if not spinning or not handling:
-        pytest.skip("too few preemptions were sampled, as on a busy machine")
-    for stack in spinning.through("main.spin").where(lambda stack: stack not in handling):
+    # Each passage is a sample, however brief it is.
+    table = symbols(gopher)
+    events = [f"mem:{table[name][0]:#x}:x"
+              for name in ("runtime.asyncPreempt2", "runtime.sighandler")]
+    by_perf = tacho.beside(tool("perf")).run("stat", "-e", events[0], "true", status={0, 255})
+    if by_perf.status or "<not supported>" in by_perf.stderr:
+        pytest.skip("this machine has no hardware breakpoints")
+    spinning, handling = (
+        tacho.record(gopher, "preempted", flags=("-e", event, "--call-graph", "dwarf,16384")).stacks
+        for event in events)
+    assert spinning.through("main.spin") and handling
+    for stack in spinning.through("main.spin"):
         assert re.fullmatch(r"runtime.goexit (\S+ )?main.spinForever main.spin",
                             " ".join(stack.user[:stack.user.index("runtime.asyncPreempt")]))
     for stack in handling:

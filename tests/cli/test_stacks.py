@@ -117,22 +117,19 @@ def test_plt(tacho, programs):
     assert not any("@plt" in function for function in
                    recording.stacks.through("through_plt").functions
                    - {"labs@plt", "clock_gettime@plt"})
-    if not in_stub:
-        pytest.skip("this processor takes no interrupt in a stub of one instruction")
+    # Some processors take no interrupt in a stub; test_stepping.c stops at each instruction.
     for stack in in_stub:
         assert from_main(stack.user) == ("main", "through_plt", "labs@plt")
 
 
 def test_lazy_binding(tacho, programs):
     # With LD_BIND_NOT every call goes through the whole stub and the loader's resolver.
-    recording = tacho.record("env", "LD_BIND_NOT=1", programs.shapes(), "through_plt",
-                             flags=LONG_COPY)
+    recording = tacho.record("env", "LD_BIND_NOT=1", programs.shapes("-Wl,-z,lazy"),
+                             "through_plt", flags=LONG_COPY)
     in_loader = [[frame.function for frame in reversed(sample.frames)]
                  for sample in recording.samples
                  if sample.thread == "shapes" and "/ld-" in sample.frames[0].path]
     under_main = [from_main(path) for path in in_loader if "main" in path]
-    if not under_main and "BIND_NOW" in run_tool("readelf", "-d", programs.shapes()):
-        pytest.skip("this toolchain binds at start-up")
     assert sum(path[1] == "through_plt" for path in under_main) >= 0.8 * len(in_loader) > 20
     assert_nearly_all_whole(recording, 50)
 
@@ -233,7 +230,7 @@ def test_kernel_samples_without_a_user_stack_are_kept(tacho, programs, shape, fu
     found = recording.stacks.where(
         lambda stack: all(f"{function}_[k]" in stack.kernel for function in functions))
     if not found:
-        # Only perf can tell whether they were dropped or never taken.
+        # Some kernels stop a thread's events first. Only perf can tell whether this one does.
         perf(tacho, "record", "--no-bpf-event", "-N", "-g", "-o", "perf.data", *FAST, "--",
              programs.shapes(), shape)
         for sample in perf(tacho, "script", "-F", "ip,sym").split("\n\n"):

@@ -81,7 +81,8 @@ def test_plt(guest, variant):
 
 @pytest.mark.parametrize("case", [
     "linked_statically", "with_only_debug_frame", "with_only_frame_pointers",
-    "without_eh_frame_hdr", "with_signed_returns", "with_signed_returns_and_only_frame_pointers"])
+    "without_eh_frame_hdr", "with_signed_returns", "with_signed_returns_and_only_frame_pointers",
+    "without_tables", "optimized_for_size_without_tables"])
 def test_every_instruction(arm64_pauth, case):
     run_case(arm64_pauth, "test_stepping", case)
 
