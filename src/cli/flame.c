@@ -4,8 +4,8 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <strings.h>
-#include <sys/mman.h>
 
+#include "base/draft.h"
 #include "base/safe_path.h"
 #include "base/scoped.h"
 #include "base/text.h"
@@ -121,10 +121,7 @@ static struct tacho_error *open_scratch(struct settings *settings, struct record
 	parent = parent && *parent ? parent : "/tmp";
 	scoped_fd at = safe_path_open_directory(AT_FDCWD, parent);
 
-	settings->scratch = at < 0 ? -1 : openat(at, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	/* NFS has no files without a name. */
-	if (settings->scratch < 0 && errno == EOPNOTSUPP)
-		settings->scratch = memfd_create("tacho", MFD_CLOEXEC);
+	settings->scratch = at < 0 ? -1 : draft_open_scratch(at);
 	if (settings->scratch < 0)
 		return safe_path_error(errno, "record into", parent,
 				       "set TMPDIR, or name a file with --save");
@@ -255,7 +252,6 @@ static int run(struct arguments *arguments)
 	if (error)
 		return arguments_fail(arguments, error);
 	columns_set_locale();
-	choice.request.without_pager = true;
 	return fail(get_ready(&settings, &choice) ?: reading_execute(&choice.request, &reading),
 		    EXIT_FAILURE);
 }
@@ -297,6 +293,5 @@ const struct command command_flame = {
 	.options = options,
 	.shared_options = sampling_options,
 	.more_options = reading_options,
-	.left_out = " no-pager ",
 	.run = run,
 };

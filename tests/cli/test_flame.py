@@ -8,6 +8,7 @@ from driver import EVERY_FAULT, EVERY_FAULT_WITH_STACK, Recording, wait_until
 from napping import nap
 from outputs import assert_one_message
 from page_data import SVG, boxes, description, heading
+from pseudo_terminal import PseudoTerminal
 from steering import Session, start_puppet
 
 HOSTILE = "</script><img onerror=alert(1) src=x>]]>&amp"
@@ -80,10 +81,21 @@ def test_a_failure_keeps_the_last_page_and_runs_nothing_in_vain(tacho):
     ("--save a --diff a -- true", "would replace"),
     ("--open -o - -- true", "needs a file"),
     ("-F 9 -c 9 -- true", "-F and -c"),
-    ("--no-pager", "--no-pager"),
 ])
 def test_wrong_usage(tacho, line, cause):
     assert_one_message(tacho.run("flame", *line.split(), status=2), cause)
+
+
+@pytest.mark.parametrize("flags, is_paged", [(["-o", "-"], True), ([], False),
+                                             (["-o", "-", "--no-pager"], False)])
+def test_a_page_on_the_terminal_goes_to_the_pager(tacho, flags, is_paged):
+    (tacho.directory / "perf.data").write_text("a;b 1\n")
+    with PseudoTerminal() as terminal:
+        process = tacho.start("flame", *flags, stdout=terminal.end,
+                              environment={"PAGER": "cat >paged"})
+        wait_until(lambda: "</html>" in terminal.shown() or process.poll() is not None)
+        tacho.finish(process)
+    assert is_paged == ("paged" in tacho.files())
 
 
 def test_open_passes_the_name_as_one_word(tacho):
