@@ -34,7 +34,7 @@ def test_the_recording_can_be_kept_and_drawn_again(tacho, programs):
     assert tacho.output("flame", "-q") == ""
     first, again = (description(tacho.directory / name) for name in ("first.html", "flame.html"))
     assert {**first, "notices": []} == again
-    [tid] = [tid for name, _, tid in again["threads"] if name == "toucher-1"]
+    [tid] = [tid for name, _, tid, *_ in again["threads"] if name == "toucher-1"]
     for flags in ["--tid", tid], ["-t", tid, "-e", "page-faults"], ["-c", "toucher-1"]:
         assert "100 samples" in tacho.run("flame", "-i", "perf.data", "-S", "touch", *flags).stderr
 
