@@ -205,6 +205,7 @@ static struct tacho_error *know_file(struct resolver *resolver, struct object *o
 	if (object->file || object->code.is_generated)
 		return NULL;
 	identity.build_id = provenance_build_id(resolver->file, &identity);
+	identity.path = identity_listed_path(&identity);
 	object->file = finder_add(resolver->shared->finder, &identity,
 				  provenance_latest_moment(resolver->file, object->first_mapped));
 	return object->file ? NULL : error_no_memory();

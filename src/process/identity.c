@@ -9,7 +9,7 @@
 const char *identity_listed_path(const struct identity *identity)
 {
 	return identity->inode == VDSO_32_INODE && same_string(identity->path, VDSO_PATH)
-		       ? "[vdso32]"
+		       ? VDSO_32_PATH
 		       : identity->path;
 }
 

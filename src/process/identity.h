@@ -18,6 +18,7 @@ struct identity {
 #define VDSO_PATH "[vdso]"
 /* Stands in for an inode, to tell the vDSO of 32-bit processes from the other. */
 #define VDSO_32_INODE 32
+#define VDSO_32_PATH "[vdso32]"
 /* After a program's path, it stands for an image that the program has put into memory itself. */
 #define UNPACKED_SUFFIX "@memory"
 

@@ -308,9 +308,9 @@ struct elf_image *locate_by_path(const struct identity *identity, uint64_t mappe
 {
 	struct search search = { .identity = *identity, .mapped_at = mapped_by };
 
-	if (same_string(identity->path, VDSO_PATH)) {
+	if (same_string(identity->path, VDSO_PATH) || same_string(identity->path, VDSO_32_PATH)) {
 		scoped(elf_release) struct elf_image *elf =
-			identity->inode == VDSO_32_INODE ? vdso32_open() : open_own_vdso();
+			same_string(identity->path, VDSO_32_PATH) ? vdso32_open() : open_own_vdso();
 
 		return elf && identity->build_id.size &&
 				       build_id_equal(&elf->build_id, &identity->build_id)
