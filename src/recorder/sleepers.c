@@ -46,13 +46,18 @@ static void note_stack(struct survey *survey, struct tacho_record *record, struc
 
 	if (!view || !sleeper_read((int)record->tid, &survey->sleeper))
 		return;
-	registers_set(&registers, ARCH_NATIVE->pc, sleeper->pc);
-	registers_set(&registers, ARCH_NATIVE->sp, sleeper->sp);
+	const struct code_region *region = code_map_find(&view->code, sleeper->pc);
+	bool is_narrow = ARCH_NATIVE->narrow && region && region->code->elf &&
+			 arch_runs(ARCH_NATIVE->narrow, region->code->elf);
+	struct walker walker = is_narrow ? walker_narrowed(&survey->walker) : survey->walker;
+
+	registers_set(&registers, walker.arch->pc, sleeper->pc);
+	registers_set(&registers, walker.arch->sp, sleeper->sp);
 	struct walk_input input = { &view->code,
 				    &registers,
 				    { sleeper->sp, sleeper->stack.bytes, sleeper->stack.size },
 				    (int)record->pid };
-	enum walk_end end = walker_walk(&survey->walker, &input, survey->entries, &count);
+	enum walk_end end = walker_walk(&walker, &input, survey->entries, &count);
 
 	record->sample =
 		(struct tacho_sample){ .callchain = survey->entries, .callchain_length = count };
