@@ -23,7 +23,7 @@ def guest(request):
 
 def assert_split(stacks):
     for function, share in ("heavy", 0.6), ("medium", 0.3), ("light", 0.1):
-        assert_share(stacks.through(function).count, stacks.count, share)
+        assert_share(stacks.through(function).count, stacks.through("spin").count, share)
     assert_whole(stacks, "main", "heavy")
 
 
@@ -75,8 +75,8 @@ def test_is_unharmed_and_sampled(guest, command, caller):
 
 
 def test_small_and_alternate_stacks(arm64):
-    recording = Steered(arm64, f"""{RECORD} sh -ec 'for mode in thread fiber nested_handlers \
-        disarming_handler large_handlers overflows; do cramped $mode; done'""")
+    modes = "thread fiber large_handlers overflows disarming_handler nested_handlers"
+    recording = Steered(arm64, f"for mode in {modes}; do {RECORD} cramped $mode || exit; done")
     assert recording.stacks.through("main").through("on_alternate").through("spin")
 
 
