@@ -68,18 +68,20 @@ static bool has_code_in_range(const struct search *search, const struct elf_imag
 static void add_stretch(struct search *search, struct copied_stretch part)
 {
 	__auto_type stretches = &search->out->stretches;
-	struct copied_stretch none = { 0 }, *last = &none;
 	uint64_t lead = MIN(part.start % PAGE, part.file_offset);
 
-	if (stretches->items)
-		last = &stretches->items[stretches->count - 1];
 	part = (struct copied_stretch){ part.start - lead, (part.end + PAGE - 1) & -PAGE,
 					part.file_offset - lead };
-	if (last->end >= part.start &&
-	    part.start - last->start == part.file_offset - last->file_offset)
-		last->end = part.end;
-	else if (last->end <= part.start)
-		search->failed |= !array_add(stretches, part);
+	if (stretches->count) {
+		struct copied_stretch *last = &stretches->items[stretches->count - 1];
+
+		if (last->end >= part.start &&
+		    part.start - last->start == part.file_offset - last->file_offset)
+			last->end = part.end;
+		if (last->end > part.start)
+			return;
+	}
+	search->failed |= !array_add(stretches, part);
 }
 
 static void compare(struct search *search, const struct elf_image *elf, struct copied_stretch part)

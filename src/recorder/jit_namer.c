@@ -169,9 +169,9 @@ static bool store_pending(struct follower *follower, bool is_last, struct buffer
 	const struct jit_process *process = follower->binary->jit;
 	struct storing storing = { follower, entries };
 	struct jit_question question = { process, follower->binary->since, .is_last = is_last };
-	bool ok = store_set(
-		storing, is_last && process->is_holding_back ? &follower->hits : &follower->pending,
-		question);
+	bool is_held_back = process->is_holding_back || jit_process_holds_back_dump(process);
+	bool ok = store_set(storing, is_last && is_held_back ? &follower->hits : &follower->pending,
+			    question);
 
 	question.known_lines = follower->known_lines;
 	ok &= store_set(storing, &follower->relisted, question);
@@ -193,9 +193,10 @@ static bool make_pending(void *context, uint64_t address)
 static bool watch_code(struct follower *follower)
 {
 	const struct jit_process *process = follower->binary->jit;
+	bool tells_in_time = process->dump_fd >= 0 ? !jit_process_holds_back_dump(process)
+						   : jit_history_is_prompt(&process->listed);
 
-	return process->succeeded_at || process->dump_fd >= 0 ||
-	       jit_history_is_prompt(&process->listed) ||
+	return process->succeeded_at || tells_in_time ||
 	       code_watch_read(&follower->code, process, make_pending, follower);
 }
 

@@ -92,5 +92,11 @@ void jit_process_open_dump(struct jit_process *process, const struct tacho_mmap 
 uint64_t jit_process_watch(struct jit_process *process, bool is_urgent);
 /* Adds what is new in its files to its functions and changes. False when out of memory. */
 bool jit_process_read(struct jit_process *process, bool may_be_last);
+/* Whether the dump ends in the midst of a record, as a writer's buffer leaves it. */
+static inline bool jit_process_holds_back_dump(const struct jit_process *process)
+{
+	return process->dump.offset < process->dump_size && !process->dump.is_damaged;
+}
+
 /* Why the dump is not used to its end; NULL if it is, or there is none. */
 const char *jit_process_dump_problem(const struct jit_process *process);

@@ -227,6 +227,27 @@ static bool give_listed(struct jit_timeline *timeline, const struct jit_question
 	return ok && (!question->replacement.by || give_replacement(timeline, question, inherited));
 }
 
+/* The record of what took an address last may still be in the writer's buffer. */
+static bool give_undumped(struct jit_timeline *timeline, const struct jit_question *question)
+{
+	const struct jit_process *process = question->process;
+	const struct jit_function *last =
+		jit_table_find(&process->dumped, question->address, UINT64_MAX).function;
+
+	if (!last || !question->is_last || !jit_process_holds_back_dump(process))
+		return true;
+	const struct jit_function *before =
+		jit_table_find(&process->dumped, question->address, last->time - 1).function;
+	uint64_t dumped_until =
+		process->dumped.links.items[process->dumped.links.count - 1].function.time;
+	uint64_t from = before && !same_string(before->name, last->name)
+				? dumped_until
+				: question->replacement.after;
+
+	return from < dumped_until ||
+	       give(timeline, shared_by(last, last, JIT_REUSED_NAME), from + 1, BIT(DUMP_BIT));
+}
+
 bool jit_timeline_answer(struct jit_timeline *timeline, const struct jit_question *question)
 {
 	struct jit_function first = { 0 };
@@ -234,6 +255,7 @@ bool jit_timeline_answer(struct jit_timeline *timeline, const struct jit_questio
 
 	if (!give_first(timeline, question, &first) ||
 	    !give_dumped(timeline, question, &is_dumped) ||
+	    (is_dumped && !give_undumped(timeline, question)) ||
 	    !jit_history_find(&question->process->listed, question->address, question->known_lines,
 			      &timeline->lines))
 		return false;

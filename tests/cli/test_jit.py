@@ -135,6 +135,13 @@ def test_map_at_exit_does_not_name_the_code_that_was_there_before(tacho, jit):
     assert f"{REUSED}_[j]" in leaves(recording.stacks)
 
 
+def test_dump_that_is_cut_does_not_vouch_for_an_address_that_changes_hands(tacho, jit):
+    recording = tacho.record(jit, "load", A, "first", "load", B, "lasting", *run(A),
+                             "load", A, "second", "sh", "printf half | tee -a jit-*.dump",
+                             *run(A), *run(B), flags=FLAGS)
+    assert leaves(recording.stacks) == {"first_[j]", f"{REUSED}_[j]", "lasting_[j]"}
+
+
 def test_each_file_of_a_rotation_has_the_functions_of_its_time(tacho, jit):
     steps = [word for name in "abc" for word in ("tell", f"{A} 100 {name}\n", "run", A, 40)]
     tacho.run("record", *FLAGS, "--switch-output=8K", "--", jit, *steps)

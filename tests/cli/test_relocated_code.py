@@ -144,10 +144,22 @@ def test_image_that_a_program_loads_by_itself(anyone, programs, loader, how):
     assert "Java" not in recording.notices and "UPX" not in recording.notices
 
 
+def test_stand_in_for_upx_gets_the_notice(tacho, programs, loader):
+    """As UPX leaves it, it has a mark in its first bytes and no sections."""
+    program = tacho.copy_in(loader)
+    content = bytearray(program.read_bytes())
+    content[12:16], content[60:64] = b"UPX!", bytes(4)
+    program.write_bytes(content)
+    recording = tacho.record(program, "read", member(programs, "first"), 0)
+    assert {path[1] for path in recording.stacks.paths_to("first")} == {"__libc_start_main"}
+    assert recording.notices.count("packed with UPX") == 1
+    assert "packed with UPX" in recording.read("report")
+
+
 def test_program_that_is_packed_with_upx(anyone, programs):
-    program = anyone.copy_in(programs.build("named.c", "-rdynamic", "-Wl,--no-as-needed", "-lm",
-                                            "-Wl,-z,max-page-size=65536"))
-    run_tool(shutil.which("upx-ucl") or tool("upx"), "-q", program)
+    upx = shutil.which("upx-ucl") or tool("upx")
+    program = anyone.copy_in(programs.build("named.c", "-rdynamic", "-Wl,-z,max-page-size=65536"))
+    run_tool(upx, "-q", program)
     recording = anyone.record(program, 60)
     assert recording.notices.count("packed with UPX") == 1 and "Java" not in recording.notices
     assert recording.stacks.paths_to("main")
