@@ -73,8 +73,10 @@ bool x86_is_new_thread(const struct bare_leaf *leaf, uint64_t pc)
 		return false;
 	const uint8_t *call = memmem(code, 16, elf->is_64_bit ? "\x0f\x05" : "\xcd\x80", 2);
 	const uint8_t *test = call ? memmem(call + 2, 6, "\x85\xc0", 2) : NULL;
-	const uint8_t *clear = test ? memmem(test, MIN(end - test, 12), "\x31\xed", 2) : NULL;
 
-	return clear && here <= clear && (test[2] >> 4 == 7) &&
-	       (clear - test <= 6 || test[2] == 0x7c);
+	if (!test || here > test + 8)
+		return false;
+	/* 32-bit glibc's clone() has cleared it before. */
+	return test[2] == 0x0f ? test > call + 2
+			       : memmem(test, MIN(end - test, 16), "\x31\xed", 2) != NULL;
 }

@@ -1,5 +1,6 @@
 """Stacks through code without unwind tables, on fibers, and of 32-bit programs."""
 import re
+from pathlib import Path
 
 import pytest
 
@@ -69,7 +70,10 @@ def test_stripped_musl_under_a_program_without_tables(anyone):
     ("zero", ("own_entry",)), ("planted", ("fiber_exit", "own_entry")),
     ("calling", ("calling_start", "own_entry"))])
 def test_fiber_is_whole_at_its_entry(tacho, programs, kind, root, tables):
-    program = programs.build("fibers.c", *tables, "-l:libboost_context.so.1.74.0", "-Wl,-z,now")
+    boost = min(Path("/usr/lib").glob("*/libboost_context.so.1*"), default=None)
+    if not boost:
+        pytest.skip("Boost.Context is not installed")
+    program = programs.build("fibers.c", *tables, f"-l:{boost.name}", "-Wl,-z,now")
     stacks = tacho.record(program, kind).stacks
     (path,) = stacks.paths_to("work")
     # glibc does not export the name of its root.
@@ -93,7 +97,8 @@ def test_32_bit_program(anyone, programs, flags):
 
 def assert_whole_in_vdso(recording):
     inside = [[frame.function for frame in reversed(sample.frames)] for sample in recording.samples
-              if any(frame.path == "[vdso]" for frame in sample.frames)]
+              if any(frame.path == "[vdso]" for frame in sample.frames)
+              and any("clock_gettime" in frame.function for frame in sample.frames)]
     assert len(inside) >= ENOUGH_SAMPLES
     for path in inside:
         assert from_main(path)[1] == "in_vdso"

@@ -14,7 +14,9 @@ enum {
 
 void walk_through(const struct code *code, const uint64_t *file_offsets, size_t count)
 {
-	const struct arch *arch = code->elf->machine == EM_AARCH64 ? &arch_arm64 : &arch_x86_64;
+	const struct arch *arch = code->elf->machine == EM_AARCH64 ? &arch_arm64
+				  : code->elf->machine == EM_386   ? &arch_i386
+								   : &arch_x86_64;
 	struct code_region region = { LOAD_ADDRESS, LOAD_ADDRESS + code->elf->size, 0, code };
 	struct registers registers = { .known = BIT(arch->pc + 1) - 1 };
 	uint64_t words[STACK_WORDS], entries[WALK_MOST_ENTRIES];

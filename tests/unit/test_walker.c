@@ -1,7 +1,7 @@
 /* Where and how a walk ends, on made-up stacks of frame pointers, for both architectures. */
 #include "support/check.h"
 #include "unwind/callchain.h"
-#include "unwind/walker.h"
+#include "unwind/sample.h"
 
 enum {
 	CODE_START = 0x10000,
@@ -100,12 +100,39 @@ TEST(takes_no_frame_pointer_of_zero_for_the_end_of_generated_code)
 	assert_walk(sizeof(records), WALK_IN_GENERATED_CODE, 7);
 }
 
+TEST(gives_only_the_leaf_of_a_32_bit_arm_thread)
+{
+	const struct perf_event_attr attr = { .sample_regs_user = arch_arm64.perf_register_mask };
+	const uint64_t values[REGISTER_COUNT] = {
+		[29] = STACK_START, CODE_START + 4, STACK_START, CODE_START
+	};
+	const struct code code = { .id = 1, .is_generated = true };
+	const struct code_region region = { CODE_START, CODE_END, CODE_START, &code };
+	const struct tacho_record record = {
+		.sample = { .user_registers = { .abi = PERF_SAMPLE_REGS_ABI_32, .values = values },
+			    .user_stack = { .data = (void *)records, .size = sizeof(records) } }
+	};
+	struct walker walker;
+	size_t count;
+
+	make_stack(100);
+	assert_ok(walker_init(&walker, &arch_arm64));
+	assert_int_equal(walk_sample(&walker, &(struct code_map){ .regions = &region, .count = 1 },
+				     &record, &attr, false, entries, &count),
+			 WALK_IN_FOREIGN_CODE);
+	walker_deinit(&walker);
+	assert_int_equal(count, 3);
+	assert_int_equal(entries[1], CODE_START);
+	assert_true(callchain_is_truncated(entries, count));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(is_whole_up_to_the_limit),
 		cmocka_unit_test(is_marked_past_the_limit),
 		cmocka_unit_test(is_marked_where_the_copy_ends),
+		cmocka_unit_test(gives_only_the_leaf_of_a_32_bit_arm_thread),
 		cmocka_unit_test(does_not_follow_a_cycle),
 		cmocka_unit_test(takes_no_frame_pointer_of_zero_for_the_end_of_generated_code),
 		cmocka_unit_test(leaves_out_a_caller_outside_all_code),
