@@ -156,7 +156,8 @@ static bool survives(unsigned tried)
 struct restrictions agent_calls_try_out(void)
 {
 	const unsigned unusual = CALLS_TIMER | CALLS_COPY | CALLS_APART;
-	struct restrictions found = { agent_calls_count_filters(), 0 };
+	struct restrictions found = { prctl(PR_GET_SECCOMP) > 0 ? agent_calls_count_filters() : 0,
+				      0 };
 
 	if (found.filters && !survives(unusual))
 		for (unsigned group = 1; group < CALLS_ALL; group *= 2)
