@@ -116,7 +116,7 @@ def test_size_of_the_stack_copy(tacho, programs):
                              flags=(*FAST, "--call-graph", "dwarf,4096"))
     for path in recording.stacks.paths_to("leaf"):
         assert path[0] == TRUNCATED and 10 <= path.count("descend") <= 4096 / 256 + 1
-    assert "at most 4 KiB" in recording.notices
+    assert "4,096 bytes" in recording.notices
 
 
 @pytest.mark.parametrize("size", ["128K", "100k", str((128 << 10) // os.sysconf("SC_PAGESIZE"))])

@@ -199,7 +199,8 @@ def test_pipe_is_read_by_both_and_the_command_prints_elsewhere(tacho, programs, 
 
 @pytest.mark.threaded
 def test_reader_of_the_pipe_quits(tacho, programs):
-    process = tacho.start("record", "-q", *FAST, "-o", "-", "--", programs.build("named.c"), 60000)
+    process = tacho.start("record", "-q", *FAST, "-o", "-", "--", programs.build("named.c"), 50,
+                          "cat")
     assert process.stdout.read(8) == b"PERFILE2"
     process.stdout.close()
     assert_one_message(tacho.finish(process, status=125), "standard output", "reader")
