@@ -109,10 +109,13 @@ static int try_layout(struct walk *walk, enum evidence evidence)
 		return WALK_NO_WAY_ON;
 	if (!caller.pc)
 		return WALK_WHOLE;
-	*register_at(walk, arch->pc) = caller.pc;
-	*register_at(walk, arch->sp) = caller.sp;
-	*register_at(walk, arch->fp) = caller.fp;
-	walk->registers.known = frame_registers(arch) & ~(caller.knows_fp ? 0 : BIT(arch->fp));
+	/* Code without a frame has kept the registers that its caller's CFI may count from. */
+	if (caller.sp > *register_at(walk, arch->sp) + arch->word_size)
+		keep_only(walk, 0);
+	registers_set(&walk->registers, arch->pc, caller.pc);
+	registers_set(&walk->registers, arch->sp, caller.sp);
+	registers_set(&walk->registers, arch->fp, caller.fp);
+	keep_only(walk, caller.knows_fp ? UINT64_MAX : ~BIT(arch->fp));
 	walk->is_interrupted = walk->came_by_frame_pointer = false;
 	return STEPPED;
 }

@@ -1,6 +1,7 @@
 /* The layouts that machine code shows, against the CFI that its compiler wrote. */
 #include <fcntl.h>
 
+#include "base/scoped.h"
 #include "support/check.h"
 #include "unwind/analysis.h"
 #include "unwind/rule.h"
@@ -53,7 +54,6 @@ static void compare_calls(struct analysis *analysis, const struct code *describe
 
 static void compare(const struct arch *arch, const char *path)
 {
-	static struct analysis analysis;
 	struct code described = { .elf = elf_open(open(path, O_RDONLY | O_CLOEXEC)) };
 	const struct code bare = { .id = arch->elf_machine, .elf = described.elf };
 	const struct cfi_table *table = &described.eh_frame;
@@ -62,13 +62,16 @@ static void compare(const struct arch *arch, const char *path)
 
 	if (!described.elf)
 		skip_because("%s is not installed", path);
+	scoped_memory struct analysis *analysis = calloc(1, sizeof(*analysis));
+
+	assert_non_null(analysis);
 	cfi_table_load_eh_frame(&described.eh_frame, described.elf);
-	analysis.reader.arch = arch;
-	analysis.reader.code = &bare;
+	analysis->reader.arch = arch;
+	analysis->reader.code = &bare;
 	for (size_t i = 0; i < table->count; i++)
 		if (cfi_table_find(table, table->start_base + (uint64_t)table->index[i].start,
 				   &entry))
-			compare_calls(&analysis, &described, &entry, &tally);
+			compare_calls(analysis, &described, &entry, &tally);
 	print_message("%zu calls, %zu unknown, %zu wrong\n", tally.asked, tally.unknown,
 		      tally.wrong);
 	assert_true(tally.asked > 300);
