@@ -122,19 +122,58 @@ static bool is_fleeting_child(const struct target *target, int tid, uint64_t dea
 	return true;
 }
 
-struct tacho_error *target_refresh(struct target *target, bool *has_new_threads)
+static bool has_lasting_newcomer(const struct target *target, const struct thread_ids *threads,
+				 const struct thread_ids *before)
 {
-	struct thread_ids before = target->threads;
-
-	target->threads = (struct thread_ids){ 0 };
-	struct tacho_error *error = list_threads(target);
 	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + 10 * MILLISECOND;
 
+	array_each(tid, threads)
+		if (!contains(before, *tid) && !is_fleeting_child(target, *tid, deadline))
+			return true;
+	return false;
+}
+
+/*
+ * The search for descendants reads all of /proc, and a busy program starts a thread meanwhile. So
+ * the known processes are looked at first, and a thread that they start after that is not new.
+ */
+static struct tacho_error *refresh_family(struct target *target, const struct thread_ids *before,
+					  bool *has_new_threads)
+{
+	TRY(threads_of_survivors(target->root, &target->processes, &target->threads));
+	array_each(tid, &target->named)
+		if (!array_add(&target->threads, *tid))
+			return error_no_memory();
+	sort_unique(&target->threads);
+	*has_new_threads = has_lasting_newcomer(target, &target->threads, before);
+	if (*has_new_threads)
+		return NULL;
+	scoped(thread_ids_deinit) struct thread_ids known = target->processes;
+	scoped(thread_ids_deinit) struct thread_ids found = { 0 };
+	scoped(thread_ids_deinit) struct thread_ids their_threads = { 0 };
+
+	target->processes = (struct thread_ids){ 0 };
+	target->threads.count = 0;
+	TRY(list_threads(target));
+	array_each(pid, &target->processes)
+		if (!contains(&known, *pid) && !array_add(&found, *pid))
+			return error_no_memory();
+	TRY(threads_of_survivors(target->root, &found, &their_threads));
+	*has_new_threads = has_lasting_newcomer(target, &their_threads, before);
+	return NULL;
+}
+
+struct tacho_error *target_refresh(struct target *target, bool *has_new_threads)
+{
+	scoped(thread_ids_deinit) struct thread_ids before = target->threads;
+
+	target->threads = (struct thread_ids){ 0 };
 	*has_new_threads = false;
-	array_each(tid, &target->threads)
-		*has_new_threads = *has_new_threads || (!contains(&before, *tid) &&
-							!is_fleeting_child(target, *tid, deadline));
-	free(before.items);
+	if (target->founders.count)
+		return refresh_family(target, &before, has_new_threads);
+	struct tacho_error *error = list_threads(target);
+
+	*has_new_threads = has_lasting_newcomer(target, &target->threads, &before);
 	return error;
 }
 
@@ -142,11 +181,15 @@ static struct tacho_error *resolve_threads(const struct tacho_target *given, str
 {
 	TRY(add_ids(&out->named, given->threads, given->thread_count, gettid()));
 	TRY(add_ids(&out->processes, given->processes, given->process_count, getpid()));
-	if (given->flags & TACHO_TARGET_DESCENDANTS)
-		TRY(add_ids(&out->founders, given->processes, given->process_count, getpid()));
 	if (!given->threads && !given->processes && !given->cpus && !given->cgroup &&
 	    !array_add(&out->named, gettid()))
 		return error_no_memory();
+	/* Without descendants first, since each process that was asked for must exist. */
+	TRY(list_threads(out));
+	if (!(given->flags & TACHO_TARGET_DESCENDANTS))
+		return NULL;
+	TRY(add_ids(&out->founders, given->processes, given->process_count, getpid()));
+	out->threads.count = 0;
 	return list_threads(out);
 }
 

@@ -14,6 +14,12 @@ def start_grandchild(tacho, programs, *wrapper):
     return founder, Puppet(founder)
 
 
+@pytest.mark.parametrize("command", ["record", "stat"])
+def test_each_process_that_is_named_must_exist(tacho, command):
+    pids = f"{start_beside(tacho, 'cat').pid},2147483647"
+    assert "2147483647" in tacho.run(command, "-p", pids, "true", status=125).stderr
+
+
 def test_record(anyone, programs):
     founder, puppet = start_grandchild(anyone, programs)
     session = Session(anyone, *FAULT_STACKS, "-p", founder.pid)
