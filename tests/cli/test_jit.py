@@ -97,7 +97,7 @@ def test_node_uses_addresses_again(tacho):
 
 def test_map_gives_the_function_of_each_samples_time(anyone, jit):
     steps = [word for name in "abcd" for word in ("tell", f"{A} 100 {name}\n", *run(A))]
-    recording = anyone.record(jit, *steps, "tell", "10000080 180 overlaps\n", *run(B), flags=FLAGS)
+    recording = anyone.record(jit, *steps, "tell", "100000f0 110 overlaps\n", *run(B), flags=FLAGS)
     assert history(recording) == [*"abcd", "overlaps"]
 
 
