@@ -50,9 +50,15 @@ def test_static_musl_shows_only_calls_that_the_code_makes(anyone):
             assert calls[caller] & {callee, "*"}, stack
     for path in ("snprintf",), ("sorting",), ("parsing", "strtod"):
         assert stacks.paths_to(path[-1]) == {("__clone", "start", "worker", *path)}
-    # Its large array has a page that is never touched, where the first copies end.
-    assert {stack.user[1] for stack in stacks.truncated()} <= {"decfloat"}
-    assert stacks.through("decfloat").through("worker").count >= ENOUGH_SAMPLES
+    # While the stack grows, the kernel can copy none of it.
+    assert {stack.user[1] for stack in stacks.truncated()} <= {"touch_stack"}
+
+
+def test_copy_goes_on_past_untouched_pages(anyone, programs):
+    program = programs.build("untouched.c", "-fno-stack-clash-protection", "-Wl,-z,now")
+    stacks = anyone.record(program, flags=(*FAST[:2], "-F", "1000")).stacks
+    assert_whole(stacks.where(lambda stack: stack.user[-1:] == ("after",)),
+                 "main", "holder", "after")
 
 
 def test_stripped_musl_under_a_program_without_tables(anyone):

@@ -281,3 +281,12 @@ def test_openssl(anyone):
     stacks = assert_nearly_all_whole(recording, 500)
     under_main = stacks.where(lambda stack: "__libc_start_main" in stack.user[:2])
     assert under_main.count >= 0.98 * stacks.count
+
+
+@pytest.mark.parametrize("flags", [(), ("--keep-stacks",)], ids=["unwound", "kept"])
+def test_precise_event_has_one_user_stack(tacho, programs, flags):
+    # The kernel then follows the frame pointers too. test_skid.c has the skid, which this lacks.
+    recording = tacho.record(programs.build("named.c", *FRAME_POINTERS), 60,
+                             flags=("-e", "cpu-clock:pp", "-F", "1000", *flags))
+    assert_whole(recording.stacks, "main", "outer", "spin")
+    assert all(stack.user.count("main") == 1 for stack in recording.stacks.through("spin"))
