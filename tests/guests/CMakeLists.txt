@@ -5,7 +5,7 @@ add_dependencies(guest-programs tacho deep faults nap split)
 
 # Each commands/NAME.c is a program of its own.
 file(GLOB sources CONFIGURE_DEPENDS commands/*.c ../programs/family.c ../programs/jit.c
-	../programs/borrower.c)
+	../programs/borrower.c ../programs/short_threads.c)
 foreach(source ${sources})
 	get_filename_component(name ${source} NAME_WE)
 	add_executable(guest-${name} ${source})
