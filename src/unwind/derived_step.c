@@ -72,6 +72,10 @@ enum call_lead call_leads_here(struct walk *walk, uint64_t return_address)
 static bool accepts(struct walk *walk, const struct caller *caller, bool is_guess,
 		    enum evidence evidence)
 {
+	/* Just after a call the link register is stale, as where a thread is about to exit. */
+	if (evidence == FROM_ANYWHERE && walk->is_interrupted && walk->arch->link != NO_REGISTER &&
+	    *register_at(walk, walk->arch->pc) - caller->pc <= 16)
+		return false;
 	if (is_after_call(walk, caller->pc)) {
 		enum call_lead lead = call_leads_here(walk, caller->pc);
 
