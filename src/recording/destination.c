@@ -361,12 +361,13 @@ struct tacho_error *destination_rename(struct destination *destination, const ch
 static bool is_at_its_path(const struct destination *destination)
 {
 	struct stat ours, there;
+	int fd = destination->form == FORM_DIRECTORY ? destination->directory_fd : destination->fd;
 
-	return fstat(destination->form == FORM_DIRECTORY ? destination->directory_fd
-							 : destination->fd,
-		     &ours) == 0 &&
-	       look_at(destination->place.directory, file_base_name(destination->path), &there) &&
-	       ours.st_ino == there.st_ino && ours.st_dev == there.st_dev;
+	/* A look that fails for another reason is no sign that it has moved. */
+	if (fstat(fd, &ours) ||
+	    !look_at(destination->place.directory, file_base_name(destination->path), &there))
+		return errno != ENOENT;
+	return ours.st_ino == there.st_ino && ours.st_dev == there.st_dev;
 }
 
 /* A deleted file cannot be linked again. Its directory may be a new one by now, too. */

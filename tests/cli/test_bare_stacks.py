@@ -45,7 +45,8 @@ def test_static_musl_shows_only_calls_that_the_code_makes(anyone):
     calls = {addresses[caller]: {addresses.get(callee, "*") for callee in callees}
              for caller, callees in calls.items()}
     for stack in stacks:
-        frames = [addresses[frame] for frame in stack.user if frame in addresses]
+        names = (frame.split(" or ")[0] for frame in stack.user)
+        frames = [addresses[name] for name in names if name in addresses]
         for caller, callee in zip(frames, frames[1:]):
             assert calls[caller] & {callee, "*"}, stack
     for path in ("snprintf",), ("sorting",), ("parsing", "strtod"):
