@@ -348,8 +348,13 @@ struct finding layout_behind(struct analysis *analysis, struct place place, enum
 	for (uint64_t window = FIRST_WINDOW, from = UINT64_MAX;
 	     from != lowest && window <= LAST_WINDOW; window *= 4) {
 		from = MAX(lowest, minus(place.elf_address, window));
-		if (!list_candidates(&inquiry, from, from == lowest))
+		if (!list_candidates(&inquiry, from, from == lowest)) {
+			/* From further back it would be in the same step: no instruction is there.
+			 */
+			if (window > FIRST_WINDOW)
+				break;
 			continue;
+		}
 		for (; nth < MIN(inquiry.candidate_count, MOST_CANDIDATES); nth++) {
 			size_t index = (inquiry.candidate_count - 1 - nth) % MOST_CANDIDATES;
 
