@@ -273,11 +273,9 @@ def test_stripped_compiler(anyone):
 
 
 def test_openssl(anyone):
-    # It runs by the wall clock, so on a busy machine it needs longer to outweigh its start.
-    for seconds in 1, 4, 16:
-        recording = anyone.record(tool("openssl"), "speed", "-seconds", seconds, "rsa2048")
-        if recording.summary.samples >= 2000:
-            break
+    # It would run by the wall clock, which gives fewer samples on a busy machine.
+    script = f"ulimit -t 1; exec {tool('openssl')} speed -seconds 100 rsa2048"
+    recording = anyone.record_shell(script, status=137)
     stacks = assert_nearly_all_whole(recording, 500)
     under_main = stacks.where(lambda stack: "__libc_start_main" in stack.user[:2])
     assert under_main.count >= 0.98 * stacks.count
