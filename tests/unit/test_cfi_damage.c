@@ -73,17 +73,12 @@ TEST(walks_through_a_damaged_libc)
 	scoped_buffer path = { 0 };
 	struct binary *libc = open_binary(toolchain_path(&path, "file", "libc.so.6"));
 	struct victim victim = { .intact = &libc->code };
-	struct elf_image unreadable = *libc->code.elf;
 
-	unreadable.fd = -1;
 	for (size_t round = 0; round < 200; round++) {
 		struct code code = libc->code;
 		struct cfi_table *table = &code.eh_frame;
 		size_t index_size = table->count * sizeof(*table->index);
 
-		/* Where CFI fails the instructions are analysed, which takes 50 times as long. */
-		if (round % 21)
-			code.elf = &unreadable;
 		if (round % 8 == 0)
 			table->size = 1 + random_below(&victim.seed, table->size);
 		table->bytes = exact_copy(table->bytes, table->size);
