@@ -97,11 +97,23 @@ static bool has_versions(const struct elf_symbol *group, size_t count)
 	return false;
 }
 
+/* musl gives static functions weak names. GCC folds nothing into a function that is itself weak. */
+static bool is_one_with_weak_names(const struct elf_symbol *group, size_t count)
+{
+	size_t strong = 0;
+
+	for (size_t i = 0; i < count; i++)
+		strong += group[i].binding != STB_WEAK;
+	return strong == 1 && !is_mangled(group->name);
+}
+
 bool twins_join(const struct elf_symbol *group, size_t count, bool may_fold_exports,
 		struct buffer *out)
 {
 	size_t start = out->size;
 
+	if (!may_fold_exports && is_one_with_weak_names(group, count))
+		return false;
 	for (size_t i = 1; i < count && out->size - start < LONGEST_JOINED; i++) {
 		if (!is_twin(&group[i], group, may_fold_exports))
 			continue;

@@ -93,6 +93,15 @@ def test_aliases_keep_one_name(tacho, linker):
     assert names and [name for name in names if " or " in name] == []
 
 
+def test_a_static_function_has_its_weak_name_alone(tacho):
+    (tacho.directory / "a.c").write_text("""
+        static int fallback(int x) { return x + 1; }
+        int hook(int) __attribute__((weak, alias("fallback")));""")
+    run_tool("gcc", "-O2", *LIBRARY, "-fuse-ld=bfd", "a.c", "-o", "a.so", cwd=tacho.directory)
+    assert "fallback" in symbols(tacho.directory / "a.so")
+    assert "hook" in functions_of(tacho.directory / "a.so")
+
+
 @pytest.mark.parametrize("library", ["libc.so.6", "libm.so.6", "libstdc++.so.6"])
 def test_aliases_of_the_systems_libraries_keep_one_name(library):
     names = functions_of(run_tool("g++", f"-print-file-name={library}").strip())
