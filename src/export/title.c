@@ -63,8 +63,23 @@ static bool takes_next_word(const char *option)
 	return false;
 }
 
-/* Its index, or 0 if no other program was run. A later "--" may be that program's own. */
-static size_t find_program(const char *const *words, size_t count)
+/* The list of ids that follows -p or -t, if the option is one of those. */
+static const char *ids_of(const char *option, const char *next)
+{
+	const char *value = NULL;
+
+	if (fnmatch("--[pt]id?(=*)", option, FNM_EXTMATCH) == 0)
+		value = strchr(option, '=') ? strchr(option, '=') + 1 : next;
+	else if (fnmatch("-*([gq])[pt]*", option, FNM_EXTMATCH) == 0)
+		value = strpbrk(option, "pt")[1] ? strpbrk(option, "pt") + 1 : next;
+	return value && fnmatch("+([0-9,])", value, FNM_EXTMATCH) == 0 ? value : NULL;
+}
+
+/*
+ * Its index, or 0 if no other program was run. A later "--" may be that program's own. `ids` is set
+ * if the recorder attached to something else.
+ */
+static size_t find_program(const char *const *words, size_t count, const char **ids)
 {
 	size_t at = 1;
 
@@ -72,9 +87,11 @@ static size_t find_program(const char *const *words, size_t count)
 		return 0;
 	while (at < count && !same_string(words[at], "record") && !same_string(words[at], "flame"))
 		at++;
-	for (at++; at < count && *words[at] == '-'; at += 1 + takes_next_word(words[at]))
+	for (at++; at < count && *words[at] == '-'; at += 1 + takes_next_word(words[at])) {
 		if (same_string(words[at], "--"))
 			return at + 1 < count ? at + 1 : 0;
+		*ids = ids_of(words[at], at + 1 < count ? words[at + 1] : NULL) ?: *ids;
+	}
 	return at < count ? at : 0;
 }
 
@@ -100,8 +117,15 @@ void title_add(struct buffer *out, const struct sample_source *source, bool full
 	}
 	const uint64_t *stored = description->public_words.items;
 	size_t stored_count = description->public_words.count, next = 1;
-	size_t program = stored_count && *stored < count ? *stored : find_program(words, count);
+	const char *ids = NULL;
+	size_t found = find_program(words, count, &ids);
+	size_t program = stored_count && *stored < count ? *stored : found;
 
+	/* A command beside the ids only says how long to record. */
+	if (ids && !full_command) {
+		buffer_printf(out, "pid %s", ids);
+		return;
+	}
 	if (full_command || (stored_count && program))
 		buffer_text(out, program ? words[program] : file_base_name(words[0]));
 	else
