@@ -1,7 +1,9 @@
 /* tacho annotate */
+#include "base/scoped.h"
 #include "base/text.h"
 #include "cli/reading.h"
 #include "export/annotation.h"
+#include "export/limits.h"
 #include "profile/function_choice.h"
 
 enum {
@@ -148,6 +150,10 @@ static struct tacho_error *print(struct sample_source *source, void *context, st
 
 	TRY(collect(source, &spots));
 	TRY(choose_functions(source, &spots, choose_event(source), settings->function, &chosen));
+	scoped_buffer limits = { 0 };
+
+	limits_add_of_recording(source, &limits);
+	add_wrapped_lines(&sink->text, &limits, reading_output_width());
 	array_each(function, &chosen) {
 		buffer_text(&sink->text, function == chosen.items ? "" : "\n");
 		TRY(export_annotation(source, *function, &settings->annotation, sink));

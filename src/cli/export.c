@@ -112,6 +112,7 @@ static struct tacho_error *print(struct sample_source *source, void *context, st
 	if (!section->totals.samples && settings->format != FORMAT_FOLDED)
 		notice(&stderr_notices, "the profile is empty: there are no samples%s",
 		       source->is_filtered ? " that match the filters" : "");
+	reading_show_limits(source);
 	TRY(settings->output ? output_file_open(&file, settings->output) : NULL);
 	TRY(format->write(&exported, settings->output ? &file.sink : sink));
 	return settings->output ? output_file_finish(&file) : NULL;

@@ -9,6 +9,7 @@
 #include "cli/pager.h"
 #include "cli/progress.h"
 #include "export/columns.h"
+#include "export/limits.h"
 
 enum {
 	NARROWEST = 60,
@@ -80,6 +81,17 @@ static struct tacho_error *read_and_print(const struct reading_request *request,
 		TRY(reading->print(source, reading->settings, sink));
 	}
 	return sink_flush(sink);
+}
+
+/* Only a person is told, since scripts take any text on standard error for a fault. */
+void reading_show_limits(const struct sample_source *source)
+{
+	scoped_buffer lines = { 0 };
+
+	if (isatty(STDERR_FILENO))
+		limits_add_all(source, &lines);
+	for (char *rest = (char *)buffer_string(&lines); !lines.failed && rest && *rest;)
+		notice(&terminal_notices, "%s", strsep(&rest, "\n"));
 }
 
 static void make_way(struct sink *sink)

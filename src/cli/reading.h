@@ -23,5 +23,7 @@ int reading_run(struct arguments *arguments, const struct reading_command *readi
 /* Its second half, for a request that is complete. */
 struct tacho_error *reading_execute(struct reading_request *request,
 				    const struct reading_command *reading);
+/* For output that has no place for the profile's limits. Call it after reading the samples. */
+void reading_show_limits(const struct sample_source *source);
 /* The columns that a line of output may take. It also calls columns_set_locale(). */
 size_t reading_output_width(void);

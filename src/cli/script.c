@@ -64,7 +64,12 @@ static struct tacho_error *print(struct sample_source *source, void *context, st
 
 	if (settings->has_header)
 		export_header(sample_source_description(source), &sink->text);
-	return settings->has_header_only ? NULL : export_script(source, &settings->script, sink);
+	if (settings->has_header_only)
+		return NULL;
+	TRY(export_script(source, &settings->script, sink));
+	TRY(sink_flush(sink));
+	reading_show_limits(source);
+	return NULL;
 }
 
 static int run(struct arguments *arguments)

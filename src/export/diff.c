@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/scoped.h"
 #include "base/text.h"
 #include "export/columns.h"
 #include "export/limits.h"
@@ -189,7 +190,23 @@ static struct tacho_error *add_table(struct event_change *event, bool of_total,
 	return NULL;
 }
 
-static void add_heading(const struct event_change *event, size_t width, struct buffer *out)
+/* Those of the section, or without one those of the whole recording. */
+static void add_limits(const struct difference *difference, size_t side,
+		       const struct section *section, size_t width, struct buffer *out)
+{
+	scoped_buffer lines = { 0 };
+	scoped_buffer named = { 0 };
+
+	if (section)
+		limits_add_of_section(difference->profiles[side], section, &lines);
+	else
+		limits_add_of_recording(difference->profiles[side]->source, &lines);
+	limits_add_named(side == SIDE_OLD ? "Old" : "New", &lines, &named);
+	add_wrapped_lines(out, &named, width);
+}
+
+static void add_heading(const struct difference *difference, const struct event_change *event,
+			size_t width, struct buffer *out)
 {
 	const struct section *const *sections = event->sections;
 	const struct amount *sides = event->all.sides;
@@ -209,17 +226,11 @@ static void add_heading(const struct event_change *event, size_t width, struct b
 			      ? " that match the filters"
 			      : "");
 	each_side(side) {
-		const struct sample_totals *totals = &sections[side]->totals;
-
 		if (!section_has_stacks(sections[side]))
 			buffer_printf(out,
 				      "The %s side has no stacks, so totals are not compared.\n",
 				      side_names[side]);
-		else if (totals->truncated && event->has_totals)
-			buffer_printf(
-				out,
-				"%s of the %s stacks are truncated, which lowers their totals.\n",
-				limits_truncated_share(totals).text, side_names[side]);
+		add_limits(difference, side, sections[side], width, out);
 	}
 }
 
@@ -228,22 +239,10 @@ struct tacho_error *export_diff(struct difference *difference, const struct diff
 {
 	struct buffer *out = &sink->text;
 
-	each_side(side) {
-		const struct sample_source *source = difference->profiles[side]->source;
-
-		if (source->totals.lost)
-			buffer_printf(
-				out,
-				"The %s side lost %s of its samples, so its amounts are too low.\n",
-				side_names[side], limits_lost_share(source).text);
-		if (source->totals.throttles)
-			buffer_printf(out,
-				      "The kernel throttled the %s side, so its amounts may be too "
-				      "low.\n",
-				      side_names[side]);
-	}
+	each_side(side)
+		add_limits(difference, side, NULL, options->width, out);
 	array_each(event, &difference->events) {
-		add_heading(event, options->width, out);
+		add_heading(difference, event, options->width, out);
 		TRY(add_table(event, false, options, sink));
 		if (event->has_totals)
 			TRY(add_table(event, true, options, sink));
@@ -308,7 +307,11 @@ struct tacho_error *export_diff_json(struct difference *difference,
 	buffer_text(out, "{\n  ");
 	add_json_sides(out, "lost", old->lost, new->lost);
 	add_json_sides(out, "throttles", old->throttles, new->throttles);
-	buffer_text(out, "\"events\": [");
+	buffer_text(out, "\"limits\": {\"old\": ");
+	limits_add_json(difference->profiles[SIDE_OLD]->source, out);
+	buffer_text(out, ", \"new\": ");
+	limits_add_json(difference->profiles[SIDE_NEW]->source, out);
+	buffer_text(out, "}, \"events\": [");
 	array_each(event, &difference->events) {
 		const char *separator = "\n";
 

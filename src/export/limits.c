@@ -45,7 +45,7 @@ struct number_text limits_lost_share(const struct sample_source *source)
 	return share_text(source->totals.lost, samples_taken(source));
 }
 
-static void state_losses(struct printer *printer, const struct sample_source *source)
+static void state_lost_samples(struct printer *printer, const struct sample_source *source)
 {
 	const struct recording_totals *totals = &source->totals;
 
@@ -57,6 +57,12 @@ static void state_losses(struct printer *printer, const struct sample_source *so
 			      grouped(totals->lost).text, limits_lost_share(source).text);
 		state(printer, &lost);
 	}
+}
+
+static void state_other_losses(struct printer *printer, const struct sample_source *source)
+{
+	const struct recording_totals *totals = &source->totals;
+
 	if (totals->lost_mappings) {
 		struct statement lost = { "lost-mappings", .count = totals->lost_mappings };
 
@@ -165,12 +171,18 @@ static void print_line(struct printer *printer, const struct statement *statemen
 	buffer_text(printer->out, ".\n");
 }
 
-void limits_add_of_recording(const struct sample_source *source, struct buffer *out)
+void limits_add_beside_loss(const struct sample_source *source, struct buffer *out)
 {
 	struct printer printer = { print_line, out, 0 };
 
-	state_losses(&printer, source);
+	state_other_losses(&printer, source);
 	state_stored(&printer, source);
+}
+
+void limits_add_of_recording(const struct sample_source *source, struct buffer *out)
+{
+	state_lost_samples(&(struct printer){ print_line, out, 0 }, source);
+	limits_add_beside_loss(source, out);
 }
 
 void limits_add_of_section(const struct profile *profile, const struct section *section,
@@ -178,6 +190,16 @@ void limits_add_of_section(const struct profile *profile, const struct section *
 {
 	state_marks(&(struct printer){ print_line, out, 0 }, profile->source, &section->totals,
 		    section_has_waits(section));
+}
+
+void limits_add_named(const char *name, struct buffer *lines, struct buffer *out)
+{
+	for (const char *line = buffer_string(lines), *end; (end = strchr(line, '\n'));
+	     line = end + 1) {
+		text_add_printable(out, name);
+		buffer_printf(out, ": %.*s\n", (int)(end - line), line);
+	}
+	out->failed |= lines->failed;
 }
 
 static void print_json(struct printer *printer, const struct statement *statement)
@@ -223,7 +245,8 @@ static void state_all(struct printer *printer, const struct sample_source *sourc
 	bool has_waits = false;
 	struct sample_totals totals = first_totals(source, &has_waits);
 
-	state_losses(printer, source);
+	state_lost_samples(printer, source);
+	state_other_losses(printer, source);
 	state_stored(printer, source);
 	state_marks(printer, source, &totals, has_waits);
 }

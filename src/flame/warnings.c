@@ -23,12 +23,7 @@ void warnings_add_limits(const struct flame_graph *graph, const struct section *
 	if (!graph->has_old)
 		return;
 	add_side(old, flame_graph_partner(graph, section), &lines);
-	for (const char *line = buffer_string(&lines), *end; (end = strchr(line, '\n'));
-	     line = end + 1) {
-		text_add_printable(out, file_base_name(old->source->first->path));
-		buffer_printf(out, ": %.*s\n", (int)(end - line), line);
-	}
-	out->failed |= lines.failed;
+	limits_add_named(file_base_name(old->source->first->path), &lines, out);
 }
 
 void warnings_add_notices(const struct flame_graph *graph, const struct name_list *notices,

@@ -70,6 +70,7 @@ static void draw_title(const struct border *border, const struct view *view, str
 static void draw_heading(const struct view *view, struct area *area)
 {
 	scoped_buffer text = { 0 };
+	scoped_buffer limits = { 0 };
 
 	if (!view->section)
 		return;
@@ -78,6 +79,8 @@ static void draw_heading(const struct view *view, struct area *area)
 	/* The title has this. */
 	section.totals.truncated = 0;
 	report_add_heading(view->snapshot.profile, &section, MAX(view->width, 80), &text);
+	limits_add_beside_loss(view->snapshot.profile->source, &limits);
+	add_wrapped_lines(&text, &limits, MAX(view->width, 80) - 1);
 	char *rest = (char *)buffer_string(&text);
 
 	for (int left = area->height / 4; left && rest && *rest; left--) {
