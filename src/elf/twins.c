@@ -37,12 +37,34 @@ bool elf_may_fold_exports(const struct elf_image *elf)
 	return false;
 }
 
-/* C++ has several constructors and destructors for each that is written: C1, C2, D1, D2. */
+/* Whether `at` is in one of the identifiers, each after its length, that a C++ name starts with. */
+static bool is_in_leading_identifier(const char *name, size_t at)
+{
+	size_t next = strspn(name, "_ZNKL");
+
+	while (next <= at && isdigit((uint8_t)name[next])) {
+		char *start = NULL;
+		size_t length = strtoul(name + next, &start, 10);
+
+		next = (size_t)(start - name) + MIN(length, at);
+	}
+	return next > at;
+}
+
+/* C++ has several constructors and destructors for each that is written: C1, C2, CI1, D1, D2. */
+static bool is_number_of_variant(const char *name, size_t at)
+{
+	if (!starts_with(name, "_Z") || !isdigit((uint8_t)name[at]) ||
+	    is_in_leading_identifier(name, at))
+		return false;
+	return starts_with(name + at - 2, "CI") ||
+	       (strchr("CD", name[at - 1]) && name[at + 1] && strchr("EIB", name[at + 1]));
+}
+
 static bool are_variants(const char *a, const char *b, size_t length)
 {
 	for (size_t i = 0; i < length; i++)
-		if (a[i] != b[i] && !(i && starts_with(a, "_Z") && strchr("CDI", a[i - 1]) &&
-				      isdigit((uint8_t)a[i]) && isdigit((uint8_t)b[i])))
+		if (a[i] != b[i] && !(is_number_of_variant(a, i) && isdigit((uint8_t)b[i])))
 			return false;
 	return true;
 }

@@ -70,6 +70,23 @@ def test_cold_part_of_twins_has_both_names(tacho):
             if "count_visitors" in name] == [TWINS, TWINS]
 
 
+NUMBERED = """
+#define BODY(step) (long n) { for (volatile long i = 0; i < n; i = i + step); }
+struct MD4 { void add(long); }; void MD4::add BODY(1)
+struct MD5 { void add(long); }; void MD5::add BODY(1)
+namespace bus { void readI2C1 BODY(2) void readI2C2 BODY(2) }
+struct Vec2 { Vec2(long); }; Vec2::Vec2 BODY(3)
+"""
+
+
+def test_a_digit_in_a_name_is_no_variant_of_a_constructor(tacho):
+    (tacho.directory / "a.cc").write_text(NUMBERED)
+    run_tool("g++", "-O2", *LIBRARY, *FOLDERS["lld"], "-fvisibility=protected", "a.cc",
+             "-o", "a.so", cwd=tacho.directory)
+    assert {"MD4::add or MD5::add", "bus::readI2C1 or bus::readI2C2",
+            "Vec2::Vec2"} <= set(functions_of(tacho.directory / "a.so"))
+
+
 ALIASES = """
 #define ALIAS(name, target, ...) int name(int) __attribute__((alias(#target), ##__VA_ARGS__));
 int parse(int x) { return x + 1; }
