@@ -103,6 +103,7 @@ void binary_free(struct binary *binary)
 	cfi_table_deinit(&binary->code.debug_frame);
 	go_table_deinit(&binary->code.go);
 	elf_symbols_deinit(&binary->symbols);
+	function_starts_deinit(&binary->starts);
 	elf_close(binary->code.elf);
 	elf_close(binary->debug);
 	free(binary);
@@ -231,8 +232,12 @@ struct tacho_error *binary_find_extent(struct binary *binary, uint64_t file_offs
 
 		if (below && label_covers(&symbols[below - 1], address, frame, described))
 			symbol = &symbols[below - 1];
-		else if (!described)
-			frame = (struct span){ address, address + 1 };
+		if (!symbol && !described) {
+			narrow(&frame, stretch.start, stretch.end);
+			if (!function_starts_narrow(&binary->starts, &binary->code, address,
+						    &frame.start, &frame.end))
+				return error_no_memory();
+		}
 		narrow(&stretch, frame.start, frame.end);
 		out->elf_address = frame.start;
 	}

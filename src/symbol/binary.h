@@ -3,7 +3,7 @@
 
 #include "elf/symbols.h"
 #include "recording/names.h"
-#include "unwind/code.h"
+#include "unwind/function_starts.h"
 
 /* What makes or unpacks code in a process, as far as advice depends on it. */
 enum runtime {
@@ -29,6 +29,7 @@ struct binary {
 	/* Once the binary is shared, the rest belongs to the one thread that names functions. */
 	struct elf_image *debug;
 	struct elf_symbols symbols;
+	struct function_starts starts;
 	bool is_indexed, has_frames;
 	bool was_judged, lacks_own_tables; /* for advice on truncation */
 	char path[];

@@ -1,5 +1,6 @@
 """Stacks through code without unwind tables, on fibers, and of 32-bit programs."""
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -121,3 +122,15 @@ def test_32_bit_program_recorded_by_perf(tacho, programs):
     perf(tacho, "record", "--no-bpf-event", "-o", "perf.data", *FAST[:2], "-F", "1000",
          "--call-graph", "dwarf", "--", programs.shapes(*BITS_32), "in_vdso")
     assert_whole_in_vdso(Recording(tacho))
+
+
+def test_nameless_code_without_tables_is_grouped_by_function(tacho):
+    program = with_musl(tacho, "-static", *NO_EH_FRAME)
+    addresses = re.findall(r"(?m)^0*(\w+) [tTW] ", run_tool("nm", program))
+    run_tool("strip", program)
+    recording = tacho.record(program, flags=(*FAST, "--all-user"))
+    leaves = Counter()
+    for stack, count in recording.stacks.items():
+        leaves[stack.user[-1]] += count
+    starts = {f"[inside_musl+0x{address}]" for address in addresses}
+    assert sum(leaves[name] for name in starts) > 0.9 * recording.stacks.count > ENOUGH_SAMPLES
