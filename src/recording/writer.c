@@ -6,6 +6,7 @@
 
 #include "base/checksum.h"
 #include "base/file.h"
+#include "base/scoped.h"
 #include "recording/append.h"
 #include "recording/encode.h"
 #include "recording/features.h"
@@ -281,7 +282,8 @@ struct tacho_error *writer_begin(struct writer *writer, struct description *desc
 	if (is_directory)
 		add_stand_in(writer, &out);
 	writer->data_offset = sizeof(struct file_header) + out.size;
-	names_add_owner(&writer->names, checksum(0, out.bytes, out.size));
+	writer->events_checksum = checksum(0, out.bytes, out.size);
+	names_add_owner(&writer->names, writer->events_checksum);
 	names_add_public_words(&writer->names, description->public_words.items,
 			       description->public_words.count);
 	if (is_directory)
@@ -425,6 +427,21 @@ static struct tacho_error *write_tail(struct writer *writer)
 	return error;
 }
 
+/* After `>FILE` or `cp`, our writes go on at their offsets, and leave a hole before them. */
+static struct tacho_error *check_not_overwritten(struct writer *writer)
+{
+	size_t size = writer->data_offset - sizeof(struct file_header);
+	scoped_memory void *events = writer->destination.is_stream ? NULL : malloc(size);
+
+	if (!events ||
+	    !file_read_at(writer->destination.fd, events, size, sizeof(struct file_header)) ||
+	    checksum(0, events, size) == writer->events_checksum)
+		return NULL;
+	return error_advise(
+		error_new(EIO, "%s was overwritten while it was written", writer->destination.path),
+		"use -o to name a file that nothing else touches");
+}
+
 struct tacho_error *writer_finish(struct writer *writer)
 {
 	/* A file without a byte of data would pass for an unfinished one. */
@@ -436,6 +453,7 @@ struct tacho_error *writer_finish(struct writer *writer)
 		return NULL;
 	}
 	TRY(write_tail(writer));
+	TRY(check_not_overwritten(writer));
 	/* This gives the spare room back. */
 	if (writer->destination.form == FORM_DIRECTORY)
 		(void)!ftruncate(writer->destination.fd, (off_t)writer->file_size);

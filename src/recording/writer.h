@@ -39,6 +39,7 @@ struct writer {
 	/* Of a directory: see add_stand_in. */
 	struct feature_table stand_in_features;
 	struct file_section stand_in;
+	uint32_t events_checksum;
 	int failure;
 	uint64_t journal_size;
 	size_t names_in_journal;

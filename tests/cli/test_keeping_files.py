@@ -92,6 +92,12 @@ def test_a_recording_whose_name_was_taken_gets_another(tacho, programs):
     assert (tacho.directory / "perf.data").read_text() == "mine"
 
 
+def test_a_recording_that_is_overwritten_in_place_is_a_failure(tacho):
+    result = tacho.run("record", "--", "sh", "-c",
+                       "until [ -e perf.data.names ]; do :; done; : >perf.data", status=125)
+    assert "perf.data was overwritten" in result.stderr
+
+
 def test_a_deleted_directory_is_a_failure(tacho, programs):
     session, _ = launch(tacho, programs, *FAULTS, "--threads")
     shutil.rmtree(tacho.directory / "perf.data")
