@@ -196,6 +196,20 @@ static struct tacho_error *count_to_the_end(struct run *run)
 	return options->interval ? show_interval(run) : read_totals(run);
 }
 
+static struct tacho_error *mention_barred_children(const struct stat_options *options)
+{
+	scoped(thread_ids_deinit) struct thread_ids family = { 0 };
+	size_t barred;
+
+	array_each(pid, &options->processes)
+		if (!array_add(&family, *pid))
+			return error_no_memory();
+	TRY(processes_add_descendants(&family, &barred));
+	if (barred)
+		notice(options->notices, BARRED_NOTICE, barred);
+	return NULL;
+}
+
 static struct tacho_error *open_counters(struct run *run)
 {
 	const struct stat_options *options = run->session->options;
@@ -314,6 +328,8 @@ static struct tacho_error *run_all(struct session *session, int *exit_status)
 	if (follows_new_threads(options))
 		TRY(probes_plant(&session->probes, &options->columns->events));
 	stat_columns_set_aside_denied(options->columns, options->notices);
+	TRY(options->processes.count && options->inherits ? mention_barred_children(options)
+							  : NULL);
 	do {
 		error = run_between_hooks(session, exit_status, &workload_status);
 	} while (!error && session->repeats.mean.runs != options->runs &&

@@ -69,3 +69,5 @@ def test_children_of_another_user_are_said_to_be_missing(unprivileged):
     recording = Session(unprivileged, *FAULT_STACKS, "-p", founder.pid).stop()
     assert "1 of the target's children are left out" in recording.notices
     assert "missing-threads" in [limit["kind"] for limit in recording.info["limits"]]
+    counted = Session(unprivileged, "-p", founder.pid, command="stat").stop()
+    assert "1 of the target's children are left out" in counted.notices
