@@ -217,6 +217,11 @@ static const char *find(char *const *given, const char *name)
 	return found;
 }
 
+bool environment_only_lists_libraries(char *const *given)
+{
+	return find(given, "LD_TRACE_LOADED_OBJECTS");
+}
+
 struct copy {
 	char **next, *text;
 };

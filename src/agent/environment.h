@@ -22,6 +22,8 @@ bool environment_offers_agent(void);
 /* The rest is signal-safe. Whether a program that starts now would find the agent and its channel.
  */
 bool environment_is_agent_in_reach(void);
+/* As for ldd, which would list the agent among the libraries that the program needs. */
+bool environment_only_lists_libraries(char *const *given);
 /* The room for a copy of `given`, which may be NULL, with our variables or without the agent. */
 size_t environment_size(char *const *given);
 char **environment_copy(char *const *given, bool with_agent, void *room);

@@ -53,6 +53,7 @@ static void examine(void *context)
 	if (launch->exists && launch->directory == AT_FDCWD)
 		launch->exists = access(path, F_OK) == 0 || errno != ENOENT;
 	launch->takes_agent = launch->exists && environment_offers_agent() &&
+			      !environment_only_lists_libraries(launch->environment) &&
 			      !(launch->may_change_directory && *path != '/') &&
 			      lifecycle_may_start_anew() && preload_is_sure(path) &&
 			      environment_is_agent_in_reach();

@@ -82,6 +82,11 @@ def test_with_address_sanitizer(unprivileged, programs):
     assert time_in(recording, "main", "steady")
 
 
+def test_ldd_does_not_list_the_agent(unprivileged):
+    result = unprivileged.run("record", *ENGINES["timer"], "--", tool("ldd"), tool("true"))
+    assert re.findall(r"(/\S+) \(0x", result.stdout) == libraries_of(tool("true"))
+
+
 def test_preloaded(unprivileged, programs, launcher):
     result = unprivileged.beside(launcher).run(
         make_child(unprivileged, programs, "musl"), 0,
