@@ -6,13 +6,17 @@
 
 #include "base/scoped.h"
 
-/* Room for some 4,000 threads to end between two rounds. */
+/* For each CPU: room for some 4,000 threads to end between two rounds. */
 #define ROOM_IN_RINGS (128 * KIB)
 
 enum {
 	/* The oldest threads are those that start others. */
-	MOST_CLOCKS = 64
+	MOST_CLOCKS = 64,
+	/* An entry of the map has the sum of the times above the number of its parts. */
+	PART_BITS = 14,
 };
+
+_Static_assert(CPU_LIMIT < BIT(PART_BITS), "there is a part for each CPU");
 
 struct read_record {
 	struct perf_event_header header;
@@ -20,77 +24,83 @@ struct read_record {
 	uint64_t count, time_running;
 };
 
-static int open_idle_event(struct perf_event_attr attr, int tid)
+static void keep_first_clocks(struct run_times *times, size_t count)
 {
-	attr.size = sizeof(attr);
-	attr.type = PERF_TYPE_SOFTWARE;
-	attr.config = PERF_COUNT_SW_DUMMY;
-	attr.disabled = attr.exclude_kernel = attr.exclude_hv = 1;
-	return (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	while (times->clocks.count > count) {
+		struct run_clock *clock = &times->clocks.items[--times->clocks.count];
+
+		ring_unmap(&clock->ring);
+		close(clock->fd);
+	}
+}
+
+/* The kernel gives an inherited event a ring only if it is bound to a CPU. */
+static bool add_clock(struct run_times *times, const struct target *target, int tid, int cpu)
+{
+	/* Pinned events are inherited first, in the order of their CPUs. */
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = 1,
+					.exclude_kernel = 1,
+					.exclude_hv = 1,
+					.inherit = 1,
+					.inherit_stat = 1,
+					.pinned = 1,
+					.enable_on_exec = target->starts_at_exec,
+					.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING };
+	scoped_fd fd = (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd < 0 || !array_add(&times->clocks, (struct run_clock){ .fd = fd }))
+		return false;
+	fd_take(&fd);
+	return true;
 }
 
 void run_times_open(struct run_times *times, const struct target *target)
 {
-	/* Pinned events are inherited first. */
-	const struct perf_event_attr attr = { .inherit = 1,
-					      .inherit_stat = 1,
-					      .pinned = 1,
-					      .enable_on_exec = target->starts_at_exec,
-					      .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING };
+	times->parts = cpus_count(&target->cpus);
+	for (size_t i = 0; i < target->threads.count && times->clocks.count < MOST_CLOCKS; i++) {
+		size_t before = times->clocks.count;
+		bool is_whole = true;
 
-	for (size_t i = 0; i < MIN(target->threads.count, MOST_CLOCKS); i++) {
-		int tid = target->threads.items[i], fd = open_idle_event(attr, tid);
-
-		if (fd >= 0 &&
-		    !array_add(&times->clocks, (struct run_clock){ .tid = tid, .fd = fd }))
-			close(fd);
+		for (int cpu = -1; is_whole && (cpu = cpus_next(&target->cpus, cpu)) >= 0;)
+			is_whole = add_clock(times, target, target->threads.items[i], cpu);
+		if (!is_whole)
+			keep_first_clocks(times, before);
 	}
 }
 
-/*
- * Each has its own, as only the heirs of one event take turns at writing. An inherited event cannot
- * own a ring, so another does, which lives on by the mapping. That one leaves the thread at exec:
- * while it stays, the thread's heirs cannot trade events, and their switches cost more.
+/* To all the clocks of a thread, or to none. They share none: only heirs of one event take turns.
  */
-static bool give_ring(struct run_clock *clock, size_t size)
+static bool give_rings(struct run_clock *clocks, size_t count, size_t size)
 {
-	scoped_fd owner =
-		open_idle_event((struct perf_event_attr){ .remove_on_exec = 1 }, clock->tid);
+	for (size_t i = 0; i < count; i++) {
+		struct tacho_error *error = ring_map(&clocks[i].ring, clocks[i].fd, size, false);
 
-	if (owner < 0)
+		if (!error)
+			continue;
+		tacho_error_free(error);
+		while (i)
+			ring_unmap(&clocks[--i].ring);
 		return false;
-	struct tacho_error *error = ring_map(&clock->ring, owner, size, false);
-	bool is_mapped = !error;
-
-	tacho_error_free(error);
-	return is_mapped && ioctl(clock->fd, PERF_EVENT_IOC_SET_OUTPUT, owner) == 0;
-}
-
-static void close_clock(struct run_clock *clock)
-{
-	ring_unmap(&clock->ring);
-	close(clock->fd);
+	}
+	return true;
 }
 
 void run_times_map(struct run_times *times)
 {
 	size_t page = ring_page_size(), size = MAX(ROOM_IN_RINGS, page), kept = 0;
 
-	while (size > page && size * times->clocks.count > 2 * ROOM_IN_RINGS)
+	while (size > page && size * times->clocks.count > ROOM_IN_RINGS * times->parts)
 		size /= 2;
-	array_each(clock, &times->clocks) {
-		bool has_ring = give_ring(clock, size);
-
-		if (!has_ring && size > page) {
-			ring_unmap(&clock->ring);
-			has_ring = give_ring(clock, size = page);
-		}
-		if (has_ring)
-			times->clocks.items[kept++] = *clock;
+	while (kept < times->clocks.count && size >= page) {
+		if (give_rings(&times->clocks.items[kept], times->parts, size))
+			kept += times->parts;
 		else
-			close_clock(clock);
+			size /= 2;
 	}
-	times->clocks.count = kept;
+	keep_first_clocks(times, kept);
 }
 
 void run_times_enable(const struct run_times *times, bool enabled)
@@ -101,8 +111,7 @@ void run_times_enable(const struct run_times *times, bool enabled)
 
 void run_times_close(struct run_times *times)
 {
-	array_each(clock, &times->clocks)
-		close_clock(clock);
+	keep_first_clocks(times, 0);
 	free(times->clocks.items);
 	*times = (struct run_times){ 0 };
 }
@@ -118,10 +127,23 @@ bool run_times_collect(struct run_times *times, struct map *by_tid)
 			const struct read_record *read = (const void *)header;
 
 			if (header->type == PERF_RECORD_READ && header->size == sizeof(*read))
-				has_memory &=
-					map_put_number(by_tid, read->tid, read->time_running + 1);
+				has_memory &= map_put_number(
+					by_tid, read->tid,
+					map_get(by_tid, read->tid).number +
+						(read->time_running << PART_BITS) + 1);
 		}
 		ring_release(&clock->ring);
 	}
 	return has_memory;
+}
+
+bool run_times_take(const struct run_times *times, struct map *by_tid, uint32_t tid, uint64_t *time)
+{
+	uint64_t entry = map_get(by_tid, tid).number;
+
+	map_remove(by_tid, tid);
+	if (!entry || entry % BIT(PART_BITS) != times->parts)
+		return false;
+	*time = entry >> PART_BITS;
+	return true;
 }

@@ -8,15 +8,16 @@
 #include "event/target.h"
 #include "ring/ring.h"
 
-/* One thread's idle event, which those that it starts inherit. */
+/* One thread's idle event on one CPU, which those that it starts inherit. */
 struct run_clock {
-	int tid, fd;
+	int fd;
 	struct ring ring;
 };
 
 /* A zeroed one is empty. */
 struct run_times {
 	ARRAY(struct run_clock) clocks;
+	size_t parts; /* how many of them each thread has */
 };
 
 /*
@@ -29,6 +30,8 @@ void run_times_map(struct run_times *times);
 void run_times_enable(const struct run_times *times, bool enabled);
 void run_times_close(struct run_times *times);
 
-/* Puts the nanoseconds, plus 1, of those that have ended since the last call. False if out of
- * memory. */
+/* Adds what has been told since the last call. False if out of memory. */
 bool run_times_collect(struct run_times *times, struct map *by_tid);
+/* Removes a thread from that map, and gives its nanoseconds if those of every CPU are there. */
+bool run_times_take(const struct run_times *times, struct map *by_tid, uint32_t tid,
+		    uint64_t *time);

@@ -183,6 +183,9 @@ static struct tacho_error *follow_live(struct tracker *tracker, const struct tac
 	tracker->latest = MAX(tracker->latest, record->time);
 	if (record->type == PERF_RECORD_EXIT && tracker->notes_ends)
 		TRY(note_end(tracker, record));
+	if (tracker->notes_ends &&
+	    !starters_follow(&tracker->starters, record, tracker->binaries.descriptor_limit))
+		return error_no_memory();
 	if (record->type != PERF_RECORD_FORK)
 		return follow(tracker, record);
 	TRY(follow_fork(tracker, record));
@@ -373,6 +376,7 @@ void tracker_deinit(struct tracker *tracker)
 {
 	tracker_stop(tracker);
 	copy_probe_deinit(&tracker->probe);
+	starters_deinit(&tracker->starters);
 	binary_store_deinit(&tracker->binaries);
 	parcel_deinit(&tracker->parcel);
 	adopter_deinit(&tracker->adopter);

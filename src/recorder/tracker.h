@@ -5,6 +5,7 @@
 #include "process/table.h"
 #include "recorder/copy_probe.h"
 #include "recorder/outbox.h"
+#include "recorder/starters.h"
 #include "recorder/ticker.h"
 #include "recording/description.h"
 #include "ring/sideband.h"
@@ -30,7 +31,8 @@ struct tracker {
 	uint64_t adopting_until; /* a process forked by then may have an unknown parent */
 	struct map starting;	 /* by pid, the names of programs that have mapped nothing yet */
 	struct escapes escapes;
-	bool notes_ends;	/* of threads, in its parcels */
+	bool notes_ends; /* of threads, in its parcels */
+	struct starters starters;
 	uint32_t newest_binary; /* its id */
 	uint64_t batches_since_newest;
 };

@@ -115,7 +115,7 @@ void unsampled_begin_round(struct unsampled *unsampled, uint64_t time)
 
 /* Whole periods, so that samples keep one weight. Each goes to the thread that completes it. */
 static struct tacho_error *pack(struct unsampled *unsampled, const struct ended_thread *thread,
-				int64_t weight)
+				int64_t weight, int64_t *carry)
 {
 	static const uint64_t stack[] = { PERF_CONTEXT_USER, CALLCHAIN_UNSAMPLED };
 	uint64_t period = period_of(unsampled);
@@ -131,8 +131,8 @@ static struct tacho_error *pack(struct unsampled *unsampled, const struct ended_
 			    .callchain_length = COUNT_OF(stack) },
 	};
 
-	unsampled->carry = MAX(unsampled->carry + weight, -(int64_t)most_for_a_thread(unsampled));
-	for (; period && unsampled->carry >= (int64_t)period; unsampled->carry -= (int64_t)period) {
+	*carry = MAX(*carry + weight, -(int64_t)most_for_a_thread(unsampled));
+	for (; period && *carry >= (int64_t)period; *carry -= (int64_t)period) {
 		const struct view *view =
 			views_find(&unsampled->packer.views, record.pid, record.time);
 
@@ -143,6 +143,23 @@ static struct tacho_error *pack(struct unsampled *unsampled, const struct ended_
 		unsampled->made += period;
 	}
 	return NULL;
+}
+
+/*
+ * With one carry for all, kinds of threads that take turns could have the same kind complete every
+ * period. They start at points spread over the period, so that rare names get their share too.
+ */
+static int64_t *carry_of_name(struct unsampled *unsampled, const char *name)
+{
+	struct name_carry *carry =
+		&unsampled->carries[hash_slot(hash_text(0, name), NAME_CARRY_BITS)];
+
+	if (!carry->is_used)
+		*carry = (struct name_carry){
+			true, (int64_t)(period_of(unsampled) *
+					(unsampled->carries_used++ * 382 % 1000) / 1000)
+		};
+	return &carry->weight;
 }
 
 static struct tacho_error *add_untimed(struct unsampled *unsampled,
@@ -166,22 +183,21 @@ static struct tacho_error *settle_thread(struct unsampled *unsampled,
 					 const struct ended_thread *thread)
 {
 	uint64_t sampled = map_get(&unsampled->sampled_by_tid, thread->tid).number;
-	uint64_t run_time = map_get(&unsampled->run_time_by_tid, thread->tid).number;
+	uint64_t run_time = thread->until - thread->from;
+	bool is_timed = run_times_take(&unsampled->capture->run_times, &unsampled->run_time_by_tid,
+				       thread->tid, &run_time);
 	int64_t most = (int64_t)most_for_a_thread(unsampled);
 	/* It is below zero if the thread completed a period that another had begun. */
-	int64_t rest =
-		(int64_t)(weight_of_time(unsampled,
-					 run_time ? run_time - 1 : thread->until - thread->from) -
-			  sampled);
+	int64_t rest = (int64_t)(weight_of_time(unsampled, run_time) - sampled);
 
 	map_remove(&unsampled->sampled_by_tid, thread->tid);
-	map_remove(&unsampled->run_time_by_tid, thread->tid);
 	/* The rest of a long thread's cycles would be no more than the error of the rate. */
 	if ((int)thread->tid == unsampled->capture->command ||
 	    (!is_clock(unsampled) && (int64_t)sampled > most))
 		return NULL;
-	if (run_time)
-		return pack(unsampled, thread, MIN(rest, most));
+	if (is_timed)
+		return pack(unsampled, thread, MIN(rest, most),
+			    carry_of_name(unsampled, thread->name));
 	return rest > 0 ? add_untimed(unsampled, thread, (uint64_t)MIN(rest, most)) : NULL;
 }
 
@@ -204,7 +220,7 @@ static struct tacho_error *pack_untimed(struct unsampled *unsampled, struct ende
 						.time = time - 2,
 						.comm = { thread.pid, thread.tid, thread.name } },
 			&event->attr, event->ids.items[0]);
-	return pack(unsampled, &thread, (int64_t)weight);
+	return pack(unsampled, &thread, (int64_t)weight, &unsampled->carry);
 }
 
 static uint64_t uncovered(const struct unsampled *unsampled, uint64_t lost)

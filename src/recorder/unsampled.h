@@ -14,10 +14,22 @@ struct untimed_threads {
 };
 
 /* Zero all but the capture and packer.views.table to start. */
+enum {
+	NAME_CARRY_BITS = 8
+};
+
+/* What the threads of one name have left over, short of a period. */
+struct name_carry {
+	bool is_used;
+	int64_t weight;
+};
+
 struct unsampled {
 	struct capture *capture;
 	struct packer packer;
 	struct map sampled_by_tid, run_time_by_tid;
+	struct name_carry carries[1 << NAME_CARRY_BITS]; /* by the hash of the name */
+	uint64_t carries_used;
 	ARRAY(struct ended_thread) ended;
 	ARRAY(struct untimed_threads) untimed;
 	uint64_t most_of_untimed;

@@ -1,9 +1,11 @@
 """CPU time that ends with a thread, before a period is over."""
 import json
+import os
 
 import pytest
 
 from driver import Recording
+from machine import LINUX, needs_root, tool
 from steering import Session, start_beside
 from toolchain import perf
 
@@ -32,6 +34,21 @@ def test_their_time_is_counted_under_their_names(anyone, programs):
     assert rows[0]["symbol"] == "[unsampled]"
     assert rows[0]["self"]["weight"] == recording.info["events"][0]["unsampled_weight"]
     assert "[unsampled]" in perf(anyone, "script", "--force")
+
+
+@needs_root
+@pytest.mark.skipif(LINUX < (7, 0), reason="needs a kernel that reports the time of an ended thread")
+def test_none_is_left_without_a_name(tacho, programs):
+    recording = tacho.record(programs.build("short_threads.c"), 100, flags=CLOCK)
+    assert "[ended threads]" not in recording.stacks.threads
+    assert_times(recording, recording.result.stdout)
+
+
+def test_the_thread_that_starts_them_is_sampled(anyone, programs):
+    """On one CPU it switches straight to each, and the kernel would hand that its period."""
+    recording = anyone.record(tool("taskset"), "-c", min(os.sched_getaffinity(0)),
+                              programs.build("starter.c"), flags=("-e", "cpu-clock", "-F", 1000))
+    assert recording.stacks.through("prepare").count > 0.6 * int(recording.result.stdout) / 1e6
 
 
 def test_when_attached(anyone, programs):
