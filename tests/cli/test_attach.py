@@ -107,11 +107,17 @@ def test_status_line_on_a_terminal(tacho, programs):
 def test_threads_that_keep_starting_are_each_counted_once(tacho, programs):
     puppet = start_puppet(tacho, programs)
     puppet.do(relay=1)
+    named = 0
     for _ in range(100):
         session = Session(tacho, *FAULTS, "-m", "64K", "-p", puppet.pid)
         puppet.do(relay=2)
         recording = session.stop()
-        assert touches(recording.stacks) == {"puppet first": 2}, recording.notices
+        found = touches(recording.stacks)
+        assert sum(found.values()) == 2, recording.notices
+        # A thread has no name if it and its creators all ended before /proc could be read.
+        assert all(key == "puppet first" or key.startswith(":") for key in found)
+        named += found["puppet first"]
+    assert named > 180
 
 
 @pytest.mark.parametrize("identity", [BUILD_ID, NO_BUILD_ID], ids=["build_id", "inode"])
