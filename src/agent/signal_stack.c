@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "agent/sanitizer.h"
 #include "agent/signal_frame.h"
 #include "agent/state.h"
 
@@ -202,7 +203,9 @@ static void run_undisturbed(void (*work)(void *context), void *context)
 	int kept_errno = errno, cancel_state;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	sanitizer_pause();
 	work(context);
+	sanitizer_resume();
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = kept_errno;
 }

@@ -7,6 +7,7 @@
 
 #include "agent/actions.h"
 #include "agent/handler.h"
+#include "agent/sanitizer.h"
 #include "agent/state.h"
 #include "elf/go_table.h"
 #include "event/signalled.h"
@@ -139,7 +140,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 		pass_on(&taken[number == SIGTRAP], info, context, __builtin_return_address(0));
 		return;
 	}
+	sanitizer_pause();
 	handler_take_sample(info, context);
+	sanitizer_resume();
 	errno = kept_errno;
 	/* A request to preempt may have merged with it. Go never repeats one, and ignores extras.
 	 */

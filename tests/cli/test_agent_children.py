@@ -82,6 +82,13 @@ def test_with_address_sanitizer(unprivileged, programs):
     assert time_in(recording, "main", "steady")
 
 
+@each_engine
+def test_thread_sanitizer_finds_no_race_in_the_agent(unprivileged, programs, flags):
+    program = programs.build("overlapping.c", "-fsanitize=thread")
+    result = unprivileged.run("record", *flags, "--", program)
+    assert "ThreadSanitizer" not in result.stderr
+
+
 def test_ldd_does_not_list_the_agent(unprivileged):
     result = unprivileged.run("record", *ENGINES["timer"], "--", tool("ldd"), tool("true"))
     assert re.findall(r"(/\S+) \(0x", result.stdout) == libraries_of(tool("true"))

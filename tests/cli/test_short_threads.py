@@ -37,7 +37,7 @@ def test_their_time_is_counted_under_their_names(anyone, programs):
 
 
 @needs_root
-@pytest.mark.skipif(LINUX < (7, 0), reason="needs a kernel that reports the time of an ended thread")
+@pytest.mark.skipif(LINUX < (7, 0), reason="needs a kernel that reports an ended thread's time")
 def test_none_is_left_without_a_name(tacho, programs):
     recording = tacho.record(programs.build("short_threads.c"), 100, flags=CLOCK)
     assert "[ended threads]" not in recording.stacks.threads
@@ -67,5 +67,6 @@ def test_in_every_form(tacho, programs, flag):
 
 
 def test_other_events_get_no_such_samples(tacho, programs):
-    recording = tacho.record(programs.build("short_threads.c"), 20, flags=("-e", "page-faults", "-c", 10))
+    recording = tacho.record(programs.build("short_threads.c"), 20,
+                             flags=("-e", "page-faults", "-c", 10))
     assert "[unsampled]" not in recording.stacks.functions
