@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from alone import ENGINES, agent_library, each_engine, time_in
-from machine import needs_root, tool
+from machine import IS_SANITIZED, needs_root, tool
 from toolchain import SOURCES, make_once, run_tool
 
 LAUNCHES = 14
@@ -126,6 +126,7 @@ def test_setuid(tacho, unprivileged, programs, launcher):
     launch(unprivileged, launcher, program, 0)
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitized tacho takes no LD_PRELOAD")
 def test_the_environment_is_the_program_s_own(tacho):
     recording = tacho.record_shell("env -i /usr/bin/env; env | grep -e TACHO -e LD_ -e link_order",
                                    flags=ENGINES["timer"], environment={"LD_PRELOAD": "libm.so.6"})

@@ -38,7 +38,9 @@ def test_their_time_is_counted_under_their_names(anyone, programs):
 
 @needs_root
 @pytest.mark.skipif(LINUX < (7, 0), reason="needs a kernel that reports an ended thread's time")
-def test_none_is_left_without_a_name(tacho, programs):
+@pytest.mark.parametrize("user", ["tacho", "loner"])
+def test_none_is_left_without_a_name(request, user, programs):
+    tacho = request.getfixturevalue(user)
     recording = tacho.record(programs.build("short_threads.c"), 100, flags=CLOCK)
     assert "[ended threads]" not in recording.stacks.threads
     assert_times(recording, recording.result.stdout)

@@ -1,6 +1,7 @@
 /*
  * Threads that are shorter than a period. Prints the CPU time of each kind, in nanoseconds.
- * usage: short_threads ROUNDS [wait]    with `wait` it starts on a line of input, and ends on another
+ * usage: short_threads ROUNDS [wait]
+ * With `wait` it starts on a line of input, and ends on another.
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE

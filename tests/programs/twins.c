@@ -34,10 +34,13 @@ static inline void add(volatile char *page)
 #define TEN(f, stem)                                                                            \
 	f(stem##0) f(stem##1) f(stem##2) f(stem##3) f(stem##4) f(stem##5) f(stem##6) f(stem##7) \
 		f(stem##8) f(stem##9)
-#define HUNDRED(f, stem)                                                                \
-	TEN(f, stem##0)                                                                 \
-	TEN(f, stem##1) TEN(f, stem##2) TEN(f, stem##3) TEN(f, stem##4) TEN(f, stem##5) \
-		TEN(f, stem##6) TEN(f, stem##7) TEN(f, stem##8) TEN(f, stem##9)
+#define HUNDRED(f, stem) \
+	TEN(f, stem##0)  \
+	TEN(f, stem##1)  \
+	TEN(f, stem##2)  \
+	TEN(f, stem##3)  \
+	TEN(f, stem##4)  \
+	TEN(f, stem##5) TEN(f, stem##6) TEN(f, stem##7) TEN(f, stem##8) TEN(f, stem##9)
 #define IDLE(name) TWIN(name, visit)
 
 TWIN(count_visitors, visit)
