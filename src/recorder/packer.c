@@ -99,13 +99,12 @@ static bool add_cut(struct parcel *parcel, const struct view *view, struct cut c
 
 static bool add_weight(struct parcel *parcel, const struct tacho_record *record)
 {
-	struct thread_weight *last =
-		parcel->weights.count ? &parcel->weights.items[parcel->weights.count - 1] : NULL;
+	size_t count = parcel->weights.count;
 
-	if (!last || last->tid != record->tid)
+	if (!count || parcel->weights.items[count - 1].tid != record->tid)
 		return array_add(&parcel->weights,
 				 (struct thread_weight){ record->tid, record->sample.period });
-	last->weight += record->sample.period;
+	parcel->weights.items[count - 1].weight += record->sample.period;
 	return true;
 }
 

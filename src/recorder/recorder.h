@@ -162,5 +162,4 @@ struct record_summary {
  * Takes over SIGINT, SIGTERM, SIGHUP, SIGUSR2 and SIGCHLD for good, so call it once, from the only
  * thread. The command gets the signal settings and limits that the caller had.
  */
-struct tacho_error *record_run(const struct record_options *options,
-			       struct record_summary *summary);
+struct tacho_error *record_run(const struct record_options *given, struct record_summary *summary);
