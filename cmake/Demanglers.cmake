@@ -30,8 +30,11 @@ list(TRANSFORM allocators REPLACE "(.+)" "--redefine-sym=\\1=bounded_\\1")
 set(wrapped xmalloc xrealloc)
 list(TRANSFORM wrapped REPLACE "x(.+)" "--redefine-sym=__wrap_x\\1=bounded_\\1" OUTPUT_VARIABLE renamed)
 list(TRANSFORM wrapped PREPEND --wrap=)
+# Beside clang, CMAKE_LINKER may be lld, which lacks these options.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-prog-name=ld.bfd OUTPUT_VARIABLE gnu_linker
+	OUTPUT_STRIP_TRAILING_WHITESPACE)
 add_custom_command(OUTPUT ${demanglers}
-	COMMAND ${CMAKE_LINKER} -r --gc-sections --force-group-allocation ${wanted} ${wrapped}
+	COMMAND ${gnu_linker} -r --gc-sections --force-group-allocation ${wanted} ${wrapped}
 		-o ${demanglers} ${archives}
 	COMMAND ${CMAKE_OBJCOPY} ${kept} ${allocators} ${demanglers}
 	COMMAND ${CMAKE_OBJCOPY} ${renamed} ${demanglers}

@@ -227,6 +227,8 @@ def test_speedscope_fits_its_schema(faults):
     run_tool("node", "-e", check, node_package("ajv"), schema, export(faults.tacho, "speedscope"))
 
 
+# It needs WebGL, which a headless Firefox lacks.
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 def test_speedscope_shows_it(tacho, browser):
     nap(tacho)
     page = node_package("speedscope").resolve() / "dist/release/index.html"
