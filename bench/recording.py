@@ -17,6 +17,7 @@ OPENSSL: Command = ["openssl", "speed", "-seconds", "2", "rsa2048"]
 RATE = ["-e", "cpu-clock", "-F", "4000"]
 # A stack is whole if it reaches the code that starts a program or a thread.
 OUTERMOST = re.compile(r" (__libc_start_main|_start|_dl_start_user|_*clone3?)\b")
+MARKS = "[truncated]", "[unsampled]"
 KERNEL_FRAME = re.compile(r"\s*ffff[0-9a-f]{12} ")
 NAMELESS_FRAME = re.compile(r"\s*(\w+) \[unknown\] \((/.*)\)")
 START_SIZE = 34
@@ -74,7 +75,7 @@ def judge_stacks(recording: Path) -> tuple[float, int]:
     for sample in text.split("\n\n"):
         frames = [line for line in sample.splitlines()
                   if line.startswith("\t") and not KERNEL_FRAME.match(line)]
-        is_marked = bool(frames) and "[truncated]" in frames[-1]
+        is_marked = bool(frames) and any(mark in frames[-1] for mark in MARKS)
         is_whole = not is_marked and any(map(is_outermost, frames[-2:]))
         with_user_frame += bool(frames)
         whole += is_whole

@@ -63,7 +63,7 @@ static struct tacho_error *list_threads_of_user(struct target *target)
 		"look with `ps -u %u`; another user's processes need root", target->user);
 }
 
-static struct tacho_error *list_family(struct target *target)
+static struct tacho_error *find_family(struct target *target)
 {
 	target->processes.count = 0;
 	array_each(pid, &target->founders)
@@ -71,7 +71,7 @@ static struct tacho_error *list_family(struct target *target)
 			return error_no_memory();
 	TRY(processes_add_descendants(&target->processes, &target->barred));
 	sort_unique(&target->processes);
-	return threads_of_survivors(target->root, &target->processes, &target->threads);
+	return NULL;
 }
 
 static struct tacho_error *list_threads(struct target *target)
@@ -84,7 +84,9 @@ static struct tacho_error *list_threads(struct target *target)
 	if (target->has_all_threads)
 		TRY(threads_of_machine(target->root, &target->threads));
 	if (target->founders.count)
-		TRY(list_family(target));
+		TRY(find_family(target)
+			    ?: threads_of_survivors(target->root, &target->processes,
+						    &target->threads));
 	else
 		array_each(pid, &target->processes)
 			TRY(threads_of_process(target->root, *pid, &target->threads));
@@ -135,7 +137,7 @@ static bool has_lasting_newcomer(const struct target *target, const struct threa
 
 /*
  * The search for descendants reads all of /proc, and a busy program starts a thread meanwhile. So
- * the known processes are looked at first, and a thread that they start after that is not new.
+ * the known processes are looked at first.
  */
 static struct tacho_error *refresh_family(struct target *target, const struct thread_ids *before,
 					  bool *has_new_threads)
@@ -153,13 +155,17 @@ static struct tacho_error *refresh_family(struct target *target, const struct th
 	scoped(thread_ids_deinit) struct thread_ids their_threads = { 0 };
 
 	target->processes = (struct thread_ids){ 0 };
-	target->threads.count = 0;
-	TRY(list_threads(target));
+	TRY(find_family(target));
 	array_each(pid, &target->processes)
 		if (!contains(&known, *pid) && !array_add(&found, *pid))
 			return error_no_memory();
 	TRY(threads_of_survivors(target->root, &found, &their_threads));
 	*has_new_threads = has_lasting_newcomer(target, &their_threads, before);
+	array_each(tid, &their_threads)
+		if (!array_add(&target->threads, *tid))
+			return error_no_memory();
+	if (their_threads.count)
+		sort_unique(&target->threads);
 	return NULL;
 }
 

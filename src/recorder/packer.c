@@ -72,7 +72,7 @@ static bool maps_glibc(const struct view *view)
 		const struct binary *binary = binary_of(view->code.regions[i].code);
 
 		if (binary->code.elf && binary->code.elf->is_64_bit &&
-		    same_string(file_base_name(binary->path), "libc.so.6"))
+		    starts_with(file_base_name(binary->path), "ld-linux"))
 			return true;
 	}
 	return false;

@@ -14,7 +14,7 @@ struct hit {
 struct cut {
 	enum walk_end end;
 	struct binary *binary; /* of the last frame; NULL if that is unknown */
-	bool has_glibc;	       /* the process, as a shared library of 64 bits */
+	bool has_glibc;	       /* the process: its loader, of 64 bits */
 	uint64_t stacks, time;
 };
 

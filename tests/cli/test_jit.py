@@ -234,8 +234,13 @@ def test_processes_have_their_own_names_and_children_their_parents_too(anyone, j
 
 @pytest.mark.parametrize("kind", ["memfd", "shm", "tmpfile", "file", "private", "zero", "sysv"])
 def test_code_in_a_file(anyone, jit, kind):
-    recording = anyone.record(jit, "memory", kind, "map", f"{A} 100 mapped\n", "load", B, "dumped",
-                              *run(A), *run(B), flags=FLAGS)
+    """A leaf without a frame is unwound by reading its code, so the program waits for that."""
+    process = anyone.start("record", *FLAGS, "--", jit, "memory", kind, "map", f"{A} 100 mapped\n",
+                           "load", B, "dumped", *run(A), *run(B), "wait")
+    process.stdout.readline()
+    wait_until(lambda: re.search(rf"(?m)^\s*{B[:-2]}\w\w$", anyone.run(
+        "script", "-G", "-F", "ip", status={0, 1}).stdout))
+    recording = Recording(anyone, anyone.finish(process, typed=b"\n"))
     for name in "mapped_[j]", "dumped_[j]":
         assert any(path[0] == "_start" for path in recording.stacks.paths_to(name))
 
