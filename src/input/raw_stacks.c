@@ -50,14 +50,6 @@ struct raw_stacks {
 	bool is_ending;
 };
 
-bool sample_has_user_callchain(const struct tacho_sample *sample)
-{
-	for (size_t i = 0; i + 1 < sample->callchain_length; i++)
-		if (sample->callchain[i] == PERF_CONTEXT_USER)
-			return true;
-	return false;
-}
-
 /* Whether it has a stack of which its callchain tells nothing, or only where it was taken. */
 static bool sample_has_raw_stack(const struct tacho_sample *sample,
 				 const struct perf_event_attr *attr)

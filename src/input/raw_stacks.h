@@ -21,7 +21,13 @@ struct tacho_error *raw_stacks_new(const struct arch *arch, struct raw_stacks **
 /* Accepts NULL. The code that the views lead to must live until then. */
 void raw_stacks_free(struct raw_stacks *stacks);
 
-bool sample_has_user_callchain(const struct tacho_sample *sample);
+static inline bool sample_has_user_callchain(const struct tacho_sample *sample)
+{
+	for (size_t i = 0; i + 1 < sample->callchain_length; i++)
+		if (sample->callchain[i] == PERF_CONTEXT_USER)
+			return true;
+	return false;
+}
 
 bool raw_stacks_has_room(const struct raw_stacks *stacks);
 /* Copies the record and the view. Samples without a raw stack only keep their place. */

@@ -31,13 +31,10 @@ struct tacho_error *thread_names_follow(struct thread_names *threads,
 	return ok ? NULL : error_no_memory();
 }
 
-const char *thread_name(struct thread_names *threads, uint32_t tid)
+const char *thread_name_by_number(struct thread_names *threads, uint32_t tid)
 {
-	const char *name = map_get(&threads->by_tid, tid).pointer;
 	char number[16];
 
-	if (name)
-		return name;
 	snprintf(number, sizeof(number), ":%d", (int)tid);
 	return set_name(threads, tid, tid ? number : "swapper");
 }

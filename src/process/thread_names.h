@@ -16,5 +16,11 @@ void thread_names_deinit(struct thread_names *threads);
 /* Follows COMM and FORK records, and ignores the others. */
 struct tacho_error *thread_names_follow(struct thread_names *threads,
 					const struct tacho_record *record);
-/* Interned. An unknown thread is ":TID", as in perf. NULL when out of memory. */
-const char *thread_name(struct thread_names *threads, uint32_t tid);
+/* Names it ":TID", as in perf. */
+const char *thread_name_by_number(struct thread_names *threads, uint32_t tid);
+
+/* Interned. NULL when out of memory. */
+static inline const char *thread_name(struct thread_names *threads, uint32_t tid)
+{
+	return map_get(&threads->by_tid, tid).pointer ?: thread_name_by_number(threads, tid);
+}

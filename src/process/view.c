@@ -48,14 +48,11 @@ static bool rebuild(struct view *view, const struct process *process, uint64_t t
 	return true;
 }
 
-const struct view *views_find(struct views *views, uint32_t pid, uint64_t time)
+const struct view *views_renew(struct views *views, struct view *view, uint32_t pid, uint64_t time)
 {
 	struct process_table *table = views->table;
-	struct view *view = &views->slots[hash_slot(pid, VIEW_BITS)];
-	bool covers = view->pid == pid && view->from <= time && time < view->until;
+	bool covers = view_covers(view, pid, time);
 
-	if (covers && view->generation == *process_generation(table, pid))
-		return view;
 	pthread_mutex_lock(&table->lock);
 	const struct process *process = map_get(&table->processes, pid).pointer;
 	uint64_t version = process ? process->version : 0;

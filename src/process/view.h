@@ -26,5 +26,21 @@ struct views {
 };
 
 void views_deinit(struct views *views);
+/* The slow part of views_find(). */
+const struct view *views_renew(struct views *views, struct view *view, uint32_t pid, uint64_t time);
+
+static inline bool view_covers(const struct view *view, uint32_t pid, uint64_t time)
+{
+	return view->pid == pid && view->from <= time && time < view->until;
+}
+
 /* Valid until the next call. Empty for an unknown process; NULL when out of memory. */
-const struct view *views_find(struct views *views, uint32_t pid, uint64_t time);
+static inline const struct view *views_find(struct views *views, uint32_t pid, uint64_t time)
+{
+	struct view *view = &views->slots[hash_slot(pid, VIEW_BITS)];
+
+	return view_covers(view, pid, time) &&
+			       view->generation == *process_generation(views->table, pid)
+		       ? view
+		       : views_renew(views, view, pid, time);
+}
