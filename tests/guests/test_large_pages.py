@@ -44,7 +44,13 @@ def test_the_agents_rings_do_not_grow_with_the_pages(guest):
 
 
 def test_counting_by_thread(guest):
-    result = guest.run(f"{NO_LOCKED_MEMORY} tacho stat -j --per-thread -e faults,cycles "
-                       "faults 2 500 </dev/null", user=USER)
+    """The threads are there first: this kernel does not say what a new one did unheard of."""
+    result = guest.run(f"""
+        cd $(mktemp -d); mkfifo go; faults 2 500 <>go &
+        threads="grep -c toucher /proc/$!/task/*/comm"
+        until [ "$($threads | grep -c :1)" = 2 ]; do sleep 0.05; done
+        {NO_LOCKED_MEMORY} tacho stat -j --per-thread -e faults,cycles -p $! -- \\
+            sh -c "echo >go; while $threads 2>/dev/null | grep -q :1; do sleep 0.05; done"
+        """, user=USER)
     faults = by_thread(parse_lines(result.stderr))
     assert faults["toucher-2"] - faults["toucher-1"] == pytest.approx(500, abs=10)
