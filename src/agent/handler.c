@@ -186,7 +186,7 @@ static void empty_ring(struct visit *visit)
 			     .joined = visit->booth->from_ring };
 	bool is_full = ring.end - ring.position > ring.size - ring.size / 32;
 	struct tacho_record record = { 0 };
-	bool is_timed = cpu_time_is_counted(visit->thread);
+	bool is_timed = cpu_time_is_counted(visit->thread), has_overflowed = false;
 	uint64_t last_in_kernel = 0;
 
 	if (ring.position == ring.end)
@@ -198,9 +198,12 @@ static void empty_ring(struct visit *visit)
 		/* Where the clock is watched, what the ring has lost is counted by that. */
 		if (record.type == PERF_RECORD_LOST && !is_timed)
 			agent.channel.header->lost += record.lost.count;
+		/* A sample with fewer frames may still fit, long after the first that did not. */
+		has_overflowed |= record.type == PERF_RECORD_LOST && last_in_kernel;
 		if (record.type != PERF_RECORD_SAMPLE)
 			continue;
-		last_in_kernel = record_in_kernel(&record) ? record.time : 0;
+		if (!has_overflowed)
+			last_in_kernel = record_in_kernel(&record) ? record.time : 0;
 		emit_from_ring(visit, &record, ring.position == ring.end);
 	}
 	if (is_full && is_timed && last_in_kernel)

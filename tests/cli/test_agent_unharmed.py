@@ -59,7 +59,8 @@ def test_fork_with_much_memory(tacho, unharmed, flags):
 @needs_root
 def test_a_system_call_that_fills_the_ring_loses_nothing(tacho, unharmed):
     recording = tacho.record(unharmed, "big_fork", 256, flags=(*ENGINES["agent"][:-1], "20000"))
-    assert recording.info["lost"] == 0 < time_in(recording, "big_fork", "fork")
+    assert recording.info["lost"] == 0
+    assert time_in(recording, "[unsampled]") < time_in(recording, "big_fork") / 3
 
 
 @each_engine
