@@ -48,11 +48,14 @@ def test_it_gives_the_names_that_the_kernel_lists(tacho, kept):
         for address, _, name, *_ in map(str.split, lines):
             listed[int(address, 16)].add(name)
     starts, written = sorted(listed), kept.stat().st_ino
-    frames = kernel_frames(tacho)
+    # Only the kernel's own code is kept. Filters and trampolines come and go beside it.
+    first, last = (next(start for start in starts if name in listed[start])
+                   for name in ("_stext", "_etext"))
+    frames = [frame for frame in kernel_frames(tacho) if first <= frame[0] < last]
     assert len(frames) > 10 and kept.stat().st_ino == written
     for address, function in frames:
         assert any(function in listed[starts[bisect_right(starts, place) - 1]]
-                   for place in (address, address - 1))
+                   for place in (address, address - 1)), f"{address:x} {function}"
 
 
 @pytest.mark.parametrize("spoil, is_used", [
