@@ -147,6 +147,12 @@ static bool copy_stack(struct copier *copier, const struct tree *from, uint32_t 
 	return true;
 }
 
+/* Faded on its own, a part would drift from its share of the whole. */
+static uint64_t part_of(uint64_t kept, uint64_t part, uint64_t whole)
+{
+	return whole ? (uint64_t)((unsigned __int128)kept * part / whole) : 0;
+}
+
 static bool copy_section(struct copier *copier, const struct section *from, struct section *to)
 {
 	const struct sample_totals *totals = &from->totals;
@@ -154,6 +160,7 @@ static bool copy_section(struct copier *copier, const struct section *from, stru
 	scoped_memory uint32_t *copies = calloc(tree->nodes.count + 1, sizeof(*copies));
 	scoped_memory uint32_t *path = malloc((tree->nodes.count + 1) * sizeof(*path));
 	uint64_t usual_weight = totals->weight / MAX(totals->samples, 1U);
+	uint64_t weight_before = to->totals.weight;
 
 	if (!copies || !path)
 		return false;
@@ -170,10 +177,11 @@ static bool copy_section(struct copier *copier, const struct section *from, stru
 		count_stack(copier, tree, &tree->nodes.items[i], &amount, to);
 	}
 	uint64_t truncated = fade(copier, totals->truncated);
+	uint64_t kept = to->totals.weight - weight_before;
 
 	to->totals.truncated += truncated;
-	to->totals.truncated_weight += fade(copier, totals->truncated_weight);
-	to->totals.unsampled_weight += fade(copier, totals->unsampled_weight);
+	to->totals.truncated_weight += part_of(kept, totals->truncated_weight, totals->weight);
+	to->totals.unsampled_weight += part_of(kept, totals->unsampled_weight, totals->weight);
 	to->totals.with_user_stack +=
 		truncated + fade(copier, minus(totals->with_user_stack, totals->truncated));
 	to->totals.whole_samples += fade(copier, totals->whole_samples - totals->samples);
