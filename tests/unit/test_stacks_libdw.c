@@ -69,6 +69,11 @@ static void compare_stacks(struct tracee *tracee, Dwfl *dwfl, struct tally *tall
 	theirs.depth = 0;
 	theirs.is_whole = dwfl_getthread_frames(dwfl, tracee->pid, add_frame, &theirs) == 0;
 	tracee_walk(tracee, &ours);
+	/* libdw may give up in the loader's lazy binding, short of the program's start. */
+	if (ours.is_whole && theirs.depth && theirs.depth < ours.depth &&
+	    dwfl_addrmodule(dwfl, theirs.frames[theirs.depth - 1]) !=
+		    dwfl_addrmodule(dwfl, ours.frames[ours.depth - 1]))
+		ours.depth = theirs.depth;
 	tracee_check_stack(tracee, &ours, &theirs);
 	tally->stacks++;
 	tally->frames += ours.depth;
