@@ -10,6 +10,9 @@
 #define LIMIT_TRUNCATION "truncation"
 #define LIMIT_USER_MODE "user-mode"
 
+/* Less is not worth a line of advice. */
+#define NOTABLE_LIMIT_PERCENT 0.5
+
 enum {
 	MOST_LIMITS = 32,
 	MOST_LIMITS_OF_A_KIND = 8

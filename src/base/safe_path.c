@@ -5,11 +5,9 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/scoped.h"
 #include "base/text.h"
@@ -167,41 +165,6 @@ int safe_path_open(const char *path, int flags)
 	return openat(place.directory, place.name,
 		      flags | O_CLOEXEC | O_NOCTTY | (kind == ENTRY_PLAIN ? O_NOFOLLOW : 0),
 		      DEFFILEMODE);
-}
-
-static int create_new(int directory, const char *name, int flags)
-{
-	if (!(flags & O_DIRECTORY))
-		return openat(directory, name, flags | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (mkdirat(directory, name, 0700))
-		return -1;
-	int fd = openat(directory, name, flags | O_NOFOLLOW | O_CLOEXEC), errnum = errno;
-
-	if (fd < 0)
-		unlinkat(directory, name, AT_REMOVEDIR);
-	errno = errnum;
-	return fd;
-}
-
-int safe_path_create_unique(int directory, const char *stem, int flags, char **name)
-{
-	for (;;) {
-		uint32_t number = (uint32_t)clock_ns(CLOCK_MONOTONIC);
-		char *tried;
-
-		(void)!getrandom(&number, sizeof(number), GRND_NONBLOCK);
-		if (asprintf(&tried, "%s.%06x", stem, number & 0xffffff) < 0)
-			return -1;
-		int fd = create_new(directory, tried, flags);
-
-		if (fd >= 0) {
-			*name = tried;
-			return fd;
-		}
-		free(tried);
-		if (errno != EEXIST)
-			return -1;
-	}
 }
 
 bool entry_starts_with(int directory, const char *name, const char *magic)

@@ -28,11 +28,6 @@ void safe_path_deinit(struct safe_path *place);
 int safe_path_open(const char *path, int flags);
 /* As openat() with O_PATH. */
 int safe_path_open_directory(int at, const char *path);
-/*
- * Creates and opens a private file, or with O_DIRECTORY a directory, whose name is `stem`, a dot
- * and six random characters. The caller frees `*name`, which is set only on success.
- */
-int safe_path_create_unique(int directory, const char *stem, int flags, char **name);
 /* Whether an entry is a regular file that starts with `magic`, a text of at most 16 bytes. */
 bool entry_starts_with(int directory, const char *name, const char *magic);
 

@@ -4,9 +4,6 @@
 #include "export/columns.h"
 #include "recorder/shortfalls.h"
 
-/* Less is not worth a line of advice; the summary has the share in any case. */
-#define NOTABLE_PERCENT 0.5
-
 static uint64_t user_stacks_of(const struct sample_counts *counts)
 {
 	uint64_t user_stacks = 0;
@@ -25,7 +22,7 @@ static void explain_truncation(const struct record_options *options,
 	limit_each(cause, &summary->cuts) {
 		uint64_t part = options->off_cpu ? cause->time : cause->count;
 
-		if (percent(part, whole) >= NOTABLE_PERCENT)
+		if (percent(part, whole) >= NOTABLE_LIMIT_PERCENT)
 			notice(options->notices, "%s of %s %s", share_text(part, whole).text,
 			       options->off_cpu ? "the time is in stacks that" : "stacks",
 			       cause->text);
@@ -37,7 +34,7 @@ static void explain_losses(const struct record_options *options,
 {
 	const struct sample_counts *counts = &summary->counts;
 
-	if (percent(counts->lost, counts->lost + counts->samples) >= NOTABLE_PERCENT)
+	if (percent(counts->lost, counts->lost + counts->samples) >= NOTABLE_LIMIT_PERCENT)
 		notice(options->notices, "%s of samples were lost; sample less often%s",
 		       share_text(counts->lost, counts->lost + counts->samples).text,
 		       summary->by_agent ? ", or use --all-user if system calls are long"
@@ -65,7 +62,7 @@ static void explain_sleeps(const struct record_options *options, struct sleeps s
 {
 	uint64_t all = sleeps.with_wakeup + sleeps.without_wakeup;
 
-	if (percent(sleeps.without_wakeup, all) >= NOTABLE_PERCENT && !options->scope.cpus)
+	if (percent(sleeps.without_wakeup, all) >= NOTABLE_LIMIT_PERCENT && !options->scope.cpus)
 		notice(options->notices, "%s of " WAKEUP_NOTICE,
 		       share_text(sleeps.without_wakeup, all).text);
 }

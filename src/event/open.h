@@ -18,6 +18,9 @@ struct event_place {
 struct tacho_error *event_open(struct event *event, const struct event_variant *variant,
 			       struct event_place place, int *fd);
 
+/* A disabled event that counts nothing, with the further settings of `attr`. -1 on failure. */
+int event_open_idle(struct perf_event_attr attr, int tid, int cpu);
+
 /*
  * Consumes the error of opening the events. If it is a denial, gives that of the event which needs
  * the most privilege, so that one remedy is enough for all.

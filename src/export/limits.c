@@ -7,9 +7,6 @@
 #include "base/text.h"
 #include "event/event.h"
 
-/* Less is not worth a line of advice. */
-#define NOTABLE_PERCENT 0.5
-
 /* One limit, worded. */
 struct statement {
 	const char *kind;
@@ -89,7 +86,8 @@ static void word_user_mode(const struct limit *limit, struct statement *statemen
 	statement->part = limit->time;
 	statement->whole = limit->count;
 	statement->count = 0;
-	statement->is_minor = percent(statement->part, statement->whole) < 2 * NOTABLE_PERCENT;
+	statement->is_minor =
+		percent(statement->part, statement->whole) < 2 * NOTABLE_LIMIT_PERCENT;
 	buffer_printf(&statement->text, "%s of the CPU time is not shown: ",
 		      share_text(statement->part, statement->whole).text);
 }
@@ -147,13 +145,13 @@ static void state_marks(struct printer *printer, const struct sample_source *sou
 			      limits_truncated_share(totals).text,
 			      has_waits ? "the time is in stacks that" : "stacks");
 		state(printer, &cut);
-		state_causes(printer, source, percent(cut.part, cut.whole) < NOTABLE_PERCENT);
+		state_causes(printer, source, percent(cut.part, cut.whole) < NOTABLE_LIMIT_PERCENT);
 	}
 	if (totals->unsampled_weight) {
 		struct statement gap = { "unsampled", .part = totals->unsampled_weight,
 					 .whole = totals->whole_weight };
 
-		gap.is_minor = percent(gap.part, gap.whole) < NOTABLE_PERCENT;
+		gap.is_minor = percent(gap.part, gap.whole) < NOTABLE_LIMIT_PERCENT;
 		buffer_printf(
 			&gap.text,
 			"%s is " UNSAMPLED_NAME

@@ -2,9 +2,9 @@
 #include "recorder/run_times.h"
 
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 
 #include "base/scoped.h"
+#include "event/open.h"
 
 /* For each CPU: room for some 4,000 threads to end between two rounds. */
 #define ROOM_IN_RINGS (128 * KIB)
@@ -38,18 +38,12 @@ static void keep_first_clocks(struct run_times *times, size_t count)
 static bool add_clock(struct run_times *times, const struct target *target, int tid, int cpu)
 {
 	/* Pinned events are inherited first, in the order of their CPUs. */
-	struct perf_event_attr attr = { .size = sizeof(attr),
-					.type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.disabled = 1,
-					.exclude_kernel = 1,
-					.exclude_hv = 1,
-					.inherit = 1,
+	struct perf_event_attr attr = { .inherit = 1,
 					.inherit_stat = 1,
 					.pinned = 1,
 					.enable_on_exec = target->starts_at_exec,
 					.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING };
-	scoped_fd fd = (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	scoped_fd fd = event_open_idle(attr, tid, cpu);
 
 	if (fd < 0 || !array_add(&times->clocks, (struct run_clock){ .fd = fd }))
 		return false;

@@ -3,8 +3,6 @@
 
 #include "base/text.h"
 
-#define NOTABLE_PERCENT 0.5
-
 static void describe_engine(const struct capture *capture, struct limit_list *out)
 {
 	if (same_string(capture_engine(capture), "timer"))
@@ -37,7 +35,8 @@ void shortfalls_describe(const struct capture *capture, const struct shortfalls 
 	if (escapes && !capture->channel)
 		limit_notice(out, NULL, "missing-threads", ESCAPE_NOTICE, now->escapes.first_name,
 			     now->escapes.count > 1 ? ", among others," : "");
-	if (percent(unseen, unseen + seen) >= NOTABLE_PERCENT && !capture_is_cpu_wide(capture))
+	if (percent(unseen, unseen + seen) >= NOTABLE_LIMIT_PERCENT &&
+	    !capture_is_cpu_wide(capture))
 		limit_list_add(out, "wake-ups", "some " WAKEUP_NOTICE, unseen, 0);
 	if (capture->options->stacks == STACKS_BY_FRAME_POINTER)
 		limit_list_add(out, "frame-pointers", FRAME_POINTER_NOTICE, 0, 0);

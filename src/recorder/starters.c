@@ -1,10 +1,9 @@
 /* Threads that keep starting short ones. */
 #include "recorder/starters.h"
 
-#include <sys/syscall.h>
-
 #include "base/clock.h"
 #include "base/scoped.h"
+#include "event/open.h"
 
 enum {
 	/* Each end costs the creator less than a period. */
@@ -42,17 +41,11 @@ static void forget(struct starters *starters, uint32_t tid)
 
 static void add(struct starters *starters, uint32_t tid, int descriptor_limit)
 {
-	struct perf_event_attr attr = { .size = sizeof(attr),
-					.type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.disabled = 1,
-					.exclude_kernel = 1,
-					.exclude_hv = 1,
-					.remove_on_exec = 1 };
+	struct perf_event_attr attr = { .remove_on_exec = 1 };
 
 	if (starters->known.count == MOST_STARTERS || find(starters, tid))
 		return;
-	scoped_fd fd = (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	scoped_fd fd = event_open_idle(attr, tid, -1);
 
 	if (fd >= 0 && fd < descriptor_limit &&
 	    array_add(&starters->known, (struct starter){ tid, fd }))

@@ -17,16 +17,6 @@ enum {
 	MOST_PATHS = 64
 };
 
-/* Some opcodes take their operation from the register field. */
-enum {
-	ADD = 0,
-	SUB = 5,
-	CMP = 7,
-	CALL = 2,
-	JUMP = 4,
-	PUSH = 6
-};
-
 /* Between a register and the stack. */
 struct transfer {
 	uint64_t slot;

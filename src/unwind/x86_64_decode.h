@@ -11,6 +11,16 @@ enum {
 };
 
 /* Registers are numbered as in the encoding. */
+/* Some opcodes take their operation from the register field. */
+enum {
+	ADD = 0,
+	SUB = 5,
+	CMP = 7,
+	CALL = 2,
+	JUMP = 4,
+	PUSH = 6
+};
+
 struct x86_instruction {
 	unsigned opcode;
 	bool has_modrm, has_index, has_rex, has_segment;

@@ -12,16 +12,6 @@ enum {
 	BP
 };
 
-/* Some opcodes take their operation from the register field. */
-enum {
-	ADD = 0,
-	SUB = 5,
-	CMP = 7,
-	CALL = 2,
-	JUMP = 4,
-	PUSH = 6
-};
-
 struct subject {
 	struct x86_instruction in;
 	int word_size;
